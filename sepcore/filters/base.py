@@ -1,0 +1,60 @@
+"""What a filter is given and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sepcore.settings import Settings
+from sepcore.stft import Transform
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """One channel of a mixture, with each source's power in it. Filters leave its arrays unchanged.
+
+    Attributes:
+        mixture: complex64 (frames, bins).
+        powers: float32 (sources, frames, bins), in the scale of |mixture|²; zeros are allowed.
+        true_powers: Whether the powers come from the true sources, which shifts the best defaults.
+        details: The working of the model that gave the powers.
+        cache: For what a filter derives from the powers alone, so that a slider does not repeat it.
+    """
+
+    mixture: np.ndarray
+    powers: np.ndarray
+    transform: Transform
+    true_powers: bool = False
+    details: Any = None
+    cache: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    """A filter's answer.
+
+    Attributes:
+        spectra: complex64 (sources, frames, bins), adding up to the mixture.
+        details: The filter's working, for inspection.
+    """
+
+    spectra: np.ndarray
+    details: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    """A way to turn powers and a mixture into sources.
+
+    Attributes:
+        uses_phase: Whether it needs frames that overlap by 75 %.
+        options: The `Settings` fields that affect it.
+    """
+
+    name: str
+    title: str
+    summary: str
+    apply: Callable[[Channel, Settings], Filtered]
+    uses_phase: bool = False
+    options: tuple[str, ...] = ()

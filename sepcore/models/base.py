@@ -1,0 +1,91 @@
+"""What a model is given and what it returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from sepcore.settings import Settings
+from sepcore.source import Source
+from sepcore.stft import MODEL_BINS, MODEL_FFT, Transform, power
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """One block of a mixture, as a model sees it.
+
+    Attributes:
+        spectrum: (channels, frames, bins), in the model's own transform.
+        stems: (sources, channels or 1, frames, bins), spectra of the references or estimates. Only a
+            model that needs them gets them.
+        memory: Carried from each block of a long recording to the next; the model's to fill.
+    """
+
+    spectrum: np.ndarray
+    transform: Transform
+    rate: int
+    settings: Settings
+    sources: Sequence[Source] = ()
+    stems: np.ndarray | None = None
+    memory: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def magnitude(self) -> np.ndarray:
+        """(frames, bins). Channels add in power, so opposite polarities cannot cancel."""
+        return np.sqrt(power(self.spectrum).mean(axis=0))
+
+    @property
+    def band(self) -> np.ndarray:
+        """The magnitude up to 8 kHz, as it would be at 16 kHz. Lower rates have fewer than 513 bins."""
+        return self.magnitude[:, :MODEL_BINS] * np.float32(MODEL_FFT / self.transform.n_fft)
+
+    def widen(self, powers: np.ndarray, known: int | None = None) -> np.ndarray:
+        """Powers of `band`, (sources, frames, band's bins), in the scale and width of `spectrum`.
+
+        Above the `known` bins, the mixture is shared as the sources share the top third of those.
+        """
+        known = known or powers.shape[-1]
+        wide = np.empty((len(powers), *self.magnitude.shape), np.float32)
+        wide[..., :known] = powers[..., :known] * np.float32((self.transform.n_fft / MODEL_FFT) ** 2)
+        top = wide[..., 2 * known // 3 : known].sum(axis=-1, keepdims=True) + np.float32(1e-30)
+        wide[..., known:] = top / top.sum(axis=0) * self.magnitude[:, known:] ** 2
+        return wide
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A model's answer.
+
+    Attributes:
+        powers: float32 (sources, frames, bins), or (sources, channels, frames, bins) where the model
+            tells channels apart; in the scale of |spectrum|².
+        details: The model's working, for inspection.
+    """
+
+    powers: np.ndarray
+    details: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """A way to say how loud each source is in each bin.
+
+    Attributes:
+        needs: What it reads besides the mixture. "references" makes it a ceiling, not a method.
+        stem_names: For a model that needs nothing, the stems that it makes.
+        transform: Its STFT, from the rate and whether published VQ's half overlap is allowed.
+        objection: Why it cannot separate these trained sources, or None if it can.
+        options: The `Settings` fields that affect it.
+    """
+
+    name: str
+    title: str
+    summary: str
+    needs: Literal["sources", "references", "estimates", "nothing"]
+    estimate: Callable[[Scene], Estimate]
+    transform: Callable[[int, bool], Transform]
+    objection: Callable[[Sequence[Source]], str | None] = lambda sources: None
+    stem_names: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()

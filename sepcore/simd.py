@@ -1,0 +1,179 @@
+"""A vector of 16 float32 lanes for kernels, with +, −, ×, ÷ and the functions below.
+
+Explicit vectors stay in registers across loops, which the auto-vectoriser does not manage. LLVM splits
+them to fit any processor. Nothing here checks bounds: pad arrays to a multiple of `LANES`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_IR = ir.VectorType(ir.FloatType(), LANES)
+_INDICES = ir.VectorType(ir.IntType(32), LANES)
+
+
+class VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Vector")
+
+
+_VECTOR = VectorType()
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _IR)
+
+
+def padded(array: np.ndarray, fill: float = 0.0, *, multiple: int = LANES) -> np.ndarray:
+    """A float32 copy whose last axis is a whole number of vectors, each within one cache line."""
+    width = -(-array.shape[-1] // multiple) * multiple
+    result = aligned((*array.shape[:-1], width))
+    result[..., : array.shape[-1]] = array
+    result[..., array.shape[-1] :] = fill
+    return result
+
+
+def aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """An uninitialised float32 array that starts on a cache line."""
+    count = int(np.prod(shape))
+    store = np.empty(count + LANES, np.float32)
+    start = -store.ctypes.data // 4 % LANES
+    return store[start : start + count].reshape(shape)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind, index_kind = signature.args[:2]
+    array = context.make_array(kind)(context, builder, arguments[0])
+    if isinstance(index_kind, types.BaseTuple):
+        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index_kind, strict=True)
+        indices = [context.cast(builder, value, own, types.intp) for value, own in parts]
+    else:
+        indices = [context.cast(builder, arguments[1], index_kind, types.intp)]
+    return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, indices), _IR.as_pointer())
+
+
+def _holds_vectors(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The 16 values that start at array[index], along the last axis."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4, typ=_IR)
+
+    return (_VECTOR(array, index), generate) if _holds_vectors(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        return context.get_dummy_value()
+
+    return (types.none(array, index, _VECTOR), generate) if _holds_vectors(array) else None
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == _VECTOR:
+        return value
+    empty = ir.Constant(_IR, ir.Undefined)
+    first = builder.insert_element(
+        empty, context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
+    )
+    return builder.shuffle_vector(first, empty, ir.Constant(_INDICES, None))
+
+
+def _lanewise(emit: Callable[..., Any], result: Any = _VECTOR) -> Callable[..., Any]:
+    """Type an operation on vectors, in which a number stands for 16 copies of itself."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        operands = zip(arguments, signature.args, strict=True)
+        return emit(builder, *(_spread(context, builder, value, kind) for value, kind in operands))
+
+    return lambda *kinds: (result(*kinds), generate)
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = ir.FunctionType(_IR, [_IR] * len(vectors))
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v16f32"), vectors)
+
+
+def _choose(builder: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), if_less, otherwise)
+
+
+def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    for shift in (8, 4, 2, 1):
+        swapped = ir.Constant(_INDICES, [lane ^ shift for lane in range(LANES)])
+        vector = combine(vector, builder.shuffle_vector(vector, vector, swapped))
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    return _lanewise(lambda builder, a: a)(value)
+
+
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    return _lanewise(lambda builder, a: _call(builder, "sqrt", a))(vector)
+
+
+@intrinsic
+def where_less(_: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> Any:
+    return _lanewise(_choose)(left, right, if_less, otherwise)
+
+
+@intrinsic
+def minimum(_: Any, left: Any, right: Any) -> Any:
+    return _lanewise(lambda builder, a, b: _choose(builder, a, b, a, b))(left, right)
+
+
+@intrinsic
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    return _lanewise(lambda builder, a, b: _choose(builder, b, a, a, b))(left, right)
+
+
+@intrinsic
+def lowest(_: Any, vector: Any) -> Any:
+    """The least of the lanes."""
+    return _lanewise(
+        lambda builder, v: _fold(builder, v, lambda a, b: _choose(builder, a, b, a, b)), types.float32
+    )(vector)
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+    return _lanewise(lambda builder, v: _fold(builder, v, builder.fadd), types.float32)(vector)
+
+
+def _define(instruction: str, *operators: Any) -> None:
+    @intrinsic
+    def operation(_: Any, left: Any, right: Any) -> Any:
+        return _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))(
+            left, right
+        )
+
+    def implement(left: Any, right: Any) -> Any:
+        return (lambda left, right: operation(left, right)) if _VECTOR in (left, right) else None
+
+    for each in operators:
+        overload(each, strict=False)(implement)
+
+
+_define("fadd", operator.add, operator.iadd)
+_define("fsub", operator.sub, operator.isub)
+_define("fmul", operator.mul, operator.imul)
+_define("fdiv", operator.truediv, operator.itruediv)

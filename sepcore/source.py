@@ -1,0 +1,77 @@
+"""What training learns about one sound."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sepcore.errors import SepcoreError
+
+Domain = Literal["linear", "log"]
+DOMAINS: tuple[Domain, ...] = ("linear", "log")
+
+LOG_FLOOR = 1e-3
+
+
+def to_domain(magnitude: np.ndarray, domain: Domain) -> np.ndarray:
+    """Magnitudes as a codebook of this domain stores them."""
+    return magnitude if domain == "linear" else np.log(magnitude + np.float32(LOG_FLOOR))
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook:
+    """A vector quantiser for 64 ms Hamming frames of a unit-variance signal at 16 kHz.
+
+    Attributes:
+        domain: Whether codewords are magnitudes, or their logarithms.
+        codewords: (size, bins).
+        priors: (size,), how often training chose each codeword.
+        variances: (bins,), of the quantisation error.
+        transitions: (size, size), how often training went from a row's codeword to a column's in 16 ms.
+    """
+
+    domain: Domain
+    codewords: np.ndarray
+    priors: np.ndarray
+    variances: np.ndarray
+    transitions: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.codewords)
+
+    @property
+    def magnitudes(self) -> np.ndarray:
+        return self.codewords if self.domain == "linear" else np.exp(self.codewords)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A trained source.
+
+    Attributes:
+        name: Names its stem. A user's text, unless `bundled`.
+        codebooks: By (domain, size). Every size exists in both domains.
+        dictionary: (atoms, bins) power spectra for Itakura-Saito NMF, in the codebooks' transform.
+        seconds: Length of the training audio.
+        bundled: True only for sources that ship with sepcore, which the networks know by name.
+    """
+
+    name: str
+    codebooks: Mapping[tuple[Domain, int], Codebook]
+    dictionary: np.ndarray
+    seconds: float
+    bundled: bool = False
+
+    @property
+    def sizes(self) -> list[int]:
+        return sorted({size for _, size in self.codebooks})
+
+    def codebook(self, domain: Domain, size: int | None = None) -> Codebook:
+        """The codebook of this size, by default the largest."""
+        size = size or self.sizes[-1]
+        if size not in self.sizes:
+            sizes = ", ".join(map(str, self.sizes))
+            raise SepcoreError(f"{self.name!r} has no codebook of size {size}; its sizes are {sizes}.")
+        return self.codebooks[domain, size]

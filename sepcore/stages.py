@@ -1,0 +1,122 @@
+"""The two stages of separating one block: a model finds powers, then a filter makes stems.
+
+They are apart so that a caller who changes only the filter's settings can keep the analysis.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sepcore.filters import apply_filter, get_filter
+from sepcore.filters.base import Channel, Filtered
+from sepcore.models.base import Estimate, Model, Scene
+from sepcore.settings import Settings
+from sepcore.source import Source
+from sepcore.stft import Transform, power
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A block of a mixture and each source's power in it.
+
+    Attributes:
+        mixture: float32 (channels, samples).
+        offset: (channels, 1), the DC offset, which is kept out of `spectrum` and shared among the stems.
+        spectrum: (channels, frames, bins).
+    """
+
+    mixture: np.ndarray
+    rate: int
+    model: Model
+    transform: Transform
+    offset: np.ndarray
+    spectrum: np.ndarray
+    estimate: Estimate
+    true_powers: bool
+
+    @cached_property
+    def channels(self) -> list[Channel]:
+        """The filter's input for each channel."""
+        powers = self.estimate.powers
+        if powers.ndim == 4:
+            each = list(powers.swapaxes(0, 1))
+        elif len(self.spectrum) == 1:
+            each = [powers]
+        else:
+            # The model saw the mean over channels; a bin's sources are taken to be panned as the bin is.
+            heard = power(self.spectrum) + np.float32(1e-30)
+            each = [powers * pan for pan in heard / heard.mean(axis=0)]
+        return [
+            Channel(
+                mixture, np.ascontiguousarray(own), self.transform, self.true_powers, self.estimate.details
+            )
+            for mixture, own in zip(self.spectrum, each, strict=True)
+        ]
+
+    def with_powers(self, powers: np.ndarray) -> "Analysis":
+        return replace(self, estimate=replace(self.estimate, powers=powers))
+
+
+@dataclass(frozen=True, eq=False)
+class Rendering:
+    """A filter's result: float32 stems (sources, channels, samples), and each channel's spectra."""
+
+    stems: np.ndarray
+    filtered: list[Filtered] = field(repr=False)
+
+
+def _half_overlap(settings: Settings) -> bool:
+    return settings.published and not (settings.consistent or get_filter(settings.filter).uses_phase)
+
+
+def analysis_key(model: Model, rate: int, settings: Settings) -> Hashable:
+    """Equal for two settings when `analyse` gives the same result for both."""
+    options = tuple(getattr(settings, option) for option in model.options)
+    transform = model.transform(rate, _half_overlap(settings))
+    return model.name, transform, options, settings.published, settings.power_error_db
+
+
+def analyse(
+    mixture: np.ndarray,
+    rate: int,
+    model: Model,
+    settings: Settings,
+    *,
+    sources: Sequence[Source] = (),
+    stems: np.ndarray | None = None,
+    memory: dict[str, Any] | None = None,
+) -> Analysis:
+    """Run a model on checked input: float32 (channels, samples), and stems (sources, channels, samples)."""
+    transform = model.transform(rate, _half_overlap(settings))
+
+    def offset_of(signal: np.ndarray) -> np.ndarray:
+        offset = signal.mean(axis=-1, keepdims=True, dtype=np.float64).astype(np.float32)
+        return np.zeros_like(offset) if settings.published else offset
+
+    offset = offset_of(mixture)
+    spectrum = transform.forward(mixture - offset)
+    given = None if stems is None else transform.forward(stems - offset_of(stems))
+    scene = Scene(spectrum, transform, rate, settings, sources, given, {} if memory is None else memory)
+    estimate = model.estimate(scene)
+    if settings.power_error_db:
+        estimate = replace(estimate, powers=corrupt(estimate.powers, settings.power_error_db))
+    return Analysis(mixture, rate, model, transform, offset, spectrum, estimate, model.needs == "references")
+
+
+def corrupt(powers: np.ndarray, error_db: float, *, seed: int = 0) -> np.ndarray:
+    """Multiply each bin by an independent log-normal error with this standard deviation."""
+    error = np.random.default_rng(seed).standard_normal(powers.shape, np.float32)
+    return powers * np.exp(error * np.float32(error_db * np.log(10) / 10))
+
+
+def render(analysis: Analysis, settings: Settings) -> Rendering:
+    """Run the filter on each channel and return to the time domain."""
+    samples = analysis.mixture.shape[-1]
+    filtered = [apply_filter(channel, settings) for channel in analysis.channels]
+    stems = np.stack([analysis.transform.inverse(each.spectra, samples) for each in filtered], axis=1)
+    # What is left is the DC offset and rounding.
+    stems += (analysis.mixture - stems.sum(axis=0)) / np.float32(len(stems))
+    return Rendering(stems, filtered)
