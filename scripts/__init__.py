@@ -1,0 +1,1 @@
+"""Scripts that rebuild and measure the project; users never need them."""
