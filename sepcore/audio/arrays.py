@@ -1,0 +1,68 @@
+"""What counts as audio in memory."""
+
+import numbers
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+from sepcore.errors import SepcoreError
+
+MIN_RATE = 8_000
+MAX_RATE = 192_000
+MAX_CHANNELS = 8
+# Room for 32-bit integers saved as floats without scaling. Far beyond it, float32 powers overflow.
+MAX_AMPLITUDE = 2.0**32
+
+
+def check_audio(array: ArrayLike, rate: int, label: str = "The audio") -> np.ndarray:
+    """(samples,) or (channels, samples) as float32 (channels, samples), or a refusal that starts with `label`.
+
+    PCM of 8, 16 or 32 bits is scaled to ±1. The result may share the caller's memory.
+    """
+    audio = np.asarray(array)
+    if audio.dtype.kind not in "fiu":
+        raise SepcoreError(f"{label} must be an array of real numbers, not {audio.dtype}.")
+    if audio.ndim not in (1, 2):
+        raise SepcoreError(f"{label} must have shape (samples,) or (channels, samples), not {audio.shape}.")
+    if audio.size == 0:
+        raise SepcoreError(f"{label} is too short: it has no samples.")
+    audio = np.atleast_2d(audio)
+    if len(audio) > MAX_CHANNELS >= audio.shape[1]:
+        raise SepcoreError(f"{label} must have shape (channels, samples), not {audio.shape}: transpose it.")
+    check_layout(rate, len(audio), label)
+    if audio.dtype.kind in "iu" and audio.itemsize <= 4:
+        full_scale = np.float32(2 ** (8 * audio.itemsize - 1))
+        audio = audio.astype(np.float32) / full_scale - np.float32(audio.dtype.kind == "u")
+    check_samples(audio, rate, label)
+    return np.ascontiguousarray(audio, np.float32)
+
+
+def check_layout(rate: int, channels: int, label: str) -> None:
+    if not isinstance(rate, numbers.Integral):
+        raise SepcoreError(f"The sample rate must be an integer, in Hz, not {rate!r}.")
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise SepcoreError(
+            f"{label} has a sample rate of {rate:,} Hz; the limits are {MIN_RATE:,} and {MAX_RATE:,} Hz."
+        )
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise SepcoreError(f"{label} has {channels} channels; the limits are 1 and {MAX_CHANNELS}.")
+
+
+def check_samples(audio: np.ndarray, rate: int, label: str, *, start: int = 0) -> None:
+    """Refuse NaN, infinite and absurd values in (channels, samples) that begin at sample `start`."""
+    if float(audio.min()) >= -MAX_AMPLITUDE and float(audio.max()) <= MAX_AMPLITUDE:
+        return
+    sample, channel = np.argwhere(~(np.abs(audio.T) <= np.float64(MAX_AMPLITUDE)))[0]
+    value = audio[channel, sample]
+    fault = "that is not a number (NaN)" if np.isnan(value) else f"of {value:.3g}, where full scale is 1,"
+    raise SepcoreError(f"{label} has a sample {fault} at {(start + sample) / rate:.3f} s.")
+
+
+def resample(audio: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
+    """(..., samples) at another rate, with no delay. Equal rates give the same array back."""
+    if rate == new_rate:
+        return audio
+    columns = np.ascontiguousarray(audio.reshape(-1, audio.shape[-1]).T)
+    resampled = np.ascontiguousarray(soxr.resample(columns, rate, new_rate).T)
+    return resampled.reshape(*audio.shape[:-1], resampled.shape[-1])

@@ -1,0 +1,53 @@
+"""Finding audio files, and naming them in messages and on disk."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from sepcore.errors import SepcoreError
+
+StrPath = str | os.PathLike[str]
+
+# Only for picking files out of a folder: decoding goes by content.
+_SUFFIXES = re.compile(
+    r"\.(wav|wave|bwf|rf64|w64|flac|mp[234]|m4[abv]|aac|ac3|og[agv]|opus|web[am]|mk[av]|aif[fc]?|caf|au|sph"
+    r"|wv|ape|wm[av]|amr|3gp|mov|avi|mpe?g|flv|m2?ts)",
+    re.IGNORECASE,
+)
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_NAME_BYTES = 200  # file systems allow 255, and callers add a number and an extension
+
+
+def find_audio(paths: Iterable[StrPath]) -> list[Path]:
+    """Each file as given, and the audio files under each folder in sorted order, hidden ones aside."""
+    found: list[Path] = []
+    for path in map(Path, paths):
+        if not path.is_dir():
+            found.append(path)
+            continue
+        inside = sorted(
+            file
+            for file in path.rglob("*")
+            if _SUFFIXES.fullmatch(file.suffix)
+            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+            and file.is_file()
+        )
+        if not inside:
+            raise SepcoreError(f"The folder {quoted(path)} has no audio files.")
+        found += inside
+    return list(dict.fromkeys(found))
+
+
+def quoted(path: StrPath) -> str:
+    """A file's name for a message: one printable line, without the folders above it."""
+    return repr(Path(path).name or os.fspath(path))
+
+
+def safe_name(text: str) -> str:
+    """A user's text as one visible file-name part on any system. Letters of every script are kept."""
+    name = re.sub(r'[<>:"/\\|?*]', "_", unicodedata.normalize("NFC", text))
+    name = "".join(char if char.isprintable() else " " if char.isspace() else "_" for char in name)
+    name = name.encode()[:_NAME_BYTES].decode(errors="ignore").strip(". ")
+    return f"_{name}" if _WINDOWS_DEVICE.fullmatch(name) else name or "untitled"

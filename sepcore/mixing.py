@@ -1,0 +1,69 @@
+"""Making a mixture whose sources are known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sepcore.errors import SepcoreError
+from sepcore.settings import check_range
+
+
+@dataclass(frozen=True, eq=False)
+class Mix:
+    """A mono mixture and its parts, in float32. The references and the noise add up to the mixture.
+
+    Attributes:
+        mixture: (1, samples).
+        references: (sources, 1, samples).
+        noise: (1, samples), or None if none was added.
+    """
+
+    mixture: np.ndarray
+    references: np.ndarray
+    noise: np.ndarray | None = None
+
+
+def mix(
+    signals: Sequence[np.ndarray],
+    *,
+    ratio_db: float = 0,
+    snr_db: float | None = None,
+    level_db: float = 0,
+    seed: int = 0,
+) -> Mix:
+    """Add 1-D signals, each at zero mean and unit variance, padded with zeros (Peharz & Pernkopf, §5).
+
+    Args:
+        ratio_db: Level of the first signal over each other one; half raises it, half lowers them.
+        snr_db: Power of the summed signals over that of added white Gaussian noise. None adds none.
+        level_db: Gain on everything. Published VQ expects 0, which peaks far above full scale.
+        seed: Of the noise.
+    """
+    check_range("The level ratio", ratio_db, -120, 120)
+    check_range("The signal-to-noise ratio", snr_db, -120, 120)
+    check_range("The level", level_db, -120, 120)
+    if len(signals) == 0:
+        raise SepcoreError("There is nothing to mix.")
+    standardised = [_standardise(signal, number) for number, signal in enumerate(signals, 1)]
+    references = np.zeros((len(signals), 1, max(map(len, standardised))), np.float32)
+    for index, signal in enumerate(standardised):
+        gain_db = level_db + (ratio_db if index == 0 else -ratio_db) / 2
+        references[index, 0, : len(signal)] = signal * 10 ** (gain_db / 20)
+    clean = references.sum(axis=0)
+    if snr_db is None:
+        return Mix(clean, references)
+    noise = np.random.default_rng(seed).standard_normal(clean.shape, np.float32)
+    noise *= np.float32(clean.std(dtype=np.float64) / noise.std() * 10 ** (-snr_db / 20))
+    return Mix(clean + noise, references, noise)
+
+
+def _standardise(signal: np.ndarray, number: int) -> np.ndarray:
+    values = np.asarray(signal, np.float64)
+    if values.ndim != 1 or values.size == 0:
+        raise SepcoreError(f"Signal {number} must have shape (samples,), not {values.shape}.")
+    if not np.isfinite(values).all():
+        raise SepcoreError(f"Signal {number} has a sample that is NaN or infinite.")
+    if values.min() == values.max():
+        raise SepcoreError(f"Signal {number} is silent, so it has no level to set.")
+    return (values - values.mean()) / values.std()
