@@ -131,8 +131,54 @@ def sqrt(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def inverse_sqrt(_: Any, vector: Any) -> Any:
+    """1/√x for x > 0, to about 2 units in the last place; several times faster than dividing."""
+
+    def emit(builder: Any, a: Any) -> Any:
+        root = _call(builder, "sqrt", a)
+        root.fastmath.add("fast")
+        return builder.fdiv(ir.Constant(_IR, [1.0] * LANES), root, flags=["fast"])
+
+    return _lanewise(emit)(vector)
+
+
+@intrinsic
+def log(_: Any, vector: Any) -> Any:
+    """ln x for normal x > 0: with x = m·2ⁿ and m near 1, ln m = 2·artanh((m − 1)/(m + 1))."""
+
+    def emit(builder: Any, a: Any) -> Any:
+        def real(value: float) -> Any:
+            return ir.Constant(_IR, [value] * LANES)
+
+        def whole(value: int) -> Any:
+            return ir.Constant(_INDICES, [value] * LANES)
+
+        bits = builder.bitcast(a, _INDICES)
+        n = builder.ashr(builder.sub(bits, whole(0x3F3504F3)), whole(23))  # the bits of √½
+        m = builder.bitcast(builder.sub(bits, builder.shl(n, whole(23))), _IR)
+        t = builder.fdiv(builder.fsub(m, real(1.0)), builder.fadd(m, real(1.0)))
+        square, series = builder.fmul(t, t), real(2 / 7)
+        for coefficient in (2 / 5, 2 / 3, 2.0):
+            series = _call(builder, "fmuladd", series, square, real(coefficient))
+        octaves = builder.fmul(builder.sitofp(n, _IR), real(float(np.log(2))))
+        return _call(builder, "fmuladd", series, t, octaves)
+
+    return _lanewise(emit)(vector)
+
+
+@intrinsic
 def where_less(_: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> Any:
     return _lanewise(_choose)(left, right, if_less, otherwise)
+
+
+@intrinsic
+def less_bits(_: Any, left: Any, right: Any) -> Any:
+    """An integer with bit k set if lane k of `left` is less than that of `right`."""
+
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return builder.zext(builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES)), ir.IntType(64))
+
+    return _lanewise(emit, types.int64)(left, right)
 
 
 @intrinsic

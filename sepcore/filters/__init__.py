@@ -1,11 +1,25 @@
 """The registry of filters, in the order that the page and the command line list them."""
 
+from dataclasses import replace
+
 from sepcore.errors import SepcoreError
-from sepcore.filters import masks
+from sepcore.filters import anisotropic, consistent, masks
 from sepcore.filters.base import Channel, Filter, Filtered
+from sepcore.filters.phase_model import phase_defaults
 from sepcore.settings import Settings
 
-FILTERS: dict[str, Filter] = {entry.name: entry for entry in (masks.CONTINUOUS, masks.BINARY)}
+__all__ = ["FILTERS", "Channel", "Filter", "Filtered", "apply_filter", "get_filter", "phase_defaults"]
+
+FILTERS: dict[str, Filter] = {
+    entry.name: entry
+    for entry in (
+        masks.CONTINUOUS,
+        masks.BINARY,
+        anisotropic.ANISOTROPIC,
+        anisotropic.ANISOTROPIC_WIENER,
+        consistent.CONSISTENT,
+    )
+}
 
 
 def get_filter(name: str) -> Filter:
@@ -15,5 +29,9 @@ def get_filter(name: str) -> Filter:
 
 
 def apply_filter(channel: Channel, settings: Settings) -> Filtered:
-    """Run the chosen filter."""
-    return get_filter(settings.filter).apply(channel, settings)
+    """Run the chosen filter and then, if asked, the consistent one."""
+    chosen = get_filter(settings.filter)
+    filtered = chosen.apply(channel, settings)
+    if settings.consistent and chosen is not consistent.CONSISTENT:
+        return replace(filtered, spectra=consistent.make_consistent(channel, filtered.spectra))
+    return filtered
