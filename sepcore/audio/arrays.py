@@ -49,14 +49,14 @@ def check_layout(rate: int, channels: int, label: str) -> None:
         raise SepcoreError(f"{label} has {channels} channels; the limits are 1 and {MAX_CHANNELS}.")
 
 
-def check_samples(audio: np.ndarray, rate: int, label: str, *, start: int = 0) -> None:
-    """Refuse NaN, infinite and absurd values in (channels, samples) that begin at sample `start`."""
+def check_samples(audio: np.ndarray, rate: int, label: str, *, start_seconds: float = 0) -> None:
+    """Refuse NaN, infinite and absurd values in (channels, samples), and say when the first comes."""
     if float(audio.min()) >= -MAX_AMPLITUDE and float(audio.max()) <= MAX_AMPLITUDE:
         return
     sample, channel = np.argwhere(~(np.abs(audio.T) <= np.float64(MAX_AMPLITUDE)))[0]
     value = audio[channel, sample]
     fault = "that is not a number (NaN)" if np.isnan(value) else f"of {value:.3g}, where full scale is 1,"
-    raise SepcoreError(f"{label} has a sample {fault} at {(start + sample) / rate:.3f} s.")
+    raise SepcoreError(f"{label} has a sample {fault} at {start_seconds + sample / rate:.3f} s.")
 
 
 def resample(audio: np.ndarray, rate: int, new_rate: int) -> np.ndarray:

@@ -1,87 +1,72 @@
 """Decoding a user's file, block by block, within limits."""
 
-import io
-import os
-import stat
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import groupby
-from pathlib import Path
+from itertools import chain, groupby
 
 import av
 import numpy as np
 
 from sepcore.audio.arrays import check_layout, check_samples
-from sepcore.audio.names import StrPath, quoted
+from sepcore.audio.container import Track, open_track
+from sepcore.audio.limits import Limits
+from sepcore.audio.names import StrPath
 from sepcore.errors import SepcoreError
 
+Block = tuple[np.ndarray, int]  # float32 (channels, samples), and the rate
 
-@dataclass(frozen=True)
-class Limits:
-    """The most that one file may hold: its duration, and its size on disk."""
-
-    seconds: float
-    bytes: int
-
-    @property
-    def duration(self) -> str:
-        return f"{self.seconds / 60:g} minutes" if self.seconds >= 120 else f"{self.seconds:g} s"
-
-    @property
-    def size(self) -> str:
-        return f"{self.bytes / 1e9:g} GB" if self.bytes >= 1e9 else f"{self.bytes / 1e6:g} MB"
+_BLOCK_SAMPLES = 1 << 15
+_TAGS = (b"ID3", b"TAG", b"APETAGEX")  # these lie between the frames of MP3 files that were joined
 
 
-LOCAL_LIMITS = Limits(seconds=120 * 60, bytes=4_000_000_000)
-HOSTED_LIMITS = Limits(seconds=10 * 60, bytes=100_000_000)
-
-# Only containers that hold their own sound, and no protocol by which one could open anything else.
-_OPTIONS = {
-    "format_whitelist": "wav,w64,aiff,caf,au,nistsphere,flac,wv,ape,mp3,aac,ac3,eac3,amr,ogg,"
-    "mov,matroska,avi,asf,flv,mpeg,mpegts",
-    "protocol_whitelist": "none",
-}
-_BLOCK = 1 << 16
-
-
-def decode(path: StrPath, limits: Limits) -> Iterator[tuple[np.ndarray, int]]:
-    """Yield at least one float32 (channels, samples) block and its rate, all in the first one's layout."""
-    label = quoted(path)
-    try:
-        status = Path(path).stat()
-        _check_file(status, limits, label)
-        # Opened by descriptor, the file has no name for FFmpeg to take for a protocol, pattern or format.
-        with io.FileIO(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))) as file:
-            with av.open(file, "r", options=_OPTIONS, metadata_errors="ignore") as container:
-                stream = container.streams.best("audio")
-                if stream is None:
-                    raise SepcoreError(f"{label} has no sound track.")
-                samples = 0
-                resampler = av.AudioResampler("fltp", frame_size=_BLOCK)
-                from itertools import chain
-
-                for frame in chain(container.decode(stream), [None]):
-                    for out in resampler.resample(frame):
-                        block = np.stack([np.frombuffer(p, np.float32, out.samples) for p in out.planes])
-                        check_layout(out.rate, len(block), label)
-                        check_samples(block, out.rate, label, start=samples)
-                        samples += out.samples
-                        if samples > limits.seconds * out.rate:
-                            raise SepcoreError(f"{label} is longer than the limit of {limits.duration}.")
-                        yield block, out.rate
-                if not samples:
-                    raise SepcoreError(f"{label} is too short: it has no samples.")
-    except av.FFmpegError as error:
-        raise SepcoreError(f"{label} is damaged, or is not audio.") from error
-    except OSError as error:
-        raise SepcoreError(f"Cannot read {label}: {error.strerror}.") from error
+def decode(path: StrPath, limits: Limits) -> Iterator[Block]:
+    """Yield at least one checked block. The rate and the channels may change from one to the next."""
+    seconds = 0.0
+    with open_track(path, limits) as track:
+        runs = groupby(_frames(track), lambda frame: (frame.rate, frame.layout.name, frame.format.name))
+        for (rate, _, _), run in runs:
+            first = next(run)
+            channels = first.layout.nb_channels
+            check_layout(rate, channels, track.label)
+            converter = av.AudioResampler("flt", frame_size=_BLOCK_SAMPLES)
+            for frame in chain([first], run, [None]):  # noqa: B031  (the rest of the run)
+                for converted in converter.resample(frame):
+                    block = converted.to_ndarray().reshape(-1, channels).T
+                    check_samples(block, rate, track.label, start_seconds=seconds)
+                    seconds += block.shape[1] / rate
+                    limits.check(track.label, seconds=seconds)
+                    yield block, rate
+        if not seconds:
+            raise SepcoreError(f"{track.label} is too short: it has no samples.")
 
 
-def _check_file(status: os.stat_result, limits: Limits, label: str) -> None:
-    if not stat.S_ISREG(status.st_mode):
-        kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
-        raise SepcoreError(f"{label} is {kind}, not an audio file.")
-    if status.st_size == 0:
-        raise SepcoreError(f"{label} is empty (0 bytes).")
-    if status.st_size > limits.bytes:
-        raise SepcoreError(f"{label} is larger than the limit of {limits.size}.")
+def _frames(track: Track) -> Iterator[av.AudioFrame]:
+    """Junk before the first frame or after the last is passed over. Between two frames it is damage."""
+    if track.format == "caf" and track.stream.codec_context.name == "alac":
+        # The last frame is short already, and FFmpeg would trim it again.
+        track.stream.codec_context.options["flags2"] = "+skip_manual"
+    seconds, failure = 0.0, None
+    for packet in track.container.demux(track.stream):
+        try:
+            frames = track.stream.decode(packet)
+        except av.FFmpegError as error:
+            if not bytes(packet).startswith(_TAGS):
+                failure = error
+            continue
+        for frame in frames:
+            if failure and seconds:
+                raise SepcoreError(f"{track.label} is damaged at {seconds:.2f} s.") from failure
+            frame.pts, failure = None, None
+            yield _without_padding(frame, track.stated_seconds - seconds) if track.format == "mov" else frame
+            seconds += frame.samples / frame.rate
+    if failure and not seconds:
+        raise failure
+
+
+def _without_padding(frame: av.AudioFrame, seconds_left: float) -> av.AudioFrame:
+    """FFmpeg removes an MP4 encoder's delay, but not the padding that fills its last frame."""
+    samples = round(seconds_left * frame.rate)
+    if not 0 < samples < frame.samples:
+        return frame
+    queue = av.AudioFifo()
+    queue.write(frame)
+    return queue.read(samples) or frame

@@ -41,8 +41,8 @@ def find_audio(paths: Iterable[StrPath]) -> list[Path]:
 
 
 def quoted(path: StrPath) -> str:
-    """A file's name for a message: one printable line, without the folders above it."""
-    return repr(Path(path).name or os.fspath(path))
+    """A file's name for a message, as one printable line. An absolute path, such as an upload's, stays private."""
+    return repr(Path(path).name if Path(path).is_absolute() and Path(path).name else os.fspath(path))
 
 
 def safe_name(text: str) -> str:

@@ -1,0 +1,148 @@
+"""Opening a user's file with FFmpeg, and judging it before any of it is decoded."""
+
+import io
+import math
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from sepcore.audio.limits import Limits
+from sepcore.audio.names import StrPath, quoted
+from sepcore.errors import SepcoreError
+
+# Only containers that hold their own sound, and no protocol by which one could open anything else.
+_OPTIONS = {
+    "format_whitelist": "wav,w64,aiff,caf,au,nistsphere,flac,wv,ape,mp3,aac,ac3,eac3,amr,ogg,"
+    "mov,matroska,avi,asf,flv,mpeg,mpegts",
+    "protocol_whitelist": "none",
+}
+# In these, FFmpeg reads the sound's duration from the file; in the others it may be a guess.
+_STATES_DURATION = {"aiff", "au", "caf", "flac", "mov", "ogg", "wav", "wv", "ape"}
+# A recorder that writes to a pipe puts 0 in a WAV header, or a number just under 2 or 4 GB.
+_RIFF_PLACEHOLDERS = 0x7F00_0000
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")  # text has none
+
+
+@dataclass(frozen=True)
+class Track:
+    """The main sound track of an open file, with the file's name for messages, first bytes and size."""
+
+    container: InputContainer
+    stream: av.AudioStream
+    label: str
+    head: bytes
+    size: int
+
+    @property
+    def format(self) -> str:
+        return self.container.format.name.split(",")[0]
+
+    @property
+    def stated_seconds(self) -> float:
+        return float((self.stream.duration or 0) * (self.stream.time_base or 0))
+
+
+@contextmanager
+def open_track(path: StrPath, limits: Limits) -> Iterator[Track]:
+    """Open a file by its content alone. Any failure to read it, in the context too, becomes a refusal."""
+    label, head = quoted(path), b""
+    try:
+        size = _file_size(path, label)
+        limits.check(label, size=size)
+        # Opened by descriptor, the file has no name for FFmpeg to take for a protocol, pattern or format.
+        with io.FileIO(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))) as file:
+            head = file.read(4096)  # Apple pads a CAF header to this size
+            file.seek(0)
+            if head.startswith(b"RIFX"):  # FFmpeg would swap its bytes into noise, with no error
+                raise SepcoreError(
+                    f"{label} is big-endian WAV (RIFX), which is not read: save it as WAV or FLAC."
+                )
+            with av.open(file, "r", options=_OPTIONS, metadata_errors="ignore") as container:
+                stream = container.streams.best("audio")
+                if not isinstance(stream, av.AudioStream):
+                    raise SepcoreError(f"{label} has no sound track.")
+                if stream.codec_context is None:
+                    raise SepcoreError(f"{label} has its sound in an unknown codec: save it as WAV or FLAC.")
+                yield Track(container, stream, label, head, size)
+    except av.FFmpegError as error:
+        if not _CONTROL_BYTE.search(head):
+            raise SepcoreError(
+                f"{label} is text, not audio. If it is a playlist, give the audio itself: "
+                "files and addresses named inside a file are never opened."
+            ) from error
+        raise SepcoreError(f"{label} is not audio in a known format, or is damaged or cut short.") from error
+    except OSError as error:
+        raise SepcoreError(f"Cannot read {label}: {error.strerror}.") from error
+
+
+def _file_size(path: StrPath, label: str) -> int:
+    status = Path(path).stat()
+    if not stat.S_ISREG(status.st_mode):
+        kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
+        raise SepcoreError(f"{label} is {kind}, not an audio file.")
+    if status.st_size == 0:
+        raise SepcoreError(f"{label} is empty (0 bytes).")
+    return status.st_size
+
+
+@dataclass
+class _Contents:
+    """What a file's packets add up to. Times are in seconds.
+
+    Attributes:
+        sound: The duration of the sound's packets.
+        longest_gap: Between two of them.
+        end: The last time in any track.
+        stops_in_a_packet: As a file that was cut does, but also one whose header has no length.
+    """
+
+    sound: float = 0
+    longest_gap: float = 0
+    end: float = 0
+    stops_in_a_packet: bool = False
+
+
+def survey(path: StrPath, limits: Limits) -> None:
+    """Refuse a file that is too long or has lost a part. Counting packets is far quicker than decoding."""
+    with open_track(path, limits) as track:
+        found, sound_end = _Contents(), math.inf
+        ticks = {stream.index: float(stream.time_base or 0) for stream in track.container.streams}
+        for packet in track.container.demux():
+            if not packet.size:
+                continue
+            tick = ticks[packet.stream_index]
+            start, duration = (packet.pts or 0) * tick, (packet.duration or 0) * tick
+            found.end = max(found.end, start + duration)
+            if packet.stream_index == track.stream.index:
+                found.sound += duration
+                found.longest_gap, sound_end = max(found.longest_gap, start - sound_end), start + duration
+                found.stops_in_a_packet = packet.is_corrupt
+                limits.check(track.label, seconds=found.sound)
+        if _lacks_a_part(track, found):
+            raise SepcoreError(
+                f"{track.label} is damaged or cut short: it holds {found.sound:.2f} s of sound, "
+                "less than its header states."
+            )
+
+
+def _lacks_a_part(track: Track, found: _Contents) -> bool:
+    """Whether a file that states its length has less."""
+    # For PCM in WAV and CAF, FFmpeg reports the length that it found, not the one that is stated.
+    if found.stops_in_a_packet and track.head.startswith(b"RIFF"):
+        return track.size < int.from_bytes(track.head[4:8], "little") < _RIFF_PLACEHOLDERS
+    if found.stops_in_a_packet and track.format == "caf":
+        return track.size < int.from_bytes(track.head.partition(b"data")[2][:8], signed=True) < 2**48
+    if track.format == "matroska" and track.container.duration:
+        # One duration covers all tracks, and web apps often fill it in from a stopwatch.
+        return found.end < 0.98 * track.container.duration / av.time_base - 0.5 or found.longest_gap > 1
+    if track.format == "mp3":
+        # A duration guessed from the bit rate never calls for more bytes than there are.
+        return track.stated_seconds * (track.stream.bit_rate or 0) / 8 > 1.02 * track.size
+    return track.format in _STATES_DURATION and 0 < found.sound < track.stated_seconds - 0.05
