@@ -31,7 +31,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper for kernels. Keep it in its callers' file, whose date decides when they are recompiled."""
+    """A helper for kernels. Callers are recompiled only when their own file changes."""
     return numba.njit(fastmath=_FAST_MATH, error_model="numpy", forceinline=True)(function)
 
 

@@ -176,7 +176,9 @@ def less_bits(_: Any, left: Any, right: Any) -> Any:
     """An integer with bit k set if lane k of `left` is less than that of `right`."""
 
     def emit(builder: Any, a: Any, b: Any) -> Any:
-        return builder.zext(builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES)), ir.IntType(64))
+        return builder.zext(
+            builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES)), ir.IntType(64)
+        )
 
     return _lanewise(emit, types.int64)(left, right)
 

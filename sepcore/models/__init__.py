@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 from sepcore.errors import SepcoreError
-from sepcore.models import given
+from sepcore.models import given, vq
 from sepcore.models.base import Model
 from sepcore.source import Source
 
 MODELS: dict[str, Model] = {
     model.name: model
     for model in (
+        vq.MAX_VQ,
+        vq.LINEAR_VQ,
         given.ORACLE,
         given.ESTIMATES,
     )

@@ -1,0 +1,70 @@
+"""How commands print."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from sepcore.metrics import Scores
+
+REFUSED = 2
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of text.")]
+
+
+def printable(text: object) -> str:
+    """A user's text with nothing in it that a terminal would act on."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def report(message: str) -> None:
+    """One line on stderr."""
+    print(f"sepcore: {printable(message)}", file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(rows: Sequence[Sequence[str]], *, numeric: bool = False) -> None:
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    align = str.rjust if numeric else str.ljust
+    for first, *rest in rows:
+        cells = [first.ljust(widths[0]), *map(align, rest, widths[1:])]
+        print("  " + "  ".join(cells).rstrip())
+
+
+def scores_json(scores: "Scores") -> dict[str, Any]:
+    return {**scores.as_dict(), "undefined": scores.undefined}
+
+
+def print_scores(names: Sequence[str], results: Sequence["Scores"]) -> None:
+    from sepcore.metrics import MEASURES
+
+    def cell(value: float | None) -> str:
+        return "undefined" if value is None else f"{value:.2f}"
+
+    measures = list(results[0].as_dict())
+    rows = [[name, *map(cell, each.as_dict().values())] for name, each in zip(names, results, strict=True)]
+    print_table([["", *(MEASURES[measure].title for measure in measures)], *rows], numeric=True)
+    reasons = {(MEASURES[key].title, why): None for each in results for key, why in each.undefined.items()}
+    for title, why in reasons:
+        print(f"  {title}: {why}")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """Give a function that takes the share done. The bar shows only on a terminal."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(escape(printable(title)), total=1)
+        yield lambda share: bar.update(task, completed=share)

@@ -1,0 +1,36 @@
+"""`sepcore app` and `sepcore space`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from sepcore.cli.output import printable
+
+
+def app(
+    host: Annotated[str | None, Option(help="Address to listen on; by default this computer only.")] = None,
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="By default the first free one from 7860.")
+    ] = None,
+    certificate: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Serve https, which other devices' microphones need."),
+    ] = None,
+    key: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="The certificate's private key.")
+    ] = None,
+) -> None:
+    """Open the lab in a browser."""
+    from sepcore.ui import launch
+
+    launch(host, port, certificate=certificate, key=key, open_browser=sys.stdout.isatty())
+
+
+def space(out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")]) -> None:
+    """Write a folder ready to upload as a Hugging Face Space."""
+    from sepcore.space import write_space
+
+    write_space(out)
+    print(printable(out))

@@ -1,0 +1,5 @@
+"""The factorial vector-quantiser models."""
+
+from sepcore.models.vq.model import LINEAR_VQ, MAX_VQ, VqFit, default_decoding
+
+__all__ = ["LINEAR_VQ", "MAX_VQ", "VqFit", "default_decoding"]

@@ -1,0 +1,283 @@
+"""Separating a whole recording: checking the request, then running the stages block by block."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sepcore.audio import LOCAL_LIMITS, Limits, Recording, WavWriter, check_audio, open_recording, safe_name
+from sepcore.catalog import find_source
+from sepcore.errors import SepcoreError
+from sepcore.filters import get_filter
+from sepcore.models import best_model, get_model
+from sepcore.models.base import Model
+from sepcore.settings import Settings
+from sepcore.signals import Aligned, Signal, align_stems
+from sepcore.source import Source
+from sepcore.stages import Analysis, Rendering, analyse, render
+from sepcore.stft import Transform, power
+
+MAX_STEMS = 8
+
+_BLOCK_SECONDS = 30
+_MIN_BLOCK_SECONDS = 6
+_BLOCK_VALUES = 8_000_000  # samples × channels × stems, which is what a block's memory follows
+_OVERLAP_SECONDS = 2
+
+Progress = Callable[[float], None]
+SourceLike = Source | str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A checked request. `settings` names the model; `names` has one name for each stem."""
+
+    model: Model
+    settings: Settings
+    sources: tuple[Source, ...]
+    names: tuple[str, ...]
+
+    @property
+    def interchangeable(self) -> bool:
+        """Whether two stems have one source, as two strangers do, so that their order means nothing."""
+        return len(self.sources) == 2 and self.sources[0] is self.sources[1]
+
+    def file_names(self) -> list[str]:
+        return [f"{number}-{safe_name(name)}.wav" for number, name in enumerate(self.names, 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """The result of `separate`. For a mixture of shape (samples,), no array has a channel axis.
+
+    Attributes:
+        stems: float32 (sources, channels, samples); they add up to the mixture.
+        names: One for each stem.
+        settings: As given, with the model named.
+        transform: The STFT of `powers` and `masks`.
+    """
+
+    stems: np.ndarray
+    rate: int
+    names: tuple[str, ...]
+    settings: Settings
+    transform: Transform
+    _stages: tuple[Analysis, Rendering] | None = field(repr=False)
+
+    @cached_property
+    def powers(self) -> np.ndarray:
+        """(sources, channels, frames, bins), as the model gave them.
+
+        A recording of several blocks would not fit them in memory, so it gives its stems' powers.
+        """
+        if self._stages is None:
+            return power(self.transform.forward(self.stems))
+        return self._by_channel([channel.powers for channel in self._stages[0].channels])
+
+    @cached_property
+    def masks(self) -> np.ndarray:
+        """(sources, channels, frames, bins), |stem| / |mixture|. Phase-aware filters can exceed 1."""
+        if self._stages is None:
+            spectra = self.transform.forward(self.stems)
+        else:
+            spectra = self._by_channel([each.spectra for each in self._stages[1].filtered])
+        mixture = np.abs(spectra.sum(axis=0))
+        equal_shares = np.full(spectra.shape, 1 / len(spectra), np.float32)
+        return np.divide(np.abs(spectra), mixture, out=equal_shares, where=mixture > 0)
+
+    def _by_channel(self, arrays: list[np.ndarray]) -> np.ndarray:
+        return arrays[0] if self.stems.ndim == 2 else np.stack(arrays, axis=1)
+
+
+def plan(
+    settings: Settings,
+    sources: Sequence[SourceLike] = (),
+    *,
+    references: Sequence[str] = (),
+    estimates: Sequence[str] = (),
+) -> Plan:
+    """Choose the model and refuse what cannot work. `references` and `estimates` are those stems' names."""
+    if isinstance(sources, str):
+        sources = [sources]
+    found = tuple(map(find_source, sources))
+    get_filter(settings.filter)
+    model = _choose_model(settings, found, has_estimates=bool(estimates))
+    if estimates and model.needs != "estimates":
+        raise SepcoreError(f"The model {model.name!r} does not use estimates; leave out one or the other.")
+    if found and model.needs == "nothing":
+        stems = " and ".join(model.stem_names)
+        raise SepcoreError(f"The model {model.name!r} takes no sources: it always gives {stems}.")
+
+    source_names = [source.name for source in found]
+    given = {"sources": source_names, "references": references, "estimates": estimates}
+    needed = given.get(model.needs, model.stem_names)
+    if not 2 <= len(needed) <= MAX_STEMS:
+        how_many = "at least two" if len(needed) < 2 else f"at most {MAX_STEMS}"
+        raise SepcoreError(f"The model {model.name!r} needs {how_many} {model.needs}, but got {len(needed)}.")
+    for kind, each in given.items():
+        if each and len(each) != len(needed):
+            raise SepcoreError(
+                f"There are {len(needed)} stems but {len(each)} {kind}; give one for each stem."
+            )
+    if objection := model.objection(found):
+        raise SepcoreError(objection)
+    if "size" in model.options:
+        for source in found:
+            source.codebook("linear", settings.size)
+    return Plan(model, replace(settings, model=model.name), found, tuple(source_names or needed))
+
+
+def _choose_model(settings: Settings, sources: Sequence[Source], *, has_estimates: bool) -> Model:
+    if settings.model is not None:
+        return get_model(settings.model)
+    if has_estimates:
+        return get_model("estimates")
+    if len(sources) < 2:
+        raise SepcoreError(
+            "Name at least two sources, such as speech and noise, or choose a model that needs none."
+        )
+    # These settings ask for a paper's model.
+    return (
+        get_model("linear-vq")
+        if settings.published or settings.size or settings.decoding
+        else best_model(sources)
+    )
+
+
+def separate(
+    mixture: ArrayLike,
+    rate: int,
+    sources: Sequence[SourceLike] = (),
+    *,
+    references: Sequence[ArrayLike] | np.ndarray | None = None,
+    estimates: Sequence[ArrayLike] | np.ndarray | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Separation:
+    """Split a mixture, (samples,) or (channels, samples) at `rate` Hz, into stems that add up to it.
+
+    Args:
+        sources: One for each stem: a bundled name, a trained file, or a `Source`.
+        references: The true sources, which only the "oracle" model reads.
+        estimates: Another separator's stems, to take the powers from.
+        progress: Called with the share of the work that is done.
+        settings: Any fields of `Settings`, such as `model`, `filter`, `kappa` and `tau`.
+    """
+    audio = check_audio(mixture, rate, "The mixture")
+
+    def checked(stems: Sequence[ArrayLike] | np.ndarray | None, kind: str) -> dict[str, np.ndarray]:
+        numbered = enumerate(() if stems is None else stems, 1)
+        return {f"{kind} {n}": check_audio(stem, rate, f"{kind.title()} {n}") for n, stem in numbered}
+
+    given = {"references": checked(references, "reference"), "estimates": checked(estimates, "estimate")}
+    request = plan(Settings(**settings), sources, **{kind: list(each) for kind, each in given.items()})
+    read = given.get(request.model.needs, {})
+    aligned = align_stems(list(read.values()), list(read), audio, rate, kind=request.model.needs)
+
+    stems = np.empty((len(request.names), *audio.shape), np.float32)
+    done = 0
+    for block, stages in _blocks(audio, rate, request, aligned, progress):
+        stems[..., done : done + block.shape[-1]] = block
+        done += block.shape[-1]
+        transform = stages[0].transform
+    whole = stages if block.shape == stems.shape else None
+    shaped = stems[:, 0] if np.ndim(mixture) == 1 else stems
+    return Separation(shaped, rate, request.names, request.settings, transform, whole)
+
+
+def stem_blocks(
+    mixture: Signal,
+    rate: int,
+    request: Plan,
+    *,
+    stems: Sequence[Aligned] = (),
+    progress: Progress | None = None,
+) -> Iterator[np.ndarray]:
+    """Consecutive pieces (sources, channels, samples) of the stems, in memory that does not grow with length.
+
+    `stems` are the references or estimates that the model reads, from `signals.align_stems`.
+    """
+    return (block for block, _ in _blocks(mixture, rate, request, stems, progress))
+
+
+def _blocks(
+    mixture: Signal, rate: int, request: Plan, stems: Sequence[Aligned], progress: Progress | None
+) -> Iterator[tuple[np.ndarray, tuple[Analysis, Rendering]]]:
+    channels, samples = mixture.shape
+    affordable = _BLOCK_VALUES // (channels * len(request.names))
+    longest = min(_BLOCK_SECONDS * rate, max(_MIN_BLOCK_SECONDS * rate, affordable))
+    overlap = _OVERLAP_SECONDS * rate
+    # Blocks of equal length, so that the last is not too short to fit levels to.
+    count = max(1, -(-(samples - overlap) // (longest - overlap)))
+    # Every block starts on the same grid of frames.
+    grid = request.model.transform(rate, True).n_fft
+    starts = [(samples - overlap) * number // count // grid * grid for number in range(count)]
+    # A block's first and last half second lack context, so the crossfade leaves them out.
+    fade = (np.sin(np.pi / 2 * np.linspace(-0.5, 1.5, overlap).clip(0, 1)) ** 2).astype(np.float32)
+
+    memory: dict[str, Any] = {}
+    tail = None
+    for start, following in zip(starts, [*starts[1:], None], strict=True):
+        span = np.s_[:, start : samples if following is None else following + overlap]
+        given = np.stack([stem[span] for stem in stems]) if stems else None
+        analysis = analyse(
+            mixture[span],
+            rate,
+            request.model,
+            request.settings,
+            sources=request.sources,
+            stems=given,
+            memory=memory,
+        )
+        rendering = render(analysis, request.settings)
+        block = rendering.stems
+        if tail is not None:
+            block[..., :overlap] = tail + fade * (block[..., :overlap] - tail)
+        if following is not None:
+            block, tail = block[..., :-overlap], block[..., -overlap:].copy()
+        yield block, (analysis, rendering)
+        if progress:
+            progress((start + block.shape[-1]) / samples)
+
+
+def separate_file(
+    path: Path,
+    folder: Path,
+    request: Plan,
+    *,
+    stems: Sequence[Path] = (),
+    limits: Limits = LOCAL_LIMITS,
+    progress: Progress | None = None,
+) -> list[Path]:
+    """Write a file's stems into `folder`, each whole or not at all. `stems` are the files that the model reads."""
+    with ExitStack() as stack:
+        mixture, *given = (
+            stack.enter_context(open_recording(file, limits=limits)) for file in (path, *stems)
+        )
+        labels = [repr(file.name) for file in stems]
+        aligned = align_stems(given, labels, mixture, mixture.rate, kind=request.model.needs)
+        return write_stems(mixture, folder, request, stems=aligned, progress=progress)
+
+
+def write_stems(
+    mixture: Recording,
+    folder: Path,
+    request: Plan,
+    *,
+    stems: Sequence[Aligned] = (),
+    progress: Progress | None = None,
+) -> list[Path]:
+    """As `separate_file`, for a recording that is open already."""
+    paths = [folder / name for name in request.file_names()]
+    with ExitStack() as stack:
+        writers = [stack.enter_context(WavWriter(path, mixture.rate, *mixture.shape)) for path in paths]
+        for block in stem_blocks(mixture, mixture.rate, request, stems=stems, progress=progress):
+            for writer, stem in zip(writers, block, strict=True):
+                writer.write(stem)
+    return paths

@@ -1,0 +1,102 @@
+"""What both studies share: a resumable parallel runner, tables and intervals."""
+
+import csv
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from sepcore.audio import atomic_write
+
+Row = dict[str, Any]
+
+# Okabe & Ito's colour-blind-safe palette.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+
+# Part of every checkpoint's name: raise it when results change, so that old ones are not resumed.
+_CHECKPOINT_VERSION = 1
+
+
+def fingerprint(files: Sequence[Path]) -> str:
+    """Changes when any of the files does; give it to `run_tasks` as part of `context`."""
+    stats = [(file, file.stat()) for file in files]
+    return str(joblib.hash([(file.name, stat.st_size, stat.st_mtime_ns) for file, stat in stats]))
+
+
+def checkpoint_path(out: Path, key: object, suffix: str) -> Path:
+    folder = out / "checkpoints"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{joblib.hash(repr((_CHECKPOINT_VERSION, key)))}{suffix}"
+
+
+def in_workers(work: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], *, jobs: int, title: str) -> Any:
+    """Yield `work(*task)` for each task in order, with a progress bar, on joblib's current back end."""
+    # Some cluster back ends cannot stream results, so tasks go in batches.
+    batch = 4 * joblib.effective_n_jobs(jobs)
+
+    def results() -> Any:
+        with joblib.Parallel(n_jobs=jobs) as parallel:
+            for start in range(0, len(tasks), batch):
+                yield from parallel(joblib.delayed(work)(*task) for task in tasks[start : start + batch])
+
+    yield from track(results(), title, total=len(tasks), console=Console(stderr=True), disable=not tasks)
+
+
+def run_tasks(
+    work: Callable[..., list[Row]],
+    tasks: Mapping[str, tuple[Any, ...]],
+    out: Path,
+    *,
+    context: object,
+    jobs: int,
+    title: str,
+) -> list[Row]:
+    """The rows of `work(*arguments)` for each named task, in order.
+
+    Finished tasks are kept under `out` and not run again while their name and `repr(context)` are the
+    same. Only this process touches the disk, so workers may be on other machines.
+    """
+    paths = {name: checkpoint_path(out, (title, name, context), ".json") for name in tasks}
+    waiting = [name for name in tasks if not paths[name].exists()]
+    results = in_workers(work, [tasks[name] for name in waiting], jobs=jobs, title=title)
+    for name, rows in zip(waiting, results, strict=True):
+        with atomic_write(paths[name]) as temporary:
+            temporary.write_text(json.dumps(rows, default=float), encoding="utf-8")
+    return [row for path in paths.values() for row in json.loads(path.read_text(encoding="utf-8"))]
+
+
+def write_csv(path: Path, rows: Sequence[Row]) -> None:
+    def cell(value: Any) -> Any:
+        if isinstance(value, float):
+            return round(value, 4)
+        # A spreadsheet would run a folder name such as "=1+1" as a formula.
+        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+
+    with atomic_write(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
+        writer.writeheader()
+        writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
+
+
+def bootstrap(
+    values: Sequence[float] | np.ndarray,
+    statistic: Callable[..., Any] = np.median,
+    *,
+    groups: Sequence[object] | None = None,
+    seed: int = 0,
+) -> tuple[float, float, float]:
+    """The statistic and its 95 % percentile interval. Values of one group are resampled together."""
+    values = np.asarray(values, float)
+    members: dict[object, list[int]] = {}
+    for index, group in enumerate(range(len(values)) if groups is None else groups):
+        members.setdefault(group, []).append(index)
+    units = [values[indices] for indices in members.values()]
+    picks = np.random.default_rng(seed).integers(len(units), size=(2000, len(units)))
+    draws = [statistic(np.concatenate([units[index] for index in pick])) for pick in picks]
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return float(statistic(values)), float(low), float(high)
