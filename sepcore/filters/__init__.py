@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sepcore.errors import SepcoreError
-from sepcore.filters import anisotropic, consistent, masks
+from sepcore.filters import anisotropic, complex_nmf, consistent, masks
 from sepcore.filters.base import Channel, Filter, Filtered
 from sepcore.filters.phase_model import phase_defaults
 from sepcore.settings import Settings
@@ -18,6 +18,7 @@ FILTERS: dict[str, Filter] = {
         anisotropic.ANISOTROPIC,
         anisotropic.ANISOTROPIC_WIENER,
         consistent.CONSISTENT,
+        complex_nmf.COMPLEX_NMF,
     )
 }
 

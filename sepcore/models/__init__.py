@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sepcore.errors import SepcoreError
-from sepcore.models import given, vq
+from sepcore.models import given, nmf, song, vq
 from sepcore.models.base import Model
 from sepcore.source import Source
 
@@ -12,6 +12,9 @@ MODELS: dict[str, Model] = {
     for model in (
         vq.MAX_VQ,
         vq.LINEAR_VQ,
+        nmf.NMF,
+        song.HPSS,
+        song.REPET,
         given.ORACLE,
         given.ESTIMATES,
     )

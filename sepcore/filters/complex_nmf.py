@@ -1,0 +1,103 @@
+"""Complex ISNMF (Magron & Virtanen, arXiv 1802.03156): anisotropic EM whose powers stay a product H·W."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sepcore.factorisation import (
+    LEAST,
+    Factors,
+    fit_factors,
+    fit_sources,
+    typical_spectra,
+    unit_mean,
+    unit_sums,
+)
+from sepcore.filters.base import Channel, Filter, Filtered
+from sepcore.filters.phase_fit import PhaseFit
+from sepcore.filters.phase_model import moments, phase_defaults
+from sepcore.filters.strips import LEAST_AMPLITUDE, Strips, cut, join, make_strips
+from sepcore.settings import Settings
+from sepcore.stft import power
+
+ATOMS = 50
+_FLOOR = 1e-6
+
+
+def _widen(factors: Factors, bins: int) -> Factors:
+    """Continue each atom above the trained band at the mean of its top third."""
+    atoms = factors.dictionary
+    top = atoms[:, 2 * atoms.shape[1] // 3 :].mean(axis=1, keepdims=True)
+    return Factors(factors.activations, np.hstack([atoms, top.repeat(bins - atoms.shape[1], axis=1)]))
+
+
+def _factorise(source_power: np.ndarray, *, learn: bool) -> Factors:
+    scaled = unit_mean(source_power)[0]
+    atoms = typical_spectra(scaled, ATOMS)
+    return fit_factors(scaled, atoms, iterations=30 if learn else 5, floor=_FLOOR, learn=learn)
+
+
+def _start(channel: Channel, published: bool) -> tuple[list[Factors], Strips]:
+    """Each source's factors, and the channel at the powers from which EM starts."""
+    details = channel.details
+    if isinstance(details, tuple) and all(isinstance(each, Factors) for each in details):
+        factors = [_widen(each, channel.transform.bins) for each in details]
+    else:
+        factors = [_factorise(each, learn=published) for each in channel.powers]
+        if published:  # the powers only teach the dictionaries; an ordinary ISNMF of the mixture follows
+            heard, mean = unit_mean(power(channel.mixture))
+            dictionaries = [unit_sums(each.dictionary) for each in factors]
+            factors = fit_sources(heard, dictionaries, iterations=50, floor=_FLOOR)
+            channel = replace(channel, powers=np.stack([each.power for each in factors]) * np.float32(mean))
+    return factors, make_strips(channel, "power" if published else "mid-step")
+
+
+def complex_nmf(channel: Channel, settings: Settings) -> Filtered:
+    """Refit the activations H and the phases together; the dictionaries W stay fixed.
+
+    The powers are v = G·(H·W), with a fixed G that makes them start at the model's own. G is 1 for plain
+    NMF powers, and otherwise keeps what the factors cannot say: panning, edits and fine detail.
+    """
+    key = f"factors, published={settings.published}"
+    if key not in channel.cache:
+        channel.cache[key] = _start(channel, settings.published)
+    factors, strips = channel.cache[key]
+    parameters = phase_defaults(settings, channel.true_powers)
+    fit = PhaseFit(strips, parameters, moments(parameters.kappa), margin=int(settings.published))
+
+    activations = [each.activations.copy() for each in factors]
+    products = np.stack([each.power for each in factors])
+    gains = strips.amplitudes / np.sqrt(cut(products))
+    objective = []
+    for _ in range(parameters.iterations):
+        p, q = fit.power_statistics()
+        # v·U and v·B. The published rule is no ascent on the objective, so `monotone` overrides it.
+        if settings.published and not settings.monotone:
+            up, down = p, 1 - np.minimum(q, 0)
+        else:
+            up, down = p + np.maximum(q, 0) / 2, 1 - np.minimum(q, 0) / 2
+        sources = zip(
+            activations, factors, products, join(up, strips.bins), join(down, strips.bins), strict=True
+        )
+        for own, source, product, above, below in sources:
+            atoms = source.dictionary
+            own *= np.sqrt(((above / product) @ atoms.T) / ((below / product) @ atoms.T))
+            np.clip(own, LEAST, 1e15, out=own)
+            np.matmul(own, atoms, out=product)
+        amplitudes = cut(np.sqrt(products))
+        amplitudes *= gains
+        np.clip(amplitudes, LEAST_AMPLITUDE, 1e6, out=amplitudes)
+        objective += [*fit.fit_all(1, monotone=settings.monotone, amplitudes=amplitudes, final_score=False)]
+    if settings.monotone:
+        fit.objective = np.array([*objective, *fit.fit_all(0, monotone=True)])
+    return Filtered(fit.spectra(), fit)
+
+
+COMPLEX_NMF = Filter(
+    name="complex-nmf",
+    title="Complex NMF",
+    summary="The anisotropic model, refitting each source's NMF activations along with its phase.",
+    apply=complex_nmf,
+    uses_phase=True,
+    options=("kappa", "tau", "iterations", "monotone"),
+)
