@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sepcore.audio import MAX_CHANNELS, Recording
+from sepcore import perceptual
+from sepcore.audio.arrays import MAX_CHANNELS, check_layout
+from sepcore.audio.reading import Recording
+from sepcore.audio.signals import Aligned, Signal
 from sepcore.errors import SepcoreError
-
-Signal = np.ndarray | Recording
 
 
 class Measure(NamedTuple):
@@ -72,17 +73,19 @@ def evaluate(
 ) -> list[Scores]:
     """Score each estimate against the reference in the same place (Peharz & Pernkopf, §5.1).
 
-    Each signal is (samples,), (channels, samples) or a `Recording`. Shorter ones are padded with zeros, a
-    mono one stands for every channel, and means are removed. Each channel is decomposed on its own, and
-    the energies are added.
+    Each signal is (samples,), (channels, samples) or a `Recording`, which is resampled if need be. Shorter
+    ones are padded with zeros, a mono one stands for every channel, and means are removed. Each channel is
+    decomposed on its own, and the energies are added.
 
     Args:
         mixture: The baseline of `gain`; by default the sum of the references and the noise.
         noise: Known noise in the mixture, which SNR needs.
-        rate: In Hz, which `stoi` and `peass` need for arrays.
+        rate: Of the arrays, in Hz, which `stoi` and `peass` need. By default the first recording's.
         stoi: Also predict intelligibility.
         peass: Also predict listeners' ratings. Slow, and needs the `peass` extra.
     """
+    if peass:
+        perceptual.require_peass()
     count = len(references)
     if count == 0 or len(estimates) != count:
         raise SepcoreError(
@@ -96,9 +99,15 @@ def evaluate(
     if mixture is not None:
         labelled["The mixture"] = mixture
     signals = {label: _with_channels(signal, label) for label, signal in labelled.items()}
-    _check_alike(signals, rate)
+    rate = rate or next((each.rate for each in signals.values() if not isinstance(each, np.ndarray)), None)
+    if rate is not None:
+        check_layout(rate, 1, "The audio")
+        signals = {label: _at_rate(signal, rate) for label, signal in signals.items()}
+    elif stoi or peass:
+        raise SepcoreError("STOI and PEASS need the sample rate.")
+    shape = _common_shape(signals)
 
-    gram = _gram(signals)
+    gram = _gram(signals, shape)
     # From here on a signal is a vector of weights on the signals that the Gram matrix relates.
     unit = np.eye(len(signals))
     untouched = unit[:known].sum(axis=0) if mixture is None else unit[-1]
@@ -112,6 +121,17 @@ def evaluate(
             found["gain"] = sdr
         else:
             found["gain"] = "The untouched mixture has no SDR." if isinstance(floor, str) else sdr - floor
+        if rate and (stoi or peass):
+            whole = [Aligned(signal, rate, rate, shape) for signal in signals.values()]
+            reference, estimate = whole[source], whole[known + source]
+            silence = _silence(gram, unit[known + source], source)
+            if stoi:
+                found["stoi"] = silence or perceptual.intelligibility(reference, estimate, rate)
+            if peass and silence:
+                found |= dict.fromkeys(perceptual.PEASS_MEASURES, silence)
+            elif peass:
+                others = whole[:source] + whole[source + 1 : known]
+                found |= perceptual.ratings(reference, others, estimate, rate)
         results.append(found)
     return [_scores(found) for found in results]
 
@@ -123,7 +143,7 @@ def _scores(found: dict[str, float | str]) -> Scores:
 
 
 def _with_channels(signal: Signal, label: str) -> Signal:
-    if isinstance(signal, Recording):
+    if isinstance(signal, Recording | Aligned):
         return signal
     array = np.asarray(signal)
     shaped = array[None] if array.ndim == 1 else array
@@ -134,22 +154,24 @@ def _with_channels(signal: Signal, label: str) -> Signal:
     return shaped
 
 
-def _check_alike(signals: dict[str, Signal], rate: int | None) -> int | None:
-    """Refuse signals whose channels or rates disagree, and return the rate if it is known."""
-    channels = max(signal.shape[0] for signal in signals.values())
+def _at_rate(signal: Signal, rate: int) -> Signal:
+    if isinstance(signal, np.ndarray) or signal.rate == rate:
+        return signal
+    channels, samples = signal.shape
+    return Aligned(signal, signal.rate, rate, (channels, round(samples * rate / signal.rate)))
+
+
+def _common_shape(signals: dict[str, Signal]) -> tuple[int, int]:
+    channels, samples = map(max, zip(*(signal.shape for signal in signals.values()), strict=True))
     for label, signal in signals.items():
         if signal.shape[0] not in (1, channels):
             raise SepcoreError(f"{label} has {signal.shape[0]} channels, but another signal has {channels}.")
-        if isinstance(signal, Recording):
-            rate = rate or signal.rate
-            if signal.rate != rate:
-                raise SepcoreError(f"{label} is at {signal.rate:,} Hz, but another signal is at {rate:,} Hz.")
-    return rate
+    return channels, samples
 
 
-def _gram(signals: dict[str, Signal]) -> np.ndarray:
+def _gram(signals: dict[str, Signal], shape: tuple[int, int]) -> np.ndarray:
     """(channels, signals, signals): inner products after removing the means, in one pass."""
-    channels, samples = np.max([signal.shape for signal in signals.values()], axis=0)
+    channels, samples = shape
     # A last row of ones makes the same product give each signal's sum.
     rows = np.ones((channels, len(signals) + 1, min(samples, _BLOCK)))
     moments = np.zeros((channels, len(signals) + 1, len(signals) + 1))
@@ -178,6 +200,12 @@ def _pseudo_inverse(gram: np.ndarray) -> np.ndarray:
     return np.linalg.pinv(gram * scales, rcond=_RESOLUTION, hermitian=True) * scales
 
 
+def _silence(gram: np.ndarray, estimate: np.ndarray, source: int) -> str | None:
+    if not gram[:, source, source].any():
+        return "The reference is silent."
+    return None if (gram @ estimate @ estimate).sum() > 0 else "The estimate is silent."
+
+
 def _ratios(
     gram: np.ndarray, inverse: np.ndarray, estimate: np.ndarray, source: int, sources: int
 ) -> dict[str, float | str]:
@@ -192,12 +220,10 @@ def _ratios(
             return "The estimate holds none of its reference."
         return if_infinite if below <= _RESOLUTION * whole else 10 * math.log10(above / below)
 
-    own = gram[:, source, source]
-    whole = energy(estimate)
-    if whole <= 0 or not own.any():
-        reason = "The estimate is silent." if own.any() else "The reference is silent."
-        return dict.fromkeys(("sdr", "sir", "sar", "snr", "si_sdr"), reason)
+    if silence := _silence(gram, estimate, source):
+        return dict.fromkeys(("sdr", "sir", "sar", "snr", "si_sdr"), silence)
 
+    own, whole = gram[:, source, source], energy(estimate)
     known = inverse.shape[-1]
     place = np.arange(len(estimate))
     overlaps = gram @ estimate

@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sepcore.audio import LOCAL_LIMITS, Limits, Recording, WavWriter, check_audio, open_recording, safe_name
+from sepcore.audio.signals import Aligned, Signal, align_stems
 from sepcore.catalog import find_source
 from sepcore.errors import SepcoreError
 from sepcore.filters import get_filter
 from sepcore.models import best_model, get_model
 from sepcore.models.base import Model
 from sepcore.settings import Settings
-from sepcore.signals import Aligned, Signal, align_stems
 from sepcore.source import Source
 from sepcore.stages import Analysis, Rendering, analyse, render
 from sepcore.stft import Transform, power

@@ -45,13 +45,14 @@ class Recording:
         start, stop, step = index[1].indices(samples)
         if step != 1:
             raise IndexError("A recording is read in consecutive samples.")
-        audio = np.empty((channels, max(0, stop - start)), np.float32)
+        audio = np.empty((len(range(channels)[index[0]]), max(0, stop - start)), np.float32)
         with self._lock:
             self._file.seek(start * channels * audio.itemsize)
             for first in range(0, stop - start, _READ_SAMPLES):
                 part = audio[:, first : first + _READ_SAMPLES]
-                part[:] = np.frombuffer(self._file.read(part.nbytes), np.float32).reshape(-1, channels).T
-        return audio[index[0]]
+                stored = self._file.read(part.shape[1] * channels * audio.itemsize)
+                part[:] = np.frombuffer(stored, np.float32).reshape(-1, channels).T[index[0]]
+        return audio
 
 
 @contextmanager

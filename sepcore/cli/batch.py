@@ -12,13 +12,13 @@ import numpy as np
 
 from sepcore.audio import Recording, open_recording, safe_name
 from sepcore.audio.names import quoted
+from sepcore.audio.signals import Aligned, align_stems
 from sepcore.cli.output import print_json, print_scores, printable, progress_bar, report, scores_json
 from sepcore.errors import SepcoreError
 from sepcore.filters import get_filter
 from sepcore.metrics import Scores, evaluate
 from sepcore.pipeline import Plan, plan, write_stems
 from sepcore.settings import Settings
-from sepcore.signals import Aligned, align_stems
 
 _ALWAYS_USED = ("model", "filter", "consistent", "published", "power_error_db")
 _PUBLISHED_LEVEL_TOLERANCE_DB = 6

@@ -6,10 +6,9 @@ from math import gcd
 
 import numpy as np
 
-from sepcore.audio import Recording, resample
+from sepcore.audio.arrays import resample
+from sepcore.audio.reading import Recording
 from sepcore.errors import SepcoreError
-
-Signal = np.ndarray | Recording
 
 _SLACK_SECONDS = 0.5  # codecs and separators pad by less than this
 _RESAMPLER_REACH_SECONDS = 0.05
@@ -19,7 +18,7 @@ _RESAMPLER_REACH_SECONDS = 0.05
 class Aligned:
     """A stem that slices like the mixture, `stem[:, start:stop]`, and is zero past its own end."""
 
-    signal: Signal
+    signal: "Signal"
     own_rate: int
     rate: int
     shape: tuple[int, int]
@@ -27,22 +26,29 @@ class Aligned:
 
     def __getitem__(self, index: tuple[slice, slice]) -> np.ndarray:
         start, stop, _ = index[1].indices(self.shape[1])
-        audio = self._read(start, stop)
-        if self.shape[0] == 1:
+        start = min(start, stop)
+        rows = len(range(self.shape[0])[index[0]])
+        audio = self._read(index[0] if self.signal.shape[0] == self.shape[0] else slice(None), start, stop)
+        if self.shape[0] == 1 < len(audio):
             audio = audio.mean(axis=0, keepdims=True)
-        result = np.zeros((self.shape[0], stop - start), np.float32)
+        result = np.zeros((rows, stop - start), np.float32)
         result[:, : audio.shape[1]] = audio
-        return result[index[0]]
+        return result
 
-    def _read(self, start: int, stop: int) -> np.ndarray:
+    def _read(self, channels: slice, start: int, stop: int) -> np.ndarray:
         if self.own_rate == self.rate:
-            return self.signal[:, start:stop]
+            return self.signal[channels, start:stop]
         # Read from an earlier instant that is a whole sample at both rates.
         period = self.rate // gcd(self.rate, self.own_rate)
         reach = round(_RESAMPLER_REACH_SECONDS * self.rate)
         first = max(0, start - reach) // period * period
-        own = self.signal[:, first * self.own_rate // self.rate : (stop + reach) * self.own_rate // self.rate]
+        span = slice(first * self.own_rate // self.rate, (stop + reach) * self.own_rate // self.rate)
+        own = self.signal[channels, span]
         return resample(own, self.own_rate, self.rate)[:, start - first : stop - first] if own.size else own
+
+
+# Anything of shape (channels, samples) that `[channels, samples]` slices read.
+Signal = np.ndarray | Recording | Aligned
 
 
 def align_stems(

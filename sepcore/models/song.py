@@ -1,0 +1,104 @@
+"""Models for any song, which need no training.
+
+Both read the band up to 8 kHz in 64 ms frames, 16 ms apart, so their sizes mean the same at every rate.
+"""
+
+import numpy as np
+
+from sepcore.models.base import Estimate, Model, Scene
+from sepcore.stft import MODEL_FFT, MODEL_RATE, Transform, model_transform
+
+_HARMONIC_FRAMES = 45
+_PERCUSSIVE_BINS = 21
+_PERCUSSIVE_WEIGHT = 0.7
+
+_REPEATS = 25
+_LEAST_DISTANCE = 30  # frames to the nearest repeat: nearer ones would hold the same sung note
+_REPEAT_SPACING = 12  # frames between repeats, which would otherwise all come from one moment
+_BACKING_WEIGHT = 2.0
+_VOICE_CUTOFF_HZ = 150
+
+
+def percussive_mask(magnitude: np.ndarray) -> np.ndarray:
+    """The percussive share of each bin of (frames, bins), by median filtering (FitzGerald 2010).
+
+    Held notes survive a median along time, and hits survive one along frequency.
+    """
+    import librosa
+
+    # The median filter's own mirroring goes wrong where a signal is much shorter than the filter.
+    margin = max(0, _HARMONIC_FRAMES - len(magnitude))
+    padded = np.pad(magnitude, ((0, margin), (0, 0)), mode="symmetric")
+    masks = librosa.decompose.hpss(padded.T, kernel_size=(_HARMONIC_FRAMES, _PERCUSSIVE_BINS), mask=True)
+    harmonic, percussive = (mask.T[: len(magnitude)] for mask in masks)
+    percussive = percussive * np.float32(_PERCUSSIVE_WEIGHT**2)
+    return percussive / (harmonic + percussive)
+
+
+def voice_mask(magnitude: np.ndarray) -> np.ndarray:
+    """The share of each bin of (frames, bins) that does not repeat (REPET-SIM; Rafii & Pardo 2012).
+
+    The backing in a frame is the median of the frames most like it.
+    """
+    import librosa
+
+    repeating = librosa.decompose.nn_filter(magnitude, rec=_repeats(magnitude), aggregate=_median, axis=0)
+    hertz = np.arange(magnitude.shape[1], dtype=np.float32) * (MODEL_RATE / MODEL_FFT)
+    high_pass = hertz**4 / np.hypot(hertz**4, np.float32(_VOICE_CUTOFF_HZ**4))  # fourth-order Butterworth
+    voice = np.maximum(magnitude - repeating, 0) * high_pass
+    return librosa.util.softmask(voice, _BACKING_WEIGHT * (magnitude - voice), power=2)
+
+
+def _repeats(magnitude: np.ndarray) -> np.ndarray:
+    """(frames, frames); each column marks its frame's repeats. A very short signal has none."""
+    features = np.sqrt(magnitude)  # so that the loudest partials do not decide alone
+    features /= np.linalg.norm(features, axis=1, keepdims=True) + np.float32(1e-30)
+    similarity = features @ features.T
+    frames = np.arange(len(magnitude))
+
+    def exclude(centres: np.ndarray, reach: int) -> None:
+        near = (centres[:, None] + np.arange(1 - reach, reach)).clip(0, len(frames) - 1)
+        np.put_along_axis(similarity, near, 0, axis=1)
+
+    exclude(frames, _LEAST_DISTANCE)
+    chosen = np.zeros(similarity.shape, bool)
+    for _ in range(_REPEATS):
+        best = similarity.argmax(axis=1)
+        chosen[best, frames] |= similarity[frames, best] > 0
+        exclude(best, _REPEAT_SPACING)
+    return chosen
+
+
+def _median(frames: np.ndarray, axis: int) -> np.ndarray:
+    """The upper median. On so few values, NumPy's vectorised sort is several times quicker than `median`."""
+    return np.sort(frames, axis).take(frames.shape[axis] // 2, axis)
+
+
+def _shared(scene: Scene, first: np.ndarray) -> Estimate:
+    """Powers whose continuous mask gives the first of two sources this share."""
+    return Estimate(scene.widen(np.stack([first, 1 - first]) * scene.band**2))
+
+
+def _transform(rate: int, _: bool) -> Transform:
+    return model_transform(rate, window="hann")
+
+
+HPSS = Model(
+    name="hpss",
+    title="Harmonic and percussive",
+    summary="Splits any song into held notes and hits, with no training.",
+    needs="nothing",
+    stem_names=("harmonic", "percussive"),
+    estimate=lambda scene: _shared(scene, 1 - percussive_mask(scene.band)),
+    transform=_transform,
+)
+
+REPET = Model(
+    name="repet",
+    title="Voice and backing",
+    summary="Takes what repeats in a song as the backing and the rest as the voice, with no training.",
+    needs="nothing",
+    stem_names=("voice", "backing"),
+    estimate=lambda scene: _shared(scene, voice_mask(scene.band)),
+    transform=_transform,
+)
