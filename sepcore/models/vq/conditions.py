@@ -1,129 +1,115 @@
-"""Fitting codebooks to a real recording: its levels, its steady noise and its bandwidth.
+"""Finding how a real recording differs from the training audio: its levels, steady noise and bandwidth.
 
-The published models assume unit-variance sources in silence, and fail otherwise.
+The published models assume unit-variance sources in silence, and fail otherwise. Constants here were
+chosen on utterances held out of training, never on test audio.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import product
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from sepcore.models.vq.books import Conditions, adapted_books, denoised
 from sepcore.models.vq.search import search
 from sepcore.models.vq.shortlist import Book
-from sepcore.source import LOG_FLOOR, Codebook, Domain, Source
+from sepcore.source import Codebook, Source
 
-VARIANCE_FLOOR = 0.03
-NOISE_VARIANCE = 1.0
-SILENCE_PRIOR = 0.05
-NOISE_QUANTILE = 0.2
-LOG_RANGE = 0.01
-FIT_FRAMES = 96
-SLACK = 10
-RATIOS = (-18, -12, -6, 0, 6, 12, 18)
-ROUNDS = 1
-SUBTRACT = 1.0
-
-
-@dataclass(frozen=True, eq=False)
-class Conditions:
-    """How a recording differs from the training audio.
-
-    Attributes:
-        gains: (sources,), the amplitude of each source over that of its codebook.
-        noise: (bins,), the power of the steady noise.
-        response: (bins,), the amplitude response: 1, except where the recording lacks a band.
-    """
-
-    gains: np.ndarray
-    noise: np.ndarray
-    response: np.ndarray
-
-
-def plain_book(codebook: Codebook, bins: int) -> Book:
-    """The codebook as published."""
-    return Book(codebook.codewords[:, :bins], codebook.variances[:bins], -np.log(codebook.priors))
-
-
-def with_silence(codebook: Codebook) -> tuple[np.ndarray, np.ndarray]:
-    """Magnitudes and priors with a last, silent codeword."""
-    magnitudes = np.pad(codebook.magnitudes, ((0, 1), (0, 0)))
-    return magnitudes, np.append(codebook.priors * (1 - SILENCE_PRIOR), np.float32(SILENCE_PRIOR))
-
-
-def adapt(
-    band: np.ndarray, codebooks: Sequence[Codebook], conditions: Conditions
-) -> tuple[np.ndarray, list[Book]]:
-    """The frames and the books to search under these conditions."""
-    bins = band.shape[1]
-    books = []
-    if codebooks[0].domain == "linear":
-        for codebook, gain in zip(codebooks, conditions.gains, strict=True):
-            magnitudes, priors = with_silence(codebook)
-            scale = gain * conditions.response
-            variances = codebook.variances[:bins] * scale**2
-            variances += VARIANCE_FLOOR * gain**2 * codebook.variances.mean()
-            variances += NOISE_VARIANCE * conditions.noise / len(codebooks)
-            books.append(Book(magnitudes[:, :bins] * scale, variances, -np.log(priors)))
-        return np.sqrt(np.maximum(band**2 - SUBTRACT * conditions.noise, 0)), books
-    floor = LOG_RANGE**2 * 400 * (conditions.gains**2).sum()
-    for codebook, gain in zip(codebooks, conditions.gains, strict=True):
-        magnitudes, priors = with_silence(codebook)
-        heard = (magnitudes[:, :bins] * (gain * conditions.response)) ** 2
-        books.append(
-            Book(
-                0.5 * np.log(heard + conditions.noise * (SUBTRACT * 0.56 + NOISE_VARIANCE) + floor),
-                codebook.variances[:bins],
-                -np.log(priors),
-            )
-        )
-    return 0.5 * np.log(band**2 + conditions.noise * NOISE_VARIANCE + floor), books
+_NOISE_QUANTILE = 0.1
+_STEADY_SHARE = 0.05  # of its mean energy, which a steady source keeps in all but its quietest frames
+_ACTIVE_SHARE = 0.003  # of the loud frames' energy
+_SPEECH_BINS = slice(32, 192)  # 500 to 3000 Hz, which every channel passes
+_RESPONSE_SLACK = 10  # a band counts as missing only once it is this much weaker than any source would be
+_FIT_FRAMES = 64
+_FIT_BINS = 256  # up to 4 kHz
+_RATIOS_DB = (-18, -12, -6, 0, 6, 12, 18)
+_LEVELS_DB = (-3, 0, 3)
+_REFINE_DB = ()
+_PRIOR=1
 
 
 def fit_conditions(band: np.ndarray, sources: Sequence[Source]) -> Conditions:
-    small = [source.codebook("linear", source.sizes[0]) for source in sources]
+    """Fit magnitudes (frames, bins), all above zero, with each source's smallest linear codebook."""
+    codebooks = [source.codebook("linear", source.sizes[0]) for source in sources]
     bins = band.shape[1]
     powers = band**2
     energy = powers.sum(axis=1)
-    spectra = np.stack([c.priors @ c.codewords[:, :bins] ** 2 + c.variances[:bins] for c in small])
-    noise = _steady_noise(powers[energy > 1e-8 * energy.max()])
+    if any(map(_is_steady, codebooks)):
+        # A fan, say, is a source here: what is steady in the recording is its to explain.
+        noise = np.zeros(bins, np.float32)
+    else:
+        noise = _steady_noise(powers[energy > 1e-9 * energy.max()])
+
     excess = np.maximum(energy - noise.sum(), 0)
-    active = np.flatnonzero(excess >= 0.01 * np.quantile(excess, 0.98))
-    heard = np.maximum(powers[active].mean(axis=0) - noise, 0)
+    active = np.flatnonzero(excess >= _ACTIVE_SHARE * np.quantile(excess, 0.98))
+    mean = powers[active].mean(axis=0)
+    heard = np.maximum(mean - noise, 1e-6 * mean)
+    spectra = np.stack([(book.priors @ book.codewords**2 + book.variances)[:bins] for book in codebooks])
     response = _response(heard, spectra)
-    expected = spectra @ response**2
-    frames = band[active[np.linspace(0, len(active) - 1, min(len(active), FIT_FRAMES)).astype(int)]]
-    total = max(heard.sum(), 1e-3 * energy.mean())
+    # The gain at which each source alone would have all the power that is heard.
+    full_gains = np.sqrt(heard.sum() / (spectra @ response**2))
 
-    def under(levels_db):
-        shares = 10 ** (np.asarray(levels_db) / 10)
-        return Conditions(np.sqrt(shares * total / (shares @ expected)).astype(np.float32), noise, response)
-
-    def cost(levels_db):
-        return search(*adapt(frames, small, under(levels_db)), "linear").costs.sum()
-
-    costs = [cost([r, 0]) for r in RATIOS]
-    k = int(np.argmin(costs))
-    r = RATIOS[k]
-    if 0 < k < len(RATIOS) - 1:
-        a, b, c = costs[k - 1 : k + 2]
-        r += 0.5 * (a - c) / (a - 2 * b + c + 1e-9) * (RATIOS[1] - RATIOS[0])
-    return under([r, 0])
+    picked = active[np.linspace(0, len(active) - 1, min(len(active), _FIT_FRAMES)).astype(int)]
+    equal = Conditions(full_gains / np.float32(len(sources) ** 0.5), noise[:_FIT_BINS], response[:_FIT_BINS])
+    frames = denoised(band[picked, :_FIT_BINS], equal)
+    return Conditions(equal.gains * _fit_scales(frames, adapted_books(codebooks, equal)), noise, response)
 
 
-def _smooth(values, width):
-    kernel = np.hanning(width + 2)[1:-1]
-    return (np.convolve(values, kernel, "same") / np.convolve(np.ones_like(values), kernel, "same")).astype(
-        np.float32
-    )
+def _fit_scales(frames: np.ndarray, books: Sequence[Book]) -> np.ndarray:
+    """The factor on each book's codewords that fits best: first at constant total power, then overall."""
+
+    def scales(levels_db: np.ndarray) -> np.ndarray:
+        shares = 10 ** (levels_db[:-1] / 10)
+        return (np.sqrt(shares / shares.mean()) * 10 ** (levels_db[-1] / 20)).astype(np.float32)
+
+    known: dict[bytes, float] = {}
+
+    def cost(levels_db: np.ndarray) -> float:
+        # Variances stay as they are: scaling them too would favour whichever source is quantised worse.
+        if (key := levels_db.tobytes()) not in known:
+            scaled = zip(books, scales(levels_db), strict=True)
+            candidates = [Book(book.codewords * scale, book.variances, book.prior_costs*np.float32(_PRIOR)) for book, scale in scaled]
+            known[key] = float(search(frames, candidates, "linear").costs.sum())
+        return known[key]
+
+    # One level a source, then the overall level. With two sources, one ratio says it all.
+    levels = np.zeros(len(books) + 1)
+    *free, overall = np.eye(len(levels))[len(books) == 2 :]
+    for direction in free:
+        levels = _line_search(cost, levels, direction, _RATIOS_DB)
+    if _LEVELS_DB: levels = _line_search(cost, levels, overall, _LEVELS_DB)
+    for direction in free if _REFINE_DB else ():
+        levels = _line_search(cost, levels, direction, _REFINE_DB)
+    return scales(levels)
 
 
-def _steady_noise(powers):
-    rank = int(NOISE_QUANTILE * len(powers))
-    return np.partition(powers, rank, axis=0)[rank] / np.float32(-np.log(1 - NOISE_QUANTILE))
+def _line_search(
+    cost: Callable[[np.ndarray], float], start: np.ndarray, direction: np.ndarray, steps: Sequence[float]
+) -> np.ndarray:
+    """The cheapest of evenly spaced steps, moved to the vertex of the parabola through its neighbours."""
+    costs = [cost(start + step * direction) for step in steps]
+    best = int(np.argmin(costs))
+    step = steps[best]
+    if 0 < best < len(steps) - 1:
+        before, here, after = costs[best - 1 : best + 2]
+        step += (steps[1] - steps[0]) * (before - after) / (2 * (before - 2 * here + after))
+    return start + step * direction
 
 
-def _response(heard, spectra):
-    ratio = _smooth(heard, 9) / _smooth(spectra.min(axis=0), 9)
-    reference = heard[32:192].sum() / spectra.mean(axis=0)[32:192].sum()
-    return np.sqrt(np.minimum(1, SLACK * ratio / (reference + 1e-30))).astype(np.float32)
+def _is_steady(codebook: Codebook) -> bool:
+    energy = np.vecdot(codebook.codewords, codebook.codewords)
+    return bool(codebook.priors[energy < _STEADY_SHARE * (codebook.priors @ energy)].sum() < _NOISE_QUANTILE)
+
+
+def _steady_noise(powers: np.ndarray) -> np.ndarray:
+    """Each bin's noise power from a low quantile over time; Gaussian noise has exponential power."""
+    rank = int(_NOISE_QUANTILE * len(powers))
+    return np.partition(powers.T.copy(), rank)[:, rank] / np.float32(-np.log(1 - _NOISE_QUANTILE))
+
+
+def _response(heard: np.ndarray, spectra: np.ndarray) -> np.ndarray:
+    def smoothed(spectrum: np.ndarray) -> np.ndarray:
+        return np.convolve(spectrum, np.hanning(11), "same")
+
+    level = heard[_SPEECH_BINS].sum() / spectra[:, _SPEECH_BINS].mean(axis=0).sum()
+    passed = smoothed(heard) / (level * smoothed(spectra.min(axis=0)))
+    return np.sqrt(np.minimum(1, _RESPONSE_SLACK * passed)).astype(np.float32)

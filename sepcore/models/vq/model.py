@@ -7,15 +7,21 @@ from functools import partial
 import numpy as np
 
 from sepcore.models.base import Estimate, Model, Scene
-from sepcore.models.vq import decoding
-from sepcore.models.vq.conditions import Conditions, adapt, fit_conditions, plain_book, with_silence
+from sepcore.models.vq import books, decoding
+from sepcore.models.vq.books import Conditions
+from sepcore.models.vq.conditions import fit_conditions
 from sepcore.models.vq.search import search
-from sepcore.models.vq.shortlist import Book, Shortlist
+from sepcore.models.vq.shortlist import Shortlist
 from sepcore.settings import Settings
-from sepcore.source import Codebook, Domain, Source, to_domain
+from sepcore.source import Domain, Source, to_domain
 from sepcore.stft import Transform, model_transform
 
 MAX_SOURCES = 4
+
+_SHOWN_PLACES = 5
+_WEIGHED_PLACES = 128
+_NS=1
+_QUIETEST = np.float32(1e-9)  # keeps digital silence from making a level of zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,29 +46,53 @@ class VqFit:
 
 
 def default_decoding(settings: Settings) -> str:
-    return settings.decoding or ("best-pair" if settings.published else "hmm")
+    return "best-pair" if settings.published else settings.decoding or "hmm"
+
+
+def fit_codebooks(band: np.ndarray, sources: Sequence[Source], domain: Domain, settings: Settings) -> VqFit:
+    """Explain magnitudes (frames, bins) with the sources' codebooks."""
+    codebooks = [source.codebook(domain, settings.size) for source in sources]
+    method = default_decoding(settings)
+    bins = band.shape[1]
+    if settings.published:
+        conditions = None
+        gain = np.float32(10 ** (settings.input_gain_db / 20))
+        frames = to_domain(band * gain, domain)
+        searched = [books.published_book(codebook, bins) for codebook in codebooks]
+        magnitudes = [codebook.magnitudes[:, :bins] / gain for codebook in codebooks]
+    else:
+        band = np.maximum(band, _QUIETEST)
+        conditions = fit_conditions(band, sources)
+        frames = (books.denoised if domain == "linear" else books.floored_log)(band, conditions)
+        searched = books.adapted_books(codebooks, conditions)
+        magnitudes = [
+            books.magnitudes_with_silence(codebook, np.full(bins, gain))
+            for codebook, gain in zip(codebooks, conditions.gains, strict=True)
+        ]
+
+    if conditions is None or method == "best-pair":
+        shortlist = search(frames, searched, domain, places=_SHOWN_PLACES)
+        weights = np.zeros_like(shortlist.costs)
+        weights[:, 0] = 1
+    else:
+        shortlist = search(frames, searched, domain, places=_WEIGHED_PLACES)
+        priors = [books.priors_with_silence(codebook) for codebook in codebooks]
+        weights = decoding.posterior(band, shortlist, magnitudes, priors, conditions)
+        if method == "hmm":
+            weights = decoding.smooth(shortlist, weights, list(map(decoding.transition_odds, codebooks, priors)))
+    return VqFit(domain, method, band, magnitudes, shortlist, weights, conditions)
 
 
 def _estimate(domain: Domain, scene: Scene) -> Estimate:
-    settings = scene.settings
-    codebooks = [source.codebook(domain, settings.size) for source in scene.sources]
-    band = scene.band
-    bins = band.shape[1]
-    if settings.published:
-        gain = np.float32(10 ** (settings.input_gain_db / 20))
-        conditions = None
-        frames = to_domain(band * gain, domain)
-        books = [plain_book(codebook, bins) for codebook in codebooks]
-        magnitudes = [codebook.magnitudes[:, :bins] / gain for codebook in codebooks]
+    fit = fit_codebooks(scene.band, scene.sources, domain, scene.settings)
+    if fit.decoding == "best-pair":
+        chosen = zip(fit.magnitudes, fit.shortlist.best.T, strict=True)
+        powers = np.stack([codewords[indices] for codewords, indices in chosen]) ** 2
     else:
-        conditions = fit_conditions(band, scene.sources)
-        frames, books = adapt(band, codebooks, conditions)
-        magnitudes = [with_silence(c)[0][:, :bins] * g for c, g in zip(codebooks, conditions.gains)]
-    shortlist = search(frames, books, domain, places=8)
-    weights = np.zeros_like(shortlist.costs)
-    weights[:, 0] = 1
-    powers = np.stack([each[shortlist.best[:, source]] ** 2 for source, each in enumerate(magnitudes)])
-    fit = VqFit(domain, default_decoding(settings), band, magnitudes, shortlist, weights, conditions)
+        powers = decoding.mean_magnitudes(fit.shortlist, fit.weights, fit.magnitudes) ** 2
+    if fit.conditions:
+        # The stems must hold the noise too, and equal shares of it harm them least.
+        powers += _NS*fit.conditions.noise / len(powers)
     return Estimate(scene.widen(powers), fit)
 
 
