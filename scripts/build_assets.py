@@ -43,7 +43,8 @@ scaled, saved as 16-bit mono FLAC, and changed as its section says. No author en
 © 2006–2007 Carlos Viola Iborra (MIT licence) | Seconds {start} to {stop}, faded at the ends |
 | `four-stems/vocals.flac` | {phrases}, in `scratch` | \
 © 2011 Massachusetts Institute of Technology (CC BY-SA 3.0) | Set one after the other |
-| `four-stems/bass.flac`, `four-stems/drums.flac`, `four-stems/other.flac` | FluidR3, in `fluid-soundfont-gm` | \
+| `four-stems/bass.flac`, `four-stems/drums.flac`, `four-stems/other.flac` | \
+FluidR3, in `fluid-soundfont-gm` | \
 Samples © 2000–2008 Frank Wen, © 2008 Toby Smithe (MIT licence); the arrangement is CC BY-SA 3.0 | \
 Rendered from a score written for sepcore |
 | `speech-noise/noise.flac` | `{water}`, in `scratch` | \

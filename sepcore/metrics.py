@@ -149,7 +149,7 @@ def _with_channels(signal: Signal, label: str) -> Signal:
     shaped = array[None] if array.ndim == 1 else array
     if shaped.ndim != 2 or shaped.size == 0 or len(shaped) > MAX_CHANNELS or array.dtype.kind not in "fiu":
         raise SepcoreError(
-            f"{label} must be real, of shape (samples,) or (channels, samples), not {array.dtype} {array.shape}."
+            f"{label} must be real (samples,) or (channels, samples), not {array.dtype} {array.shape}."
         )
     return shaped
 
@@ -238,10 +238,15 @@ def _ratios(
     exact = "The estimate equals its reference."
     no_leak = "There is no other source." if sources == 1 else "Nothing is left of the other sources."
     no_noise = "No noise was added." if known == sources else "Nothing is left of the noise."
-    return {
+    found = {
         "sdr": ratio(target, estimate - target, exact),  # eq. 5
         "sir": ratio(target, interference, no_leak),  # eq. 6
         "sar": ratio(explained, estimate - explained, "The estimate has no artefacts."),  # eq. 8
         "snr": ratio(target + interference, noise, no_noise),  # eq. 7
         "si_sdr": ratio(scaled, estimate - scaled, exact),
     }
+    # B†B has a 1 on its diagonal only for a column that the others cannot stand in for.
+    distinct = (inverse[:, source] * gram[:, source, :known]).sum(axis=-1) > 0.999
+    if (own[~distinct] > 0).any():
+        found["sdr"] = found["sir"] = "The reference is a copy or a mix of the other references."
+    return found

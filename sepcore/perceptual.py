@@ -18,7 +18,7 @@ _MIN_SECONDS = 0.5
 
 
 def intelligibility(reference: Signal, estimate: Signal, rate: int) -> float | str:
-    """STOI (Taal et al. 2011) of two signals of one shape, averaged over channels by the reference's power."""
+    """STOI (Taal et al. 2011) of two signals of one shape, with channels weighted by their power."""
     from pystoi.stoi import DYN_RANGE, FS, N_FRAME, N, stoi
     from pystoi.utils import remove_silent_frames
 

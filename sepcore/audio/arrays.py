@@ -16,7 +16,7 @@ MAX_AMPLITUDE = 2.0**32
 
 
 def check_audio(array: ArrayLike, rate: int, label: str = "The audio") -> np.ndarray:
-    """(samples,) or (channels, samples) as float32 (channels, samples), or a refusal that starts with `label`.
+    """(samples,) or (channels, samples) as float32 (channels, samples). A refusal starts with `label`.
 
     PCM of 8, 16 or 32 bits is scaled to ±1. The result may share the caller's memory.
     """

@@ -28,7 +28,7 @@ def decode(path: StrPath, limits: Limits) -> Iterator[Block]:
             channels = first.layout.nb_channels
             check_layout(rate, channels, track.label)
             converter = av.AudioResampler("flt", frame_size=_BLOCK_SAMPLES)
-            for frame in chain([first], run, [None]):  # noqa: B031  (the rest of the run)
+            for frame in chain([first], run, [None]):
                 for converted in converter.resample(frame):
                     block = converted.to_ndarray().reshape(-1, channels).T
                     check_samples(block, rate, track.label, start_seconds=seconds)

@@ -41,7 +41,7 @@ def find_audio(paths: Iterable[StrPath]) -> list[Path]:
 
 
 def quoted(path: StrPath) -> str:
-    """A file's name for a message, as one printable line. An absolute path, such as an upload's, stays private."""
+    """A file's name for a message, as one printable line, without the folders of an absolute path."""
     return repr(Path(path).name if Path(path).is_absolute() and Path(path).name else os.fspath(path))
 
 
