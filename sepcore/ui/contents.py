@@ -1,0 +1,56 @@
+"""The answers to "What is in it?", and what each means for the separation."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Content:
+    """`expect` tells the visitor what quality to expect. With no `model`, the best for `sources` is used."""
+
+    title: str
+    expect: str
+    sources: tuple[str, ...] = ()
+    model: str | None = None
+
+
+CONTENTS = {
+    "woman-man": Content(
+        "A woman and a man",
+        "Expect two clear voices with some leakage, and more of it in an echoing room.",
+        ("female", "male"),
+    ),
+    "two-people": Content(
+        "Any two people",
+        "Similar voices are the hardest case: expect each to stand out, not to stand alone.",
+        ("speech", "speech"),
+    ),
+    "speech-noise": Content(
+        "Speech in noise",
+        "Expect much less noise, and speech that sounds a little processed.",
+        ("speech", "noise"),
+    ),
+    "speech-music": Content(
+        "Speech over music",
+        "Expect clear speech with traces of the music. Singing may count as speech.",
+        ("speech", "music"),
+    ),
+    "song": Content(
+        "A song: voice and backing",
+        "Expect a rough split, best where the backing repeats.",
+        model="repet",
+    ),
+    "drums": Content(
+        "A song: notes and drums",
+        "Expect sustained notes in one stem, and drums, attacks and consonants in the other.",
+        model="hpss",
+    ),
+    "known": Content(
+        "My trained voices",
+        "Train them under Your voices. Expect a fair split if the microphone and the room are the same.",
+    ),
+    "stems": Content(
+        "I have another tool's stems",
+        "They become the powers, for any filter. Expect a small change, and stems that add up to the mixture.",
+        model="estimates",
+    ),
+}

@@ -1,0 +1,124 @@
+"""Spectrograms as small palette PNGs, on a mel frequency axis. The browser draws the axes."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageColor
+
+from sepcore.stft import Transform, power
+
+ROWS = 256
+RANGE_DB = 70
+_TOP_HZ = 24_000
+_MEL_BREAK_HZ = 700
+_LEVELS = 64  # more shades would only make the files larger
+
+# Samples of matplotlib's magma and viridis (CC0), whose lightness rises evenly for every kind of colour vision.
+LEVEL_COLOURS = (
+    "#000004",
+    "#1d1147",
+    "#51127c",
+    "#832681",
+    "#b73779",
+    "#e75263",
+    "#fc8961",
+    "#fec488",
+    "#fcfdbf",
+)
+SHARE_COLOURS = (
+    "#440154",
+    "#472d7b",
+    "#3b528b",
+    "#2c728e",
+    "#21918c",
+    "#28ae80",
+    "#5ec962",
+    "#addc30",
+    "#fde725",
+)
+
+LEVEL_LEGEND = {
+    "title": "Level below the mixture's peak",
+    "colours": LEVEL_COLOURS,
+    "labels": [f"−{RANGE_DB}", f"−{RANGE_DB // 2}", "0 dB"],
+}
+SHARE_LEGEND = {"title": "Share of the mixture", "colours": SHARE_COLOURS, "labels": ["0", "0.5", "1"]}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where frames and bins lie in a picture: x runs from 0 to 1 over the sound, and y from 0 Hz to the top."""
+
+    transform: Transform
+    rate: int
+    samples: int
+
+    @property
+    def frame_x(self) -> np.ndarray:
+        return (
+            self.transform.frame_times(self.transform.frames(self.samples), self.rate)
+            * self.rate
+            / self.samples
+        )
+
+    @property
+    def span(self) -> list[float]:
+        """The x of the picture's left and right edges."""
+        half = self.transform.hop / self.samples / 2
+        return [float(self.frame_x[0] - half), float(self.frame_x[-1] + half)]
+
+    @property
+    def bin_hz(self) -> np.ndarray:
+        return np.arange(self.transform.bins) * self.rate / self.transform.n_fft
+
+    @property
+    def _top(self) -> float:
+        return np.log1p(min(self.rate / 2, _TOP_HZ) / _MEL_BREAK_HZ)
+
+    def y_of(self, hz: np.ndarray | float) -> np.ndarray:
+        return np.log1p(hz / _MEL_BREAK_HZ) / self._top
+
+    def bin_at(self, y: np.ndarray | float) -> np.ndarray:
+        hz = _MEL_BREAK_HZ * np.expm1(y * self._top)
+        return np.rint(hz * self.transform.n_fft / self.rate).astype(int).clip(0, self.transform.bins - 1)
+
+    def frame_at(self, x: float) -> int:
+        return int(np.abs(self.frame_x - x).argmin())
+
+    def frequency_marks(self) -> list[tuple[str, float]]:
+        marks = (1, 3) if self.rate < 30_000 else (2, 8)
+        return [(f"{khz:g}", float(y)) for khz in (0, *marks) if (y := self.y_of(1000 * khz)) < 0.8]
+
+    def pool(self, spectrum: np.ndarray) -> np.ndarray:
+        """Complex (channels, frames, bins) as the peak power under each pixel, (frames, ROWS)."""
+        *edges, last = self.bin_at(np.arange(ROWS + 1) / ROWS)
+        return np.maximum.reduceat(power(spectrum[..., : last + 1]).sum(axis=0), edges, axis=-1)
+
+
+def decibels(pooled: np.ndarray, peak: float) -> np.ndarray:
+    return 10 * np.log10(pooled / np.float32(max(peak, 1e-30)) + np.float32(1e-12))
+
+
+def level_png(pooled: np.ndarray, peak: float) -> bytes:
+    return _png(1 + decibels(pooled, peak) / RANGE_DB, LEVEL_COLOURS)
+
+
+def share(pooled: np.ndarray, mixture: np.ndarray) -> np.ndarray:
+    return np.sqrt(pooled / (mixture + np.float32(1e-30)))
+
+
+def share_png(pooled: np.ndarray, mixture: np.ndarray) -> bytes:
+    return _png(share(pooled, mixture), SHARE_COLOURS)
+
+
+def _png(values: np.ndarray, colours: tuple[str, ...]) -> bytes:
+    """(columns, rows from the bottom) of values from 0 to 1."""
+    anchors = np.array([ImageColor.getrgb(colour) for colour in colours])
+    places = np.linspace(0, len(colours) - 1, _LEVELS)
+    palette = np.stack([np.interp(places, range(len(colours)), part) for part in anchors.T], axis=1)
+    image = Image.fromarray((values.clip(0, 1) * (_LEVELS - 1) + 0.5).astype(np.uint8).T[::-1])
+    image.putpalette(palette.round().astype(np.uint8).tobytes())
+    file = io.BytesIO()
+    image.save(file, "PNG", compress_level=1)
+    return file.getvalue()

@@ -1,0 +1,110 @@
+// Building elements. Text always goes in as text, so a file name can never become markup.
+
+const bus = new EventTarget();
+
+export const emit = (name) => bus.dispatchEvent(new Event(name));
+export const on = (name, listener) => bus.addEventListener(name, listener);
+
+function build(element, classes, attributes, children) {
+  element.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+/** An HTML element from "tag.class.class". */
+export function h(selector, attributes, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  return build(document.createElement(tag), classes, attributes, children);
+}
+
+export function svg(selector, attributes, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, attributes, children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return element;
+}
+
+/** Like `fill`, but the keyboard focus returns to the child with the same data-key. */
+export function refill(element, ...children) {
+  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  fill(element, children);
+  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+}
+
+/** Leaves equal text alone, which a screen reader would otherwise read out again. */
+export function say(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+export const button = (label, onclick, attributes = {}) =>
+  h("button.action", { type: "button", "data-key": label, onclick, ...attributes }, label);
+
+/** A row of radio buttons from [label, value] pairs. */
+export function pills(label, options, chosen, choose) {
+  const pill = ([text, value]) => {
+    const attributes = { type: "radio", name: label, checked: value === chosen, "data-key": `${label} ${value}` };
+    return h("label", null, h("input", { ...attributes, onchange: () => choose(value) }), h("span", null, text));
+  };
+  return h("div.pills", { role: "radiogroup", "aria-label": label }, options.map(pill));
+}
+
+export const colourOf = (source) => `var(--source-${source % 6})`;
+export const swatch = (source) => h("span.swatch", { style: `--colour: ${colourOf(source)}` });
+
+export function table(caption, header, rows) {
+  const head = h("tr", null, header.map((cell) => h("th", { scope: "col" }, cell)));
+  const whole = h("table", { "aria-label": caption }, h("thead", null, head), h("tbody", null, rows));
+  return h("div.table-frame", { tabindex: 0, role: "group", "aria-label": caption }, whole);
+}
+
+export const row = (label, cells, attributes = null) =>
+  h("tr", attributes, h("th", { scope: "row" }, label), cells.map((cell) => h("td", null, cell)));
+
+export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
+export const decimal = (value, digits = 1) => String(Number(value.toFixed(digits)).toFixed(digits)).replace("-", "−");
+export const signed = (value) => (value >= 0.05 ? "+" : "") + decimal(value);
+
+export function clock(seconds) {
+  const tenths = Math.round(seconds * 10);
+  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
+}
+
+export function saveAs(name, content) {
+  const href = content instanceof Blob ? URL.createObjectURL(content) : content;
+  h("a", { href, download: name }).click();
+  if (content instanceof Blob) setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** A part of the page. `draw` runs after any event in `follows`, and whenever it is shown or changes width. */
+export class Panel extends HTMLElement {
+  follows = [];
+  #built = false;
+  #width = 0;
+
+  connectedCallback() {
+    if (this.#built) return;
+    this.#built = true;
+    this.classList.add("sep");
+    this.build();
+    for (const name of this.follows) on(name, () => this.isConnected && this.draw());
+    new ResizeObserver(() => {
+      if (this.#width === this.clientWidth) return;
+      this.#width = this.clientWidth;
+      requestAnimationFrame(() => this.draw());
+    }).observe(this);
+    this.draw();
+  }
+
+  get shown() {
+    return this.clientWidth > 0;
+  }
+
+  build() {}
+  draw() {}
+}

@@ -1,0 +1,117 @@
+"""Bounded queues of work. Each kind has threads of its own, so a long job never holds up a slider."""
+
+import asyncio
+import json
+import logging
+import threading
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from sepcore.errors import SepcoreError
+
+Value = TypeVar("Value")
+Report = Callable[..., None]
+"""Sends its keyword arguments to the browser. It raises if the job has been cancelled."""
+
+FAILURE = "Something went wrong on the server, and it has been logged. Try other settings or another file."
+_HEARTBEAT_SECONDS = 1
+
+
+class Busy(SepcoreError):
+    """There is no room in the queue."""
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class Places:
+    """Counts what is running or waiting, in all and for each visitor."""
+
+    def __init__(self, total: int, each: int) -> None:
+        self._total, self._each = total, each
+        self._taken: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    def take(self, visitor: str) -> None:
+        with self._lock:
+            if self._taken[visitor] >= self._each:
+                raise Busy("The server is busy with your earlier requests. Give it a moment.")
+            if self._taken.total() >= self._total:
+                raise Busy("The server is busy with other visitors. Give it a moment.")
+            self._taken[visitor] += 1
+
+    def leave(self, visitor: str) -> None:
+        with self._lock:
+            self._taken -= Counter([visitor])
+
+    @contextmanager
+    def held(self, visitor: str) -> Iterator[None]:
+        self.take(visitor)
+        try:
+            yield
+        finally:
+            self.leave(visitor)
+
+
+class Queue:
+    def __init__(self, name: str, *, threads: int, places: int, each: int) -> None:
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix=f"sepcore-{name}")
+        self._places = Places(places, each)
+
+    def submit(self, visitor: str, work: Callable[[], Value]) -> Future[Value]:
+        self._places.take(visitor)
+        future = self._pool.submit(work)
+        future.add_done_callback(lambda _: self._places.leave(visitor))
+        return future
+
+    async def run(self, visitor: str, work: Callable[[], Value]) -> Value:
+        return await asyncio.wrap_future(self.submit(visitor, work))
+
+    def stream(self, visitor: str, job: Callable[[Report], dict[str, Any]]) -> AsyncIterator[str]:
+        """Start a job. Yields its reports, then its result or error, as JSON lines; hanging up cancels it."""
+        loop = asyncio.get_running_loop()
+        reports: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
+        hung_up = threading.Event()
+
+        def report(**fields: Any) -> None:
+            if hung_up.is_set() or loop.is_closed():
+                raise _Cancelled
+            loop.call_soon_threadsafe(reports.put_nowait, fields)
+
+        def work() -> None:
+            with suppress(_Cancelled):
+                report()
+                report(**_outcome(job, report))
+
+        future = self.submit(visitor, work)
+
+        async def lines() -> AsyncIterator[str]:
+            fields: dict[str, Any] = {}
+            try:
+                while not fields.keys() & {"result", "error"}:
+                    try:
+                        fields = await asyncio.wait_for(reports.get(), _HEARTBEAT_SECONDS)
+                        yield json.dumps(fields) + "\n"
+                    except TimeoutError:
+                        yield "\n" if future.running() or future.done() else '{"waiting": true}\n'
+            finally:
+                hung_up.set()
+                future.cancel()
+
+        return lines()
+
+
+def _outcome(job: Callable[[Report], dict[str, Any]], report: Report) -> dict[str, Any]:
+    try:
+        return {"result": job(report)}
+    except SepcoreError as error:
+        return {"error": str(error)}
+    except _Cancelled:
+        raise
+    except Exception:
+        logging.getLogger(__name__).exception("A job failed")
+        return {"error": FAILURE}
