@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from sepcore.models.vq.shortlist import Book
-from sepcore.source import Codebook
+from sepcore.source import Codebook, Domain
 
 _SILENCE_PRIOR = 0.05
 # Share of the mean variance that every bin gets. Nearly empty bins would otherwise rule the cost.
 _VARIANCE_FLOOR = 0.5
-_NOISE_VARIANCE = 1.0
-_SUBTRACT = 1.0
 # The log domain has the same fault, so it is cut off at this power, for sources of unit variance.
-_LOG_FLOOR_POWER = 4.0
-_LOG_VARIANCE_FLOOR = 0.1
-_LOG_NOISE=1.0
-_LOG_POOL=0.0
+_LOG_FLOOR_POWER = 0.2
+# One log variance serves all sources, or the one with the least would claim the noise. It grows by this
+# much every 500 Hz, because the high bins are many and hold little of the energy.
+_LOG_VARIANCE = 0.5
+_NOISE_LOG_MEAN = 0.56  # exp E[ln p] / E[p], for the power p of Gaussian noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,27 +54,28 @@ def priors_with_silence(codebook: Codebook) -> np.ndarray:
     return np.append(codebook.priors * (1 - _SILENCE_PRIOR), np.float32(_SILENCE_PRIOR))
 
 
+def adapted_frames(band: np.ndarray, domain: Domain, conditions: Conditions) -> np.ndarray:
+    """Magnitudes (frames, bins) as `adapted_books` describe them."""
+    if domain == "linear":
+        return np.sqrt(np.maximum(band**2 - conditions.noise, 0))
+    return _floored_log(band**2, conditions)
+
+
 def adapted_books(codebooks: Sequence[Codebook], conditions: Conditions) -> list[Book]:
-    """Books for the frames that `denoised` (linear) or `floored_log` (log) gives."""
     bins = len(conditions.noise)
     books = []
     for codebook, gain in zip(codebooks, conditions.gains, strict=True):
         gains = gain * conditions.response
         codewords = magnitudes_with_silence(codebook, gains)
         if codebook.domain == "linear":
-            variances = codebook.variances[:bins] * gains**2 + _NOISE_VARIANCE*conditions.noise / len(codebooks)
+            variances = codebook.variances[:bins] * gains**2 + conditions.noise / len(codebooks)
             variances += _VARIANCE_FLOOR * gain**2 * codebook.variances.mean()
         else:
-            codewords = floored_log(np.sqrt(codewords**2+.56*conditions.noise), conditions)
-            variances = np.maximum(codebook.variances[:bins], _LOG_VARIANCE_FLOOR)
-            variances = variances*np.float32(1-_LOG_POOL)+np.float32(_LOG_POOL*.5)
+            codewords = _floored_log(codewords**2 + _NOISE_LOG_MEAN * conditions.noise, conditions)
+            variances = _LOG_VARIANCE * (1 + np.arange(bins, dtype=np.float32) / 32)
         books.append(Book(codewords, variances, -np.log(priors_with_silence(codebook))))
     return books
 
 
-def denoised(band: np.ndarray, conditions: Conditions) -> np.ndarray:
-    return np.sqrt(np.maximum(band**2 - _SUBTRACT*conditions.noise, 0))
-
-
-def floored_log(magnitudes: np.ndarray, conditions: Conditions) -> np.ndarray:
-    return 0.5 * np.log(magnitudes**2 + (_LOG_NOISE*conditions.noise + _LOG_FLOOR_POWER * conditions.level))
+def _floored_log(powers: np.ndarray, conditions: Conditions) -> np.ndarray:
+    return 0.5 * np.log(powers + _LOG_FLOOR_POWER * conditions.level)

@@ -5,26 +5,24 @@ chosen on utterances held out of training, never on test audio.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from sepcore.models.vq.books import Conditions, adapted_books, denoised
+from sepcore.models.vq.books import Conditions, adapted_books, adapted_frames
 from sepcore.models.vq.search import search
 from sepcore.models.vq.shortlist import Book
 from sepcore.source import Codebook, Source
 
 _NOISE_QUANTILE = 0.1
-_STEADY_SHARE = 0.05  # of its mean energy, which a steady source keeps in all but its quietest frames
+_QUIET_SHARE = 0.05  # of a source's mean energy
+_STEADY_PAUSES = 0.15  # share of quiet frames; speech has 0.25 or more
 _ACTIVE_SHARE = 0.003  # of the loud frames' energy
 _SPEECH_BINS = slice(32, 192)  # 500 to 3000 Hz, which every channel passes
-_RESPONSE_SLACK = 10  # a band counts as missing only once it is this much weaker than any source would be
 _FIT_FRAMES = 64
 _FIT_BINS = 256  # up to 4 kHz
 _RATIOS_DB = (-18, -12, -6, 0, 6, 12, 18)
 _LEVELS_DB = (-3, 0, 3)
-_REFINE_DB = ()
-_PRIOR=1
 
 
 def fit_conditions(band: np.ndarray, sources: Sequence[Source]) -> Conditions:
@@ -50,7 +48,7 @@ def fit_conditions(band: np.ndarray, sources: Sequence[Source]) -> Conditions:
 
     picked = active[np.linspace(0, len(active) - 1, min(len(active), _FIT_FRAMES)).astype(int)]
     equal = Conditions(full_gains / np.float32(len(sources) ** 0.5), noise[:_FIT_BINS], response[:_FIT_BINS])
-    frames = denoised(band[picked, :_FIT_BINS], equal)
+    frames = adapted_frames(band[picked, :_FIT_BINS], "linear", equal)
     return Conditions(equal.gains * _fit_scales(frames, adapted_books(codebooks, equal)), noise, response)
 
 
@@ -61,25 +59,18 @@ def _fit_scales(frames: np.ndarray, books: Sequence[Book]) -> np.ndarray:
         shares = 10 ** (levels_db[:-1] / 10)
         return (np.sqrt(shares / shares.mean()) * 10 ** (levels_db[-1] / 20)).astype(np.float32)
 
-    known: dict[bytes, float] = {}
-
     def cost(levels_db: np.ndarray) -> float:
         # Variances stay as they are: scaling them too would favour whichever source is quantised worse.
-        if (key := levels_db.tobytes()) not in known:
-            scaled = zip(books, scales(levels_db), strict=True)
-            candidates = [Book(book.codewords * scale, book.variances, book.prior_costs*np.float32(_PRIOR)) for book, scale in scaled]
-            known[key] = float(search(frames, candidates, "linear").costs.sum())
-        return known[key]
+        scaled = zip(books, scales(levels_db), strict=True)
+        candidates = [replace(book, codewords=book.codewords * scale) for book, scale in scaled]
+        return float(search(frames, candidates, "linear").costs.sum())
 
     # One level a source, then the overall level. With two sources, one ratio says it all.
     levels = np.zeros(len(books) + 1)
     *free, overall = np.eye(len(levels))[len(books) == 2 :]
     for direction in free:
         levels = _line_search(cost, levels, direction, _RATIOS_DB)
-    if _LEVELS_DB: levels = _line_search(cost, levels, overall, _LEVELS_DB)
-    for direction in free if _REFINE_DB else ():
-        levels = _line_search(cost, levels, direction, _REFINE_DB)
-    return scales(levels)
+    return scales(_line_search(cost, levels, overall, _LEVELS_DB))
 
 
 def _line_search(
@@ -97,7 +88,7 @@ def _line_search(
 
 def _is_steady(codebook: Codebook) -> bool:
     energy = np.vecdot(codebook.codewords, codebook.codewords)
-    return bool(codebook.priors[energy < _STEADY_SHARE * (codebook.priors @ energy)].sum() < _NOISE_QUANTILE)
+    return bool(codebook.priors[energy < _QUIET_SHARE * (codebook.priors @ energy)].sum() < _STEADY_PAUSES)
 
 
 def _steady_noise(powers: np.ndarray) -> np.ndarray:
@@ -107,9 +98,11 @@ def _steady_noise(powers: np.ndarray) -> np.ndarray:
 
 
 def _response(heard: np.ndarray, spectra: np.ndarray) -> np.ndarray:
+    """Below 1 only where the recording is weaker than even its weakest source would make it."""
+
     def smoothed(spectrum: np.ndarray) -> np.ndarray:
         return np.convolve(spectrum, np.hanning(11), "same")
 
     level = heard[_SPEECH_BINS].sum() / spectra[:, _SPEECH_BINS].mean(axis=0).sum()
     passed = smoothed(heard) / (level * smoothed(spectra.min(axis=0)))
-    return np.sqrt(np.minimum(1, _RESPONSE_SLACK * passed)).astype(np.float32)
+    return np.sqrt(np.minimum(1, passed)).astype(np.float32)

@@ -19,8 +19,8 @@ _PRIOR_EXPONENT = 0.5  # overlapping frames would count priors and transitions m
 _TRANSITION_SMOOTHING = 10.0  # counts given to the prior in each row
 _STAYING_SILENT = 20.0  # counts
 _SWEEPS = 2
-_FLOOR_POWER = 0.01
-_NOISE = 0.7
+_FLOOR_POWER = 0.01  # for sources of unit variance; keeps the roots finite
+_NOISE_ROOT_MEAN = 0.7  # E[p^¼]⁴ / E[p], for the power p of Gaussian noise
 
 
 def posterior(
@@ -35,9 +35,14 @@ def posterior(
     # One table for all sources, so that the kernel is the same for any number of them.
     powers = padded((np.concatenate(magnitudes) * conditions.response) ** 2)
     rows = shortlist.indices + np.cumsum([0, *map(len, magnitudes[:-1])], dtype=np.int32)
-    roots, base = padded(np.sqrt(np.sqrt(band**2 + floor)), 1), padded(_NOISE * conditions.noise + floor, 1)
+    roots, base = (
+        padded(np.sqrt(np.sqrt(band**2 + floor)), 1),
+        padded(_NOISE_ROOT_MEAN * conditions.noise + floor, 1),
+    )
     errors = np.empty_like(shortlist.costs)
-    in_parallel(lambda a, b: _root_errors(roots[a:b], base, powers, rows[a:b], errors[a:b]), len(band), grain=16)
+    in_parallel(
+        lambda a, b: _root_errors(roots[a:b], base, powers, rows[a:b], errors[a:b]), len(band), grain=16
+    )
 
     errors[np.isinf(shortlist.costs)] = np.inf
     least = errors.min(axis=1, keepdims=True)
@@ -67,7 +72,9 @@ def transition_odds(codebook: Codebook, priors: np.ndarray) -> np.ndarray:
     """How much likelier each column's codeword is after each row's than it is at all; silence is last."""
     counts = np.pad(codebook.transitions, (0, 1))
     counts[-1, -1] = _STAYING_SILENT
-    odds = (counts / priors + _TRANSITION_SMOOTHING) / (counts.sum(axis=1, keepdims=True) + _TRANSITION_SMOOTHING)
+    odds = (counts / priors + _TRANSITION_SMOOTHING) / (
+        counts.sum(axis=1, keepdims=True) + _TRANSITION_SMOOTHING
+    )
     return odds**_PRIOR_EXPONENT
 
 
@@ -118,7 +125,9 @@ def _forward_backward(
                         predicted[k] += share * odds[state, k]
 
 
-def mean_magnitudes(shortlist: Shortlist, weights: np.ndarray, magnitudes: Sequence[np.ndarray]) -> np.ndarray:
+def mean_magnitudes(
+    shortlist: Shortlist, weights: np.ndarray, magnitudes: Sequence[np.ndarray]
+) -> np.ndarray:
     """(sources, frames, bins), each source's codewords averaged with the combinations' weights."""
     means = []
     for source, codewords in enumerate(magnitudes):

@@ -20,7 +20,6 @@ MAX_SOURCES = 4
 
 _SHOWN_PLACES = 5
 _WEIGHED_PLACES = 128
-_NS=1
 _QUIETEST = np.float32(1e-9)  # keeps digital silence from making a level of zero
 
 
@@ -63,7 +62,7 @@ def fit_codebooks(band: np.ndarray, sources: Sequence[Source], domain: Domain, s
     else:
         band = np.maximum(band, _QUIETEST)
         conditions = fit_conditions(band, sources)
-        frames = (books.denoised if domain == "linear" else books.floored_log)(band, conditions)
+        frames = books.adapted_frames(band, domain, conditions)
         searched = books.adapted_books(codebooks, conditions)
         magnitudes = [
             books.magnitudes_with_silence(codebook, np.full(bins, gain))
@@ -79,7 +78,9 @@ def fit_codebooks(band: np.ndarray, sources: Sequence[Source], domain: Domain, s
         priors = [books.priors_with_silence(codebook) for codebook in codebooks]
         weights = decoding.posterior(band, shortlist, magnitudes, priors, conditions)
         if method == "hmm":
-            weights = decoding.smooth(shortlist, weights, list(map(decoding.transition_odds, codebooks, priors)))
+            weights = decoding.smooth(
+                shortlist, weights, list(map(decoding.transition_odds, codebooks, priors))
+            )
     return VqFit(domain, method, band, magnitudes, shortlist, weights, conditions)
 
 
@@ -92,7 +93,7 @@ def _estimate(domain: Domain, scene: Scene) -> Estimate:
         powers = decoding.mean_magnitudes(fit.shortlist, fit.weights, fit.magnitudes) ** 2
     if fit.conditions:
         # The stems must hold the noise too, and equal shares of it harm them least.
-        powers += _NS*fit.conditions.noise / len(powers)
+        powers += fit.conditions.noise / len(powers)
     return Estimate(scene.widen(powers), fit)
 
 
