@@ -1,5 +1,7 @@
 """Audio and video files for tests, made by the encoders that PyAV bundles."""
 
+from types import SimpleNamespace
+
 import av
 import numpy as np
 
@@ -11,9 +13,12 @@ def sweep(rate, seconds=1.0, channels=1):
     return (0.4 * np.sin(2 * np.pi * (starts + 400 / seconds * time) * time)).astype(np.float32)
 
 
-def encode(path, audio, rate, container, codec, *, video=None, options=None):
+def encode(path, audio, rate, container, codec, *, video=None, options=None, seekable=True):
     """Write (channels, samples), or no sound for None, after the track of an optional video codec."""
-    with path.open("wb") as file, av.open(file, "w", format=container, options=options) as output:
+    with (
+        path.open("wb") as file,
+        av.open(file if seekable else SimpleNamespace(write=file.write), "w", container, options) as output,
+    ):
         pictures = output.add_stream(video, rate=25, width=32, height=32) if video else None
         if audio is not None:
             layout = {1: "mono", 2: "stereo", 6: "5.1"}[len(audio)]

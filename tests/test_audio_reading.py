@@ -3,6 +3,7 @@ import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from threading import Thread
 
 import numpy as np
@@ -88,16 +89,35 @@ def test_wav_header_with_no_length(tmp_path, length):
     np.testing.assert_allclose(read_audio(path)[0], STEREO, atol=1e-4)
 
 
-def without_flac_length(path):
+def test_aiff_header_with_no_length(tmp_path):
+    path = MAKERS["aiff"](tmp_path / "piped.aiff")
     data = bytearray(path.read_bytes())
-    data[22:26] = bytes(4)
+    for chunk, offset, length in (
+        (b"FORM", 4, 0x7F00_002E),
+        (b"COMM", 10, 0x1FC0_0000),
+        (b"SSND", 4, 0x7F00_0008),
+    ):
+        start = data.index(chunk) + offset
+        data[start : start + 4] = length.to_bytes(4)
     path.write_bytes(data)
-    return path
-
-
-def test_flac_header_with_no_length(tmp_path):
-    path = without_flac_length(MAKERS["flac"](tmp_path / "piped.flac"))
     np.testing.assert_allclose(read_audio(path)[0], STEREO, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("wav", "pcm_s24le"), ("caf", "pcm_s16le"), ("au", "pcm_s16be"), ("flac", "flac")],
+)
+def test_a_file_written_to_a_pipe(tmp_path, container, codec):
+    path = encode(tmp_path / "piped", STEREO, RATE, container, codec, seekable=False)
+    np.testing.assert_allclose(read_audio(path)[0], STEREO, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["chromium.webm", "chromium.mp4"])
+def test_a_browsers_recording(name):
+    """About 3 s of a full-scale 440 Hz tone, from Chromium's MediaRecorder in slices of 250 ms."""
+    audio, rate = read_audio(Path(__file__).parent / "data" / name)
+    assert audio.shape[1] / rate == pytest.approx(3, abs=0.15)
+    assert np.abs(np.fft.rfft(audio[0, rate : 2 * rate])).argmax() == pytest.approx(440, abs=2)
 
 
 def test_sound_that_ends_before_its_video_is_whole(tmp_path):

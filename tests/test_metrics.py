@@ -62,7 +62,7 @@ def test_scores_equal_mir_eval_with_a_filter_of_one_tap(orthogonal):
     for source, scores in enumerate(evaluate(references, estimates)):
         sdr, sir, sar = _bss_source_crit(*_bss_decomp_mtifilt(references, estimates[source], source, 1))
         assert (scores.si_sdr, scores.sar) == pytest.approx((sdr, sar), abs=1e-6)
-        # BSS Eval projects on the target alone. The paper's joint fit is the same for orthogonal sources only.
+        # BSS Eval projects on the target alone. The paper's joint fit agrees for orthogonal sources only.
         assert ((scores.sdr, scores.sir) == pytest.approx((sdr, sir), abs=1e-6)) == orthogonal
 
 

@@ -8,6 +8,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import av
@@ -24,9 +25,9 @@ _OPTIONS = {
     "protocol_whitelist": "none",
 }
 # In these, FFmpeg reads the sound's duration from the file; in the others it may be a guess.
-_STATES_DURATION = {"aiff", "au", "caf", "flac", "mov", "ogg", "wav", "wv", "ape"}
-# A recorder that writes to a pipe puts 0 in a WAV header, or a number just under 2 or 4 GB.
-_RIFF_PLACEHOLDERS = 0x7F00_0000
+_STATES_DURATION = {"aiff", "au", "caf", "flac", "ogg", "wav", "wv", "ape"}
+# A recorder that writes to a pipe puts 0 in a WAV or AIFF header, or a number just under 2 or 4 GB.
+_PLACEHOLDER_BYTES = 0x7E00_0000
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")  # text has none
 
 
@@ -40,13 +41,17 @@ class Track:
     head: bytes
     size: int
 
-    @property
+    @cached_property
     def format(self) -> str:
         return self.container.format.name.split(",")[0]
 
-    @property
+    @cached_property
     def stated_seconds(self) -> float:
         return float((self.stream.duration or 0) * (self.stream.time_base or 0))
+
+    @cached_property
+    def stated_end(self) -> float:
+        return self.stated_seconds + float((self.stream.start_time or 0) * (self.stream.time_base or 0))
 
 
 @contextmanager
@@ -98,12 +103,14 @@ class _Contents:
 
     Attributes:
         sound: The duration of the sound's packets.
+        sound_end: When the last of them ends.
         longest_gap: Between two of them.
         end: The last time in any track.
         stops_in_a_packet: As a file that was cut does, but also one whose header has no length.
     """
 
     sound: float = 0
+    sound_end: float = math.inf
     longest_gap: float = 0
     end: float = 0
     stops_in_a_packet: bool = False
@@ -112,7 +119,7 @@ class _Contents:
 def survey(path: StrPath, limits: Limits) -> None:
     """Refuse a file that is too long or has lost a part. Counting packets is far quicker than decoding."""
     with open_track(path, limits) as track:
-        found, sound_end = _Contents(), math.inf
+        found = _Contents()
         ticks = {stream.index: float(stream.time_base or 0) for stream in track.container.streams}
         for packet in track.container.demux():
             if not packet.size:
@@ -122,7 +129,8 @@ def survey(path: StrPath, limits: Limits) -> None:
             found.end = max(found.end, start + duration)
             if packet.stream_index == track.stream.index:
                 found.sound += duration
-                found.longest_gap, sound_end = max(found.longest_gap, start - sound_end), start + duration
+                found.longest_gap = max(found.longest_gap, start - found.sound_end)
+                found.sound_end = start + duration
                 found.stops_in_a_packet = packet.is_corrupt
                 limits.check(track.label, seconds=found.sound)
         if _lacks_a_part(track, found):
@@ -136,13 +144,19 @@ def _lacks_a_part(track: Track, found: _Contents) -> bool:
     """Whether a file that states its length has less."""
     # For PCM in WAV and CAF, FFmpeg reports the length that it found, not the one that is stated.
     if found.stops_in_a_packet and track.head.startswith(b"RIFF"):
-        return track.size < int.from_bytes(track.head[4:8], "little") < _RIFF_PLACEHOLDERS
+        return track.size < int.from_bytes(track.head[4:8], "little") < _PLACEHOLDER_BYTES
     if found.stops_in_a_packet and track.format == "caf":
         return track.size < int.from_bytes(track.head.partition(b"data")[2][:8], signed=True) < 2**48
     if track.format == "matroska" and track.container.duration:
         # One duration covers all tracks, and web apps often fill it in from a stopwatch.
         return found.end < 0.98 * track.container.duration / av.time_base - 0.5 or found.longest_gap > 1
+    if track.format == "mov":
+        # A browser's fragments leave small gaps between packets, so their durations fall short.
+        return found.sound_end < track.stated_seconds - 0.2
+    stated_bytes = track.stated_seconds * (track.stream.bit_rate or 0) / 8
     if track.format == "mp3":
         # A duration guessed from the bit rate never calls for more bytes than there are.
-        return track.stated_seconds * (track.stream.bit_rate or 0) / 8 > 1.02 * track.size
+        return stated_bytes > 1.02 * track.size
+    if track.format == "aiff" and stated_bytes >= _PLACEHOLDER_BYTES:
+        return False
     return track.format in _STATES_DURATION and 0 < found.sound < track.stated_seconds - 0.05

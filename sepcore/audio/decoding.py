@@ -55,9 +55,10 @@ def _frames(track: Track) -> Iterator[av.AudioFrame]:
         for frame in frames:
             if failure and seconds:
                 raise SepcoreError(f"{track.label} is damaged at {seconds:.2f} s.") from failure
-            frame.pts, failure = None, None
-            yield _without_padding(frame, track.stated_seconds - seconds) if track.format == "mov" else frame
-            seconds += frame.samples / frame.rate
+            failure, seconds = None, seconds + frame.samples / frame.rate
+            left = track.stated_end - (frame.time or 0)
+            frame.pts = None  # samples simply follow one another, whatever the clock did
+            yield _without_padding(frame, left) if track.format == "mov" else frame
     if failure and not seconds:
         raise failure
 

@@ -9,8 +9,10 @@ from sepcore.models.base import Estimate, Model, Scene
 from sepcore.stft import MODEL_FFT, MODEL_RATE, Transform, model_transform
 
 _HARMONIC_FRAMES = 45
-_PERCUSSIVE_BINS = 21
-_PERCUSSIVE_WEIGHT = 0.7
+_PERCUSSIVE_BINS = 31
+_PERCUSSIVE_WEIGHT = 0.6
+_BASS_BAND = 10  # bins, up to 150 Hz
+_KICK_BINS = 5  # a kick drum is so narrow that the wider median would take it for a note
 
 _REPEATS = 25
 _LEAST_DISTANCE = 30  # frames to the nearest repeat: nearer ones would hold the same sung note
@@ -24,12 +26,18 @@ def percussive_mask(magnitude: np.ndarray) -> np.ndarray:
 
     Held notes survive a median along time, and hits survive one along frequency.
     """
+    mask = _median_filtered(magnitude, _PERCUSSIVE_BINS)
+    mask[:, :_BASS_BAND] = _median_filtered(magnitude[:, : 2 * _BASS_BAND], _KICK_BINS)[:, :_BASS_BAND]
+    return mask
+
+
+def _median_filtered(magnitude: np.ndarray, bins: int) -> np.ndarray:
     import librosa
 
     # The median filter's own mirroring goes wrong where a signal is much shorter than the filter.
     margin = max(0, _HARMONIC_FRAMES - len(magnitude))
     padded = np.pad(magnitude, ((0, margin), (0, 0)), mode="symmetric")
-    masks = librosa.decompose.hpss(padded.T, kernel_size=(_HARMONIC_FRAMES, _PERCUSSIVE_BINS), mask=True)
+    masks = librosa.decompose.hpss(padded.T, kernel_size=(_HARMONIC_FRAMES, bins), mask=True)
     harmonic, percussive = (mask.T[: len(magnitude)] for mask in masks)
     percussive = percussive * np.float32(_PERCUSSIVE_WEIGHT**2)
     return percussive / (harmonic + percussive)
