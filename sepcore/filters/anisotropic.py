@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from sepcore.filters.auto_phase import automatic_kappa
 from sepcore.filters.base import Channel, Filter, Filtered
-from sepcore.filters.masks import continuous_mask
+from sepcore.filters.masks import wiener
 from sepcore.filters.phase_fit import PhaseFit
 from sepcore.filters.phase_model import moments, phase_defaults
 from sepcore.filters.strips import strips_of
@@ -13,6 +14,8 @@ from sepcore.settings import Settings
 def bayesian_anisotropic(channel: Channel, settings: Settings) -> Filtered:
     """Fit every source's phases by EM, under a Markov chain prior (Magron & Virtanen 2018)."""
     parameters = phase_defaults(settings, channel.true_powers)
+    if settings.kappa is None and (settings.auto_phase or not settings.published):
+        parameters = parameters._replace(kappa=automatic_kappa(channel))
     strips = strips_of(channel, "power" if settings.published else "mid-step")
     fit = PhaseFit(strips, parameters, moments(parameters.kappa), margin=int(settings.published))
     if settings.monotone or settings.update_powers:
@@ -37,7 +40,7 @@ def anisotropic_wiener(channel: Channel, settings: Settings) -> Filtered:
         # These do not add up to the mixture; `stages.render` shares out the difference.
         spectra[:, 0] = np.sqrt(powers) * np.sign(mixture)
     else:
-        spectra[:, 0] = continuous_mask(powers) * mixture
+        spectra[:, 0] = wiener(mixture[None], powers[:, None])[:, 0]
     return Filtered(spectra, fit)
 
 

@@ -22,14 +22,27 @@ _WAVE = 8  # iterations in flight in `fit_phases`
 
 
 @inlined
-def _get(array: ndarray, at: tuple) -> Complex:
-    return load(array, (*at, 0, 0)), load(array, (*at, 1, 0))
+def _place(array: ndarray, s: int, t: int, j: int) -> int:
+    """A flat index. With it the compiler knows the inner strides, and spends no registers on them."""
+    return ((s * array.shape[1] + t) * array.shape[2] + j) * LANES
 
 
 @inlined
-def _put(array: ndarray, at: tuple, w: Complex) -> None:
-    store(array, (*at, 0, 0), w[0])
-    store(array, (*at, 1, 0), w[1])
+def _amplitude(a: ndarray, s: int, t: int, j: int) -> Vector:
+    return load(a, (0, 0, 0, _place(a, s, t, j)))
+
+
+@inlined
+def _get(array: ndarray, s: int, t: int, j: int) -> Complex:
+    at = 2 * _place(array, s, t, j)
+    return load(array, (0, 0, 0, 0, at)), load(array, (0, 0, 0, 0, at + LANES))
+
+
+@inlined
+def _put(array: ndarray, s: int, t: int, j: int, w: Complex) -> None:
+    at = 2 * _place(array, s, t, j)
+    store(array, (0, 0, 0, 0, at), w[0])
+    store(array, (0, 0, 0, 0, at + LANES), w[1])
 
 
 @inlined
@@ -61,10 +74,10 @@ def _e_step(x: ndarray, a: ndarray, z: ndarray, s: int, t: int, lam: float, rho:
     """What the sources share in frame t: y = Γ⁻¹e, e = x − Σm, γ = Σγ, c = Σc and d = γ² − |c|²."""
     re = im = re_re = im_im = re_im = splat(0.0)
     for j in range(a.shape[2]):
-        amplitude, phasor = load(a, (s, t, j, 0)), _get(z, (s, t, j))
+        amplitude, phasor = _amplitude(a, s, t, j), _get(z, s, t, j)
         p, q = amplitude * phasor[0], amplitude * phasor[1]
         re, im, re_re, im_im, re_im = re + p, im + q, re_re + p * p, im_im + q * q, re_im + p * q
-    mixture = _get(x, (s, t))
+    mixture = _get(x, s, t, 0)
     e = mixture[0] - lam * re, mixture[1] - lam * im
     gamma = (1 - lam * lam) * (re_re + im_im)
     c = rho * (re_re - im_im), 2 * rho * re_im
@@ -74,9 +87,9 @@ def _e_step(x: ndarray, a: ndarray, z: ndarray, s: int, t: int, lam: float, rho:
 
 
 @inlined
-def _mean(a: Vector, z: Complex, y: Complex, lam: float, rho: float) -> Complex:
-    """The posterior mean m′ = m + γ·y + c·y*, over a. As |z| = 1, z²·y* = 2·Re(y·z*)·z − y."""
-    of_z, of_y = lam + 2 * rho * a * _dot(y, z), (1 - lam * lam - rho) * a
+def _mean(a: Vector, z: Complex, y: Complex, lam: float, rho: float, gain: float) -> Complex:
+    """The posterior mean m′ = m + γ·y + c·y*, times gain/a. As |z| = 1, z²·y* = 2·Re(y·z*)·z − y."""
+    of_z, of_y = gain * lam + gain * 2 * rho * a * _dot(y, z), gain * (1 - lam * lam - rho) * a
     return of_z * z[0] + of_y * y[0], of_z * z[1] + of_y * y[1]
 
 
@@ -85,7 +98,7 @@ def _second_moments(a: Vector, z: Complex, shared: tuple, lam: float, rho: float
     """With angles counted from z: n = m′/a, r = (c′ + m′²)/v, and the power step's p/v and q/a."""
     y, _, gamma, c, d = shared
     g = 1 - lam * lam
-    n = _times_conjugate(_mean(a, z, y, lam, rho), z)
+    n = _times_conjugate(_mean(a, z, y, lam, rho, 1.0), z)
     c, weight = _times_conjugate(c, _times(z, z)), a * a / d
     variance = g - weight * ((g * g + rho * rho) * gamma - 2 * g * rho * c[0])
     square = _times(n, n)
@@ -100,8 +113,8 @@ def _second_moments(a: Vector, z: Complex, shared: tuple, lam: float, rho: float
 @inlined
 def _neighbours(z: ndarray, u: ndarray, s: int, t: int, j: int) -> Complex:
     """The Markov chain's pull on z: z[t−1]·u[t] + z[t+1]·u[t+1]*."""
-    before, into = _get(z, (s, max(t - 1, 0), j)), _get(u, (s, t, j))
-    after, out = _get(z, (s, min(t + 1, z.shape[1] - 1), j)), _get(u, (s, t + 1, j))
+    before, into = _get(z, s, max(t - 1, 0), j), _get(u, s, t, j)
+    after, out = _get(z, s, min(t + 1, z.shape[1] - 1), j), _get(u, s, t + 1, j)
     pull = _times(before, into)
     return pull[0] + after[0] * out[0] + after[1] * out[1], pull[1] + after[1] * out[0] - after[0] * out[1]
 
@@ -111,9 +124,9 @@ def start_phases(x: ndarray, z: ndarray, start: int, stop: int) -> None:
     """Give every source the mixture's phase."""
     for s in range(start, stop):
         for t in range(z.shape[1]):
-            phasor = _unit(_get(x, (s, t)))
+            phasor = _unit(_get(x, s, t, 0))
             for j in range(z.shape[2]):
-                _put(z, (s, t, j), phasor)
+                _put(z, s, t, j, phasor)
 
 
 @kernel
@@ -128,22 +141,22 @@ def fit_phases(
     t + 1 of the one before, so iterations can follow each other two frames apart. Such a wave gives the
     result of one sweep after another, yet stays in the L1 cache and never waits for its last step.
     """
-    gain = np.float32(2 * lam / (1 - lam * lam + rho))
+    gain = 2 * lam / (1 - lam * lam + rho)
     end = z.shape[1] - margin
-    ys = np.empty((_WAVE, 2, LANES), np.float32)
+    ys = np.empty((1, 1, _WAVE, 2, LANES), np.float32)
     for s in range(start, stop):
         for done in range(0, iterations, _WAVE):
             depth = min(_WAVE, iterations - done)
             for front in range(margin, end + 2 * depth - 2):
                 wave = range(max(0, (front - end) // 2 + 1), min(depth, (front - margin) // 2 + 1))
                 for i in wave:
-                    _put(ys, (i,), _e_step(x, a, z, s, front - 2 * i, lam, rho)[0])
+                    _put(ys, 0, 0, i, _e_step(x, a, z, s, front - 2 * i, lam, rho)[0])
                 for i in wave:
-                    t, y = front - 2 * i, _get(ys, (i,))
+                    t, y = front - 2 * i, _get(ys, 0, 0, i)
                     for j in range(z.shape[2]):
-                        m = _mean(load(a, (s, t, j, 0)), _get(z, (s, t, j)), y, lam, rho)
+                        m = _mean(_amplitude(a, s, t, j), _get(z, s, t, j), y, lam, rho, gain)
                         pull = _neighbours(z, u, s, t, j)
-                        _put(z, (s, t, j), _unit((gain * m[0] + tau * pull[0], gain * m[1] + tau * pull[1])))
+                        _put(z, s, t, j, _unit((m[0] + tau * pull[0], m[1] + tau * pull[1])))
 
 
 @kernel
@@ -165,9 +178,9 @@ def fit_all(
                 shared = _e_step(x, a, z, s, t, lam, rho)
                 score = -0.5 * log(shared[4]) - _dot(shared[1], shared[0])
                 for j in range(z.shape[2]):
-                    amplitude, phasor = load(a, (s, t, j, 0)), _get(z, (s, t, j))
-                    after = _get(z, (s, min(t + 1, frames - 1), j))
-                    score = score + tau * _dot(after, _times(phasor, _get(u, (s, t + 1, j))))
+                    amplitude, phasor = _amplitude(a, s, t, j), _get(z, s, t, j)
+                    after = _get(z, s, min(t + 1, frames - 1), j)
+                    score = score + tau * _dot(after, _times(phasor, _get(u, s, t + 1, j)))
                     if i == iterations:
                         continue
                     n, r, p, q = _second_moments(amplitude, phasor, shared, lam, rho)
@@ -189,7 +202,7 @@ def fit_all(
                     shrink = 1.0 / maximum(
                         maximum(beta[0], 0.0 - beta[0]) + maximum(beta[1], 0.0 - beta[1]), 1.0
                     )
-                    _put(z, (s, t, j), _unit((shrink * beta[0], shrink * beta[1])))
+                    _put(z, s, t, j, _unit((shrink * beta[0], shrink * beta[1])))
                 objective[s, i] += total(score * load(counted, (s, 0, 0)))
 
 
@@ -202,7 +215,7 @@ def power_statistics(
         for t in range(z.shape[1]):
             shared = _e_step(x, a, z, s, t, lam, rho)
             for j in range(z.shape[2]):
-                found = _second_moments(load(a, (s, t, j, 0)), _get(z, (s, t, j)), shared, lam, rho)
+                found = _second_moments(_amplitude(a, s, t, j), _get(z, s, t, j), shared, lam, rho)
                 store(p, (s, t, j, 0), found[2])
                 store(q, (s, t, j, 0), found[3])
 
@@ -216,10 +229,10 @@ def unwrap_phases(
         for t in range(z.shape[1] - 1):
             y = _e_step(x, a, z, s, t, lam, rho)[0]
             for j in range(z.shape[2]):
-                phasor = _get(z, (s, t, j))
+                phasor = _get(z, s, t, j)
                 if t > 0:
-                    phasor = _unit(_mean(load(a, (s, t, j, 0)), phasor, y, lam, rho))
-                _put(z, (s, t + 1, j), _times(phasor, _get(u, (s, t + 1, j))))
+                    phasor = _unit(_mean(_amplitude(a, s, t, j), phasor, y, lam, rho, 1.0))
+                _put(z, s, t + 1, j, _times(phasor, _get(u, s, t + 1, j)))
 
 
 @kernel
@@ -227,16 +240,27 @@ def posterior_means(
     x: ndarray, a: ndarray, z: ndarray, levels: ndarray, out: ndarray,
     scale: float, lam: float, rho: float, start: int, stop: int,
 ) -> None:  # fmt: skip
-    """Write m′, in the channel's own scale, to `out`: (sources, frames, bins, 2)."""
-    parts = np.empty((1, 2, LANES), np.float32)
+    """Write m′, in the channel's own scale, to `out`: (sources, frames, bins, 2).
+
+    A large κ magnifies rounding, so what the sum lacks of x is shared out by power.
+    """
+    sources = z.shape[2]
+    means = np.empty((1, 1, sources, 2, LANES), np.float32)
     for s in range(start, stop):
         for t in range(z.shape[1]):
-            y = _e_step(x, a, z, s, t, lam, rho)[0]
-            for j in range(z.shape[2]):
-                amplitude = load(a, (s, t, j, 0))
-                m = _mean(amplitude, _get(z, (s, t, j)), y, lam, rho)
-                gain = amplitude * load(levels, (s, t, 0)) * scale
-                _put(parts, (0,), (gain * m[0], gain * m[1]))
+            y, _, gamma, _, _ = _e_step(x, a, z, s, t, lam, rho)
+            lack = _get(x, s, t, 0)
+            for j in range(sources):
+                amplitude = _amplitude(a, s, t, j)
+                m = _mean(amplitude, _get(z, s, t, j), y, lam, rho, 1.0)
+                m = amplitude * m[0], amplitude * m[1]
+                lack = lack[0] - m[0], lack[1] - m[1]
+                _put(means, 0, 0, j, m)
+            level, per_power = load(levels, (s, t, 0)) * scale, (1 - lam * lam) / gamma
+            for j in range(sources):
+                amplitude, m = _amplitude(a, s, t, j), _get(means, 0, 0, j)
+                share = amplitude * amplitude * per_power
+                _put(means, 0, 0, j, (level * (m[0] + share * lack[0]), level * (m[1] + share * lack[1])))
                 for lane in range(min(LANES, out.shape[2] - s * LANES)):
-                    out[j, t, s * LANES + lane, 0] = parts[0, 0, lane]
-                    out[j, t, s * LANES + lane, 1] = parts[0, 1, lane]
+                    out[j, t, s * LANES + lane, 0] = means[0, 0, j, 0, lane]
+                    out[j, t, s * LANES + lane, 1] = means[0, 0, j, 1, lane]

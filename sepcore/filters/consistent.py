@@ -12,7 +12,7 @@ import numpy as np
 
 from sepcore.compiled import in_parallel, kernel
 from sepcore.filters.base import Channel, Filter, Filtered
-from sepcore.filters.masks import continuous_mask
+from sepcore.filters.masks import wiener
 from sepcore.filters.strips import unit_scale
 from sepcore.settings import Settings
 from sepcore.stft import Transform
@@ -183,7 +183,7 @@ def _peel(channel: Channel) -> np.ndarray:
     spectra = []
     for source in range(len(powers) - 1):
         pair = np.stack([powers[source], powers[source + 1 :].sum(axis=0)])
-        peeled, rest = solve(continuous_mask(pair) * rest, pair, channel.transform, weight)
+        peeled, rest = solve(wiener(rest, pair), pair, channel.transform, weight)
         spectra.append(peeled)
     return np.stack([*spectra, rest]) * np.float32(scale)
 
@@ -191,7 +191,7 @@ def _peel(channel: Channel) -> np.ndarray:
 def consistent_wiener(channel: Channel, settings: Settings) -> Filtered:
     if settings.published:
         return Filtered(_peel(channel))
-    return Filtered(make_consistent(channel, continuous_mask(channel.powers) * channel.mixture))
+    return Filtered(make_consistent(channel, wiener(channel.mixture, channel.powers)))
 
 
 CONSISTENT = Filter(

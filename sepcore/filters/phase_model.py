@@ -43,14 +43,17 @@ class PhaseParameters(NamedTuple):
 
 # By filter: as published, for true powers, and for estimated powers.
 _DEFAULTS = {
-    "anisotropic": ((5.0, 0.5, 150), (5.0, 0.5, 150), (2.0, 2.0, 50)),
+    "anisotropic": ((5.0, 0.5, 150), (5.0, 0.5, 150), (5.0, 0.5, 150)),
     "anisotropic-wiener": ((1.6, 0.0, 0), (1.6, 0.0, 0), (0.4, 0.0, 0)),
-    "complex-nmf": ((0.5, 1.0, 100), (2.0, 1.0, 30), (0.5, 1.0, 30)),
+    "complex-nmf": ((0.5, 1.0, 100), (5.0, 0.5, 30), (0.5, 1.0, 10)),
 }
 
 
 def phase_defaults(settings: Settings, true_powers: bool) -> PhaseParameters:
-    """κ, τ and the iterations that these settings stand for: their own, or else the filter's defaults."""
+    """κ, τ and the iterations that these settings stand for: their own, or else the filter's defaults.
+
+    Unless it is given or published, the "anisotropic" filter lowers this κ to suit the powers (`auto_phase`).
+    """
     published, true, estimated = _DEFAULTS.get(settings.filter, _DEFAULTS["anisotropic"])
     kappa, tau, iterations = published if settings.published else true if true_powers else estimated
     return PhaseParameters(

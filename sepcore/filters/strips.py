@@ -56,7 +56,7 @@ class Strips:
     An axis of length 2 holds real and imaginary parts.
 
     Attributes:
-        mixture: x, (strips, frames, 2, 16).
+        mixture: x, (strips, frames, 1, 2, 16).
         amplitudes: √v, (strips, frames, sources, 16).
         turns: u, (strips, frames + 1, sources, 2, 16): the turn into each frame; 0 at both ends.
         levels: (strips, frames, 16), what each bin was divided by, after `scale`.
@@ -75,7 +75,7 @@ def make_strips(channel: Channel, tracking: Tracking) -> Strips:
     mixture, magnitudes, scale = unit_scale(channel)
     sources, frames, bins = magnitudes.shape
     count = -(-bins // LANES)
-    shapes = (frames, 2), (frames, sources), (frames + 1, sources, 2), (frames,)
+    shapes = (frames, 1, 2), (frames, sources), (frames + 1, sources, 2), (frames,)
     x, amplitudes, turns, levels = (aligned((count, *shape, LANES)) for shape in shapes)
     turns[:, 0] = turns[:, frames] = 0
 
@@ -84,8 +84,8 @@ def make_strips(channel: Channel, tracking: Tracking) -> Strips:
             span = slice(first, min(first + 32, stop))
             level = np.sqrt((magnitudes[:, span] ** 2).sum(axis=0) + np.float32(1e-8) * power(mixture[span]))
             cut(level, levels[:, span])
-            cut(mixture[span].real / level, x[:, span, 0])
-            cut(mixture[span].imag / level, x[:, span, 1])
+            cut(mixture[span].real / level, x[:, span, 0, 0])
+            cut(mixture[span].imag / level, x[:, span, 0, 1])
             cut(np.maximum(magnitudes[:, span] / level, LEAST_AMPLITUDE), amplitudes[:, span])
             angles = phase_advances(magnitudes[:, first : span.stop + 1], channel.transform, tracking)
             into = slice(first + 1, first + 1 + angles.shape[1])
