@@ -12,7 +12,7 @@ from sepcore.examples import VOICE_CREDITS
 from sepcore.paths import ASSETS
 
 PEAK = 0.89  # 1 dB under full scale
-GUITAR_SECONDS = (20, 30)  # the first stretch where both tracks are at a like, steady level
+GUITAR_SECONDS = (108, 118)  # a lead melody over the whole band
 WATER = "usr/share/scratch/Media/Sounds/Effects/WaterRunning.mp3"
 NOISE_SECONDS = 3.59  # as long as the utterance that it accompanies
 

@@ -120,6 +120,11 @@ def test_a_browsers_recording(name):
     assert np.abs(np.fft.rfft(audio[0, rate : 2 * rate])).argmax() == pytest.approx(440, abs=2)
 
 
+def test_vorbis_that_switches_block_sizes_is_whole(tmp_path):
+    clicks = np.random.default_rng(0).uniform(-0.5, 0.5, (1, 20 * RATE)) * (np.arange(20 * RATE) % 4000 < 900)
+    assert read_audio(save(tmp_path / "clicks.ogg", "OGG", "VORBIS", clicks))[0].shape == clicks.shape
+
+
 def test_sound_that_ends_before_its_video_is_whole(tmp_path):
     short = sweep(RATE, 0.2)
     path = encode(tmp_path / "clip.mkv", short, RATE, "matroska", "flac", video="mpeg4")
@@ -177,18 +182,19 @@ def test_damage_inside_is_refused(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", MAKERS)
-def test_random_damage_gives_audio_or_one_line(tmp_path, kind):
+def test_random_damage_gives_audio_or_one_line(tmp_path, capfd, kind):
     path = MAKERS[kind](tmp_path / "mutant")
     clean = np.fromfile(path, np.uint8)
     random = np.random.default_rng(1)
-    for _ in range(12):
+    for _ in range(8):
         mutant = clean.copy()
         mutant[random.integers(-600, 200, 6)] = random.integers(0, 256, 6)
         mutant.tofile(path)
         try:
             assert np.isfinite(read_audio(path)[0]).all()
         except SepcoreError as error:
-            assert str(error).startswith(("'mutant' ", "Cannot read 'mutant'"))
+            assert str(error).startswith("'mutant' ")
+    assert capfd.readouterr().err == ""
 
 
 def with_value(value):

@@ -25,10 +25,19 @@ _OPTIONS = {
     "protocol_whitelist": "none",
 }
 # In these, FFmpeg reads the sound's duration from the file; in the others it may be a guess.
-_STATES_DURATION = {"aiff", "au", "caf", "flac", "ogg", "wav", "wv", "ape"}
+_STATES_DURATION = {"aiff", "au", "caf", "flac", "wav", "wv", "ape"}
 # A recorder that writes to a pipe puts 0 in a WAV or AIFF header, or a number just under 2 or 4 GB.
 _PLACEHOLDER_BYTES = 0x7E00_0000
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")  # text has none
+
+
+class _File(io.FileIO):
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        """Fail as C does. A damaged file asks for impossible places, and PyAV would print the exception."""
+        try:
+            return super().seek(offset, whence)
+        except OSError:
+            return -1
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,7 @@ def open_track(path: StrPath, limits: Limits) -> Iterator[Track]:
         size = _file_size(path, label)
         limits.check(label, size=size)
         # Opened by descriptor, the file has no name for FFmpeg to take for a protocol, pattern or format.
-        with io.FileIO(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))) as file:
+        with _File(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))) as file:
             head = file.read(4096)  # Apple pads a CAF header to this size
             file.seek(0)
             if head.startswith(b"RIFX"):  # FFmpeg would swap its bytes into noise, with no error
@@ -150,6 +159,9 @@ def _lacks_a_part(track: Track, found: _Contents) -> bool:
     if track.format == "matroska" and track.container.duration:
         # One duration covers all tracks, and web apps often fill it in from a stopwatch.
         return found.end < 0.98 * track.container.duration / av.time_base - 0.5 or found.longest_gap > 1
+    if track.format == "ogg":
+        # Only a lost page shows. Vorbis packets' durations fall a little short on many pages.
+        return found.longest_gap > 0.1
     if track.format == "mov":
         # A browser's fragments leave small gaps between packets, so their durations fall short.
         return found.sound_end < track.stated_seconds - 0.2
