@@ -23,7 +23,7 @@ def encode(path, audio, rate, container, codec, *, video=None, options=None, see
         if audio is not None:
             layout = {1: "mono", 2: "stereo", 6: "5.1"}[len(audio)]
             sound = output.add_stream(codec, rate=rate, layout=layout, options={"strict": "experimental"})
-            sound.bit_rate = 64_000 * len(audio)
+            sound.codec_context.bit_rate = 64_000 * len(audio)
             frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(audio), format="fltp", layout=layout)
             frame.sample_rate, frame.pts = rate, 0
             output.mux(sound.encode(frame) + sound.encode(None))

@@ -156,6 +156,14 @@ def test_a_change_of_rate_and_layout_keeps_pitch_and_the_wider_form(tmp_path, na
     np.testing.assert_allclose(middle.std(axis=1), tone.std(), rtol=0.1)
 
 
+def test_a_title_that_is_not_utf8(tmp_path):
+    with soundfile.SoundFile(tmp_path / "take.wav", "w", RATE, 2) as file:
+        file.title = "cafe"
+        file.write(STEREO.T)
+    (tmp_path / "take.wav").write_bytes((tmp_path / "take.wav").read_bytes().replace(b"cafe", b"caf\xe9", 1))
+    assert read_audio(tmp_path / "take.wav")[0].shape == STEREO.shape
+
+
 def test_tags_around_an_mp3_are_not_damage(tmp_path):
     path = MAKERS["mp3"](tmp_path / "tagged.mp3")
     picture = b"ID3\x03\0\0\0\x10\0\0" + bytes(0x10 << 14)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -24,6 +25,8 @@ _OPTIONS = {
     "mov,matroska,avi,asf,flv,mpeg,mpegts",
     "protocol_whitelist": "none",
 }
+# Tags are often not UTF-8. PyAV 19, which Python 3.11 cannot have, accepts them and dropped this option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 # In these, FFmpeg reads the sound's duration from the file; in the others it may be a guess.
 _STATES_DURATION = {"aiff", "au", "caf", "flac", "wav", "wv", "ape"}
 # A recorder that writes to a pipe puts 0 in a WAV or AIFF header, or a number just under 2 or 4 GB.
@@ -78,7 +81,7 @@ def open_track(path: StrPath, limits: Limits) -> Iterator[Track]:
                 raise SepcoreError(
                     f"{label} is big-endian WAV (RIFX), which is not read: save it as WAV or FLAC."
                 )
-            with av.open(file, "r", options=_OPTIONS, metadata_errors="ignore") as container:
+            with av.open(file, "r", options=_OPTIONS, **_ANY_TAGS) as container:
                 stream = container.streams.best("audio")
                 if not isinstance(stream, av.AudioStream):
                     raise SepcoreError(f"{label} has no sound track.")
@@ -165,7 +168,7 @@ def _lacks_a_part(track: Track, found: _Contents) -> bool:
     if track.format == "mov":
         # A browser's fragments leave small gaps between packets, so their durations fall short.
         return found.sound_end < track.stated_seconds - 0.2
-    stated_bytes = track.stated_seconds * (track.stream.bit_rate or 0) / 8
+    stated_bytes = track.stated_seconds * (track.stream.codec_context.bit_rate or 0) / 8
     if track.format == "mp3":
         # A duration guessed from the bit rate never calls for more bytes than there are.
         return stated_bytes > 1.02 * track.size
