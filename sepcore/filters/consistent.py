@@ -18,7 +18,7 @@ from sepcore.settings import Settings
 from sepcore.stft import Transform
 
 STEPS = 30
-TOLERANCE = 1e-7  # a step's energy, against the sources'
+TOLERANCE = 1e-6  # a step's energy, against the sources'
 _CHUNK = 2**18  # samples of frames that are transformed together
 
 
@@ -168,7 +168,7 @@ def make_consistent(channel: Channel, spectra: np.ndarray) -> np.ndarray:
     _, magnitudes, scale = unit_scale(channel)
     if scale <= 1e-30 or len(spectra) == 1:
         return spectra
-    weight = 10.0 if channel.true_powers else 1.0
+    weight = 10.0 if channel.true_powers else 3.0
     result = solve(spectra / np.float32(scale), magnitudes**2, channel.transform, weight)
     result *= np.float32(scale)
     return result
