@@ -36,7 +36,7 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def in_parallel(work: Callable[[int, int], Result], count: int, *, grain: int = 1) -> list[Result]:
-    """Call `work(start, stop)` on one slice of range(count) for each core; slices start on multiples of `grain`.
+    """Call `work(start, stop)` on a slice of range(count) for each core, cut at multiples of `grain`.
 
     The caller takes back any slice that no thread has started, so a short job never queues behind a long one.
     """

@@ -255,7 +255,7 @@ def separate_file(
     limits: Limits = LOCAL_LIMITS,
     progress: Progress | None = None,
 ) -> list[Path]:
-    """Write a file's stems into `folder`, each whole or not at all. `stems` are the files that the model reads."""
+    """Write a file's stems into `folder`, each whole or not at all. `stems` are what the model reads."""
     with ExitStack() as stack:
         mixture, *given = (
             stack.enter_context(open_recording(file, limits=limits)) for file in (path, *stems)

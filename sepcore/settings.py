@@ -62,6 +62,10 @@ class Settings:
         check_range("The power error", self.power_error_db, 0, 40)
         if self.decoding is not None and self.decoding not in DECODINGS:
             raise SepcoreError(f"Unknown decoding {self.decoding!r}: choose from {', '.join(DECODINGS)}.")
+        if self.published and self.decoding not in (None, "best-pair"):
+            raise SepcoreError(
+                f"The published method takes the best pair, so it cannot decode by {self.decoding}."
+            )
 
 
 def check_range(label: str, value: object, low: float, high: float, *, whole: bool = False) -> None:

@@ -60,9 +60,10 @@ def read_source(path: str | os.PathLike[str]) -> Source:
     if path.stat().st_size > MAX_BYTES:
         raise SepcoreError(too_large)
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise SepcoreError(too_large)
+        with np.load(path, allow_pickle=False) as arrays:
             if "format" not in arrays or str(arrays["format"]) != FORMAT:
                 raise SepcoreError(f"{label} is not a trained source; `sepcore train` makes one.")
             if (version := int(arrays["version"])) > VERSION:

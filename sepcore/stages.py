@@ -24,15 +24,13 @@ class Analysis:
 
     Attributes:
         mixture: float32 (channels, samples).
-        offset: (channels, 1), the DC offset, which is kept out of `spectrum` and shared among the stems.
-        spectrum: (channels, frames, bins).
+        spectrum: (channels, frames, bins), without the DC offset, which the stems share equally.
     """
 
     mixture: np.ndarray
     rate: int
     model: Model
     transform: Transform
-    offset: np.ndarray
     spectrum: np.ndarray
     estimate: Estimate
     true_powers: bool
@@ -92,18 +90,27 @@ def analyse(
     """Run a model on checked input: float32 (channels, samples), and stems (sources, channels, samples)."""
     transform = model.transform(rate, _half_overlap(settings))
 
-    def offset_of(signal: np.ndarray) -> np.ndarray:
-        offset = signal.mean(axis=-1, keepdims=True, dtype=np.float64).astype(np.float32)
-        return np.zeros_like(offset) if settings.published else offset
+    def spectrum_of(signal: np.ndarray) -> np.ndarray:
+        return transform.forward(signal if settings.published else _without_offset(signal))
 
-    offset = offset_of(mixture)
-    spectrum = transform.forward(mixture - offset)
-    given = None if stems is None else transform.forward(stems - offset_of(stems))
+    spectrum = spectrum_of(mixture)
+    given = None if stems is None else spectrum_of(stems)
     scene = Scene(spectrum, transform, rate, settings, sources, given, {} if memory is None else memory)
     estimate = model.estimate(scene)
     if settings.power_error_db:
         estimate = replace(estimate, powers=corrupt(estimate.powers, settings.power_error_db))
-    return Analysis(mixture, rate, model, transform, offset, spectrum, estimate, model.needs == "references")
+    return Analysis(mixture, rate, model, transform, spectrum, estimate, model.needs == "references")
+
+
+def _without_offset(signal: np.ndarray) -> np.ndarray:
+    """Subtract the mean, but leave digital silence (two or more zeros in a row) silent."""
+    zero_pairs = (signal[..., 1:] == 0) & (signal[..., :-1] == 0)
+    sounding = np.ones(signal.shape, bool)
+    sounding[..., 1:] &= ~zero_pairs
+    sounding[..., :-1] &= ~zero_pairs
+    count = np.maximum(sounding.sum(axis=-1, keepdims=True), 1)
+    offset = signal.sum(axis=-1, keepdims=True, dtype=np.float64) / count
+    return signal - offset.astype(np.float32) * sounding
 
 
 def corrupt(powers: np.ndarray, error_db: float, *, seed: int = 0) -> np.ndarray:

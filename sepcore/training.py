@@ -35,6 +35,7 @@ def train(
     name: str,
     sizes: Sequence[int] | None = None,
     seed: int = 0,
+    trim_pauses: bool = True,
     progress: Callable[[float], None] | None = None,
 ) -> Source:
     """Learn a source from clips, each (samples,) or (channels, samples).
@@ -42,6 +43,7 @@ def train(
     Args:
         sizes: Codebook sizes; by default the largest of the paper's that the data supports. A small
             codebook for level fitting is always added.
+        trim_pauses: Shorten long pauses, which the paper does not do.
         progress: Called with the share of the work that is done.
     """
     if isinstance(clips, np.ndarray):
@@ -51,7 +53,7 @@ def train(
     runs: list[np.ndarray] = []
     frames = 0
     for clip in clips:
-        if len(run := _sounding_frames(clip, rate)):
+        if len(run := _sounding_frames(clip, rate, trim_pauses=trim_pauses)):
             runs.append(run)
             frames += len(run)
         if frames * _FRAME_SECONDS > MAX_SECONDS:
@@ -134,11 +136,11 @@ def hold_out(audio: np.ndarray, rate: int, *, seconds: float = 3.5) -> tuple[np.
     return np.delete(audio, np.s_[start : start + length], axis=-1), audio[..., start : start + length]
 
 
-def _sounding_frames(clip: np.ndarray, rate: int) -> np.ndarray:
+def _sounding_frames(clip: np.ndarray, rate: int, *, trim_pauses: bool = True) -> np.ndarray:
     """Magnitude frames without the long pauses, scaled as if what remains had zero mean and unit variance."""
     audio = check_audio(clip, rate, "The training audio")
     audio = resample(audio - audio.mean(axis=1, keepdims=True), rate, MODEL_RATE)
-    powers = sum(power(_TRANSFORM.forward(channel)) for channel in audio) / len(audio)
+    powers = power(_TRANSFORM.forward(audio)).mean(axis=0)
     powers = powers[2:-2]  # these frames are mostly padding
     # By Parseval, the mean square of the samples under each window.
     level = 2 * powers.sum(axis=1) / (_TRANSFORM.n_fft * (_TRANSFORM.analysis_window**2).sum())
@@ -148,4 +150,5 @@ def _sounding_frames(clip: np.ndarray, rate: int) -> np.ndarray:
     sounding = level > np.quantile(audible, 0.95) * 10 ** (_PAUSE_DB / 10)
     reach = _KEPT_PAUSE_FRAMES
     kept = np.convolve(sounding, np.ones(2 * reach + 1))[reach:-reach] > 0
+    kept |= not trim_pauses
     return np.sqrt(powers[kept] / np.float32(level[kept].mean()))

@@ -8,7 +8,7 @@ from pathlib import Path
 names = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
 parser = argparse.ArgumentParser(prog="python -m scripts.benchmarks")
 parser.add_argument(
-    "names", nargs="+", choices=[name for name in names if name not in ("common", "__main__")]
+    "names", nargs="+", choices=[name for name in names if name != "common" and not name.startswith("_")]
 )
 parser.add_argument("--corpora", type=Path, default=Path("corpora"), help="see docs/development.md")
 

@@ -1,5 +1,6 @@
 """The command line. Commands import the package as they run, so that `--help` is quick."""
 
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -42,4 +43,6 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Being told to stop unwinds as Ctrl-C does, which removes half-written files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(run(sys.argv[1:] or ["--help"]))

@@ -3,25 +3,19 @@
 import unicodedata
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import fields
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from sepcore.audio import Recording, open_recording, safe_name
+from sepcore.audio import open_recording, safe_name
 from sepcore.audio.names import quoted
 from sepcore.audio.signals import Aligned, align_stems
+from sepcore.cli import notes
 from sepcore.cli.output import print_json, print_scores, printable, progress_bar, report, scores_json
 from sepcore.errors import SepcoreError
-from sepcore.filters import get_filter
 from sepcore.metrics import Scores, evaluate
 from sepcore.pipeline import Plan, plan, write_stems
 from sepcore.settings import Settings
-
-_ALWAYS_USED = ("model", "filter", "consistent", "published", "power_error_db")
-_PUBLISHED_LEVEL_TOLERANCE_DB = 6
 
 
 def separate_all(
@@ -68,7 +62,7 @@ def separate_all(
         print_json(results)
     done = ["error" not in result for result in results]
     if any(done):
-        _note_unused(request)
+        notes.unused_settings(request)
     return all(done)
 
 
@@ -79,7 +73,8 @@ def output_folders(mixtures: Sequence[Path], out: Path) -> list[Path]:
         return unicodedata.normalize("NFD", name).casefold()
 
     names = [safe_name(path.stem) for path in mixtures]
-    reserved, taken = set(map(key, names)), set()
+    reserved = set(map(key, names))
+    taken: set[str] = set()
     folders = []
     for name in names:
         if key(name) in taken:
@@ -103,13 +98,16 @@ def _separate_one(
         read = truth if request.model.needs == "references" else aligned(estimates, "estimates")
         with progress_bar(path.name) as progress:
             paths = write_stems(mixture, folder, request, stems=read, progress=progress)
-        _note_level(path, mixture, request)
+        notes.published_level(path, mixture, request)
+        notes.older_stems(paths)
         if not truth:
             return paths, []
         stems = [stack.enter_context(open_recording(stem)) for stem in paths]
         orders = [truth, truth[::-1]] if request.interchangeable else [truth]
         scored = [evaluate(order, stems, mixture=mixture) for order in orders]
-        return paths, max(scored, key=lambda each: sum(scores.sdr or 0 for scores in each))
+        best = max(scored, key=lambda each: sum(scores.sdr or 0 for scores in each))
+        notes.swapped_order(best)
+        return paths, best
 
 
 def _result(mixture: Path, request: Plan, paths: Sequence[Path], scores: Sequence[Scores]) -> dict[str, Any]:
@@ -125,24 +123,3 @@ def _result(mixture: Path, request: Plan, paths: Sequence[Path], scores: Sequenc
         "reads_true_sources": request.model.needs == "references",
         "stems": stems,
     }
-
-
-def _note_unused(request: Plan) -> None:
-    settings = request.settings
-    used = (*_ALWAYS_USED, *request.model.options, *get_filter(settings.filter).options)
-    for field in fields(settings):
-        if field.name not in used and getattr(settings, field.name) != field.default:
-            option = "--" + field.name.replace("_", "-")
-            report(f"{option} has no effect with --model {settings.model} --filter {settings.filter}.")
-
-
-def _note_level(path: Path, mixture: Recording, request: Plan) -> None:
-    if not (request.settings.published and "input_gain_db" in request.model.options):
-        return
-    if variance := mixture[:, : 60 * mixture.rate].var():
-        needed = 10 * np.log10(len(request.names) / variance)
-        if abs(needed - request.settings.input_gain_db) > _PUBLISHED_LEVEL_TOLERANCE_DB:
-            report(
-                f"The published method expects sources of unit variance; for {quoted(path)} that takes "
-                f"--input-gain-db {needed:.0f}."
-            )

@@ -28,6 +28,7 @@ def evaluate(
     """Score estimates against the true sources."""
     from sepcore import metrics
     from sepcore.audio import Recording, open_recording
+    from sepcore.cli import notes
 
     with ExitStack() as stack:
 
@@ -41,6 +42,7 @@ def evaluate(
             stoi=stoi,
             peass=peass,
         )
+    notes.swapped_order(results)
     if as_json:
         rows = zip(references, estimates, results, strict=True)
         print_json(

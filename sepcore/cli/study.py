@@ -27,12 +27,24 @@ def _check(corpus: Path | None, quick: bool, jobs: int) -> None:
 
 
 @app.command()
-def vq(out: Out, corpus: Corpus = None, quick: Quick = False, jobs: Jobs = -1, seed: Seed = 0) -> None:
+def vq(
+    out: Out,
+    corpus: Corpus = None,
+    quick: Quick = False,
+    jobs: Jobs = -1,
+    seed: Seed = 0,
+    speakers: Annotated[
+        list[str] | None,
+        Option(
+            "--speaker", metavar="FOLDER_NAME", help="Use only these. On GRID, by default the paper's four."
+        ),
+    ] = None,
+) -> None:
     """Peharz & Pernkopf's experiments, on a folder with one folder a speaker."""
     _check(corpus, quick, jobs)
     from sepcore.studies import vq
 
-    vq.run(corpus, out, quick=quick, jobs=jobs, seed=seed)
+    vq.run(corpus, out, quick=quick, jobs=jobs, seed=seed, speakers=speakers or ())
     print(printable(out))
 
 

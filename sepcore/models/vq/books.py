@@ -44,7 +44,7 @@ def published_book(codebook: Codebook, bins: int) -> Book:
 
 
 def magnitudes_with_silence(codebook: Codebook, gains: np.ndarray) -> np.ndarray:
-    """(size + 1, bins): the codewords times a gain for each bin, then silence, so that any source can stop."""
+    """(size + 1, bins): the codewords times a gain for each bin, then silence, so that a source can stop."""
     magnitudes = np.zeros((codebook.size + 1, len(gains)), np.float32)
     np.multiply(codebook.magnitudes[:, : len(gains)], gains, out=magnitudes[:-1])
     return magnitudes

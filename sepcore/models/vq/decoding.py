@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sepcore.compiled import in_parallel, kernel
-from sepcore.models.vq.books import Conditions, priors_with_silence
+from sepcore.models.vq.books import Conditions
 from sepcore.models.vq.shortlist import Shortlist
 from sepcore.simd import LANES, inverse_sqrt, load, padded, splat, total
 from sepcore.source import Codebook

@@ -45,7 +45,7 @@ def search_pair(
     costs, pairs = empty_heaps(len(batches) * LANES, places)
 
     def search(start: int, stop: int) -> None:
-        tables = aligned((_GROUPS * _SUBSETS, LANES))
+        tables = aligned((_GROUPS * _SUBSETS * LANES,))  # flat, so that its strides are constants
         first_shares, second_share = aligned((len(a), len(b), LANES)), aligned((1, len(a), LANES))
         for batch in range(start, stop):
             span = slice(batch * LANES, (batch + 1) * LANES)
@@ -102,19 +102,20 @@ def _add_shares(
     for block in range(words.shape[1]):
         for group in range(_GROUPS):
             table = group * _SUBSETS
-            store(tables, (table, 0), splat(0))
+            store(tables, table * LANES, splat(0))
             for bit in range(_GROUP):
                 d = block * _BLOCK + group * _GROUP + bit
                 error = load(batch, (0, d, 0)) - codewords[i, d]
                 cost = error * error * weights[0, d] + weights[1, d]
                 cost = where_less(codewords[i, d], load(batch, (1, d, 0)), load(batch, (2, d, 0)), cost)
                 for subset in range(table, table + (1 << bit)):
-                    store(tables, (subset + (1 << bit), 0), load(tables, (subset, 0)) + cost)
+                    store(tables, (subset + (1 << bit)) * LANES, load(tables, subset * LANES) + cost)
         for j in range(words.shape[2]):
             word = words[i, block, np.uint64(j)]
             share = load(shares, (row, j, 0))
             for group in range(_GROUPS):
-                share += load(tables, (group * _SUBSETS + (word >> group * _GROUP & _SUBSETS - 1), 0))
+                subset = (word >> (group * _GROUP)) & (_SUBSETS - 1)
+                share += load(tables, (group * _SUBSETS + subset) * LANES)
             store(shares, (row, j, 0), share)
 
 

@@ -1,6 +1,7 @@
 """Searching any number of books: exactly for two, by exact searches of one pair at a time for more."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -14,6 +15,7 @@ _PAIR_SEARCH: dict[Domain, Callable[..., Shortlist]] = {
     "log": maximum.search_pair,
 }
 _MAX_SWEEPS = 4
+_TIE_BREAK = 2e-6  # just above float32's resolution of a log magnitude
 
 
 def search(frames: np.ndarray, books: Sequence[Book], domain: Domain, *, places: int = 1) -> Shortlist:
@@ -22,6 +24,9 @@ def search(frames: np.ndarray, books: Sequence[Book], domain: Domain, *, places:
     if len(books) == 2:
         return search_pair(frames, *books, places=places)
 
+    if domain == "log":
+        # A tie in a bin goes to the earlier source, whichever pair is being searched.
+        books = [replace(book, codewords=book.codewords - n * _TIE_BREAK) for n, book in enumerate(books)]
     pairs = list(combinations(range(len(books)), 2))
     chosen = np.zeros((len(frames), len(books)), np.int32)
     # Until a source has been searched, its average stands in for it.

@@ -1,0 +1,52 @@
+"""Lines on stderr about a run that worked, but perhaps not as its user meant."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from sepcore.audio import Recording
+from sepcore.audio.names import quoted
+from sepcore.cli.output import report
+from sepcore.filters import get_filter
+from sepcore.metrics import Scores
+from sepcore.pipeline import Plan
+
+_ALWAYS_USED = ("model", "filter", "consistent", "published", "power_error_db")
+_PUBLISHED_LEVEL_TOLERANCE_DB = 6
+_SWAPPED_GAIN_DB = -6
+
+
+def unused_settings(request: Plan) -> None:
+    settings = request.settings
+    used = (*_ALWAYS_USED, *request.model.options, *get_filter(settings.filter).options)
+    for field in fields(settings):
+        if field.name not in used and getattr(settings, field.name) != field.default:
+            option = "--" + field.name.replace("_", "-")
+            report(f"{option} has no effect with --model {settings.model} --filter {settings.filter}.")
+
+
+def published_level(path: Path, mixture: Recording, request: Plan) -> None:
+    if not (request.settings.published and "input_gain_db" in request.model.options):
+        return
+    if variance := mixture[:, : 60 * mixture.rate].var():
+        needed = 10 * np.log10(len(request.names) / variance)
+        if abs(needed - request.settings.input_gain_db) > _PUBLISHED_LEVEL_TOLERANCE_DB:
+            report(
+                f"The published method expects sources of unit variance; for {quoted(path)} that takes "
+                f"--input-gain-db {needed:.0f}."
+            )
+
+
+def older_stems(paths: Sequence[Path]) -> None:
+    folder = paths[0].parent
+    # Compared as files, because some disks change a name's case or accents.
+    older = [file for file in sorted(folder.glob("[1-8]-*.wav")) if not any(map(file.samefile, paths))]
+    if older:
+        report(f"{str(folder)!r} also holds stems of an earlier run: {', '.join(map(quoted, older))}.")
+
+
+def swapped_order(results: Sequence[Scores]) -> None:
+    if sum(scores.gain is not None and scores.gain < _SWAPPED_GAIN_DB for scores in results) >= 2:
+        report("Two stems score far below the untouched mixture. Are the references in the stems' order?")

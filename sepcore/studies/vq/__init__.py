@@ -1,0 +1,80 @@
+"""`sepcore study vq`: Peharz & Pernkopf's experiments, on any folder of speakers."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+
+from sepcore.catalog import SOURCES, load_source
+from sepcore.errors import SepcoreError
+from sepcore.examples import utterances
+from sepcore.source import Source
+from sepcore.source_file import read_source, save_source
+from sepcore.stft import MODEL_RATE
+from sepcore.studies.common import checkpoint_path, fingerprint, in_workers, run_tasks, write_csv
+from sepcore.studies.vq.corpus import Speaker, find_speakers, read_utterance, register
+from sepcore.studies.vq.protocol import Voice, separate_mixtures
+from sepcore.studies.vq.report import write_figures, write_summary
+from sepcore.training import PAPER_SIZES, read_clips, train
+
+_QUICK_VOICES = ("allison", "june", "nsh")
+_QUICK_MIXTURES = 3
+_QUICK_SIZES = (50, 100)
+_QUICK_TRAINING_UTTERANCES = 40
+
+
+def run(
+    corpus: Path | None, out: Path, *, quick: bool, jobs: int, seed: int, speakers: Sequence[str] = ()
+) -> None:
+    """Write results.csv, summary.md and the paper's three figures to `out`."""
+    sizes: Sequence[int] = _QUICK_SIZES if quick and corpus else PAPER_SIZES
+    if corpus is None:
+        names = list(dict.fromkeys(speakers or _QUICK_VOICES))
+        if len(names) < 2:
+            raise SepcoreError("The study needs two or more speakers.")
+        voices = [
+            Voice(name, register(utterances(name)), load_source(name), utterances(name)) for name in names
+        ]
+        files = [SOURCES[name].path for name in names]
+    else:
+        found = find_speakers(corpus, speakers, seed)
+        if quick:
+            found = [Speaker(each.name, each.train[:_QUICK_TRAINING_UTTERANCES], each.test) for each in found]
+        voices = _trained_voices(found, sizes, out, jobs=jobs, seed=seed)
+        files = [file for speaker in found for file in (*speaker.train, *speaker.test)]
+
+    tasks = {}
+    for pair in combinations(voices, 2):
+        firsts, seconds = (range(len(voice.utterances)) for voice in pair)
+        for first in firsts[:_QUICK_MIXTURES] if quick else firsts:
+            mixtures = [(first, first % len(seconds))] if quick else [(first, second) for second in seconds]
+            tasks[repr((pair[0].name, pair[1].name, first))] = (pair, mixtures, sizes, seed)
+    context = (fingerprint(files), sizes, quick, seed)
+    rows = run_tasks(separate_mixtures, tasks, out, context=context, jobs=jobs, title="Separating")
+    write_csv(out / "results.csv", rows)
+    write_summary(out / "summary.md", rows)
+    write_figures(out, rows)
+
+
+def _trained_voices(
+    speakers: Sequence[Speaker], sizes: Sequence[int], out: Path, *, jobs: int, seed: int
+) -> list[Voice]:
+    tests = [[read_utterance(file) for file in speaker.test] for speaker in speakers]
+    paths = [
+        checkpoint_path(out, (each.name, fingerprint(each.train), sizes, seed), ".npz") for each in speakers
+    ]
+    waiting = {
+        path: (each, sizes, seed) for path, each in zip(paths, speakers, strict=True) if not path.exists()
+    }
+    trained = in_workers(_train, list(waiting.values()), jobs=jobs, title="Training")
+    for path, source in zip(waiting, trained, strict=True):
+        save_source(source, path, overwrite=True)
+    return [
+        Voice(speaker.name, register(test), read_source(path), test)
+        for speaker, path, test in zip(speakers, paths, tests, strict=True)
+    ]
+
+
+def _train(speaker: Speaker, sizes: Sequence[int], seed: int) -> Source:
+    return train(
+        read_clips(speaker.train), MODEL_RATE, name=speaker.name, sizes=sizes, seed=seed, trim_pauses=False
+    )
