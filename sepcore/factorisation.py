@@ -78,7 +78,7 @@ def fit_factors(
         prior: Changes the activations in place after each update.
     """
     atoms = len(dictionary)
-    activations = np.repeat((power.sum(axis=1, keepdims=True) + np.float32(floor)) / atoms, atoms, axis=1)
+    activations = np.repeat(power.sum(axis=1, keepdims=True) / atoms + LEAST, atoms, axis=1)
     for _ in range(iterations):
         ratio, inverse = _gradient_parts(power, Factors(activations, dictionary), floor)
         activations *= (ratio @ dictionary.T) / (inverse @ dictionary.T)

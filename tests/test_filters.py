@@ -63,6 +63,13 @@ def test_sources_are_finite_and_add_up_to_any_mixture(settings):
 
 
 @pytest.mark.parametrize("name", FILTERS)
+def test_a_pause_stays_silent_though_the_model_puts_power_in_it(name):
+    _, channel = chirps()
+    channel.mixture[8:20] = 0
+    assert abs(run(channel, name, kappa=5).spectra[:, 8:20]).max() < 1e-4 * abs(channel.mixture).max()
+
+
+@pytest.mark.parametrize("name", FILTERS)
 def test_the_level_does_not_change_the_result(name):
     _, channel = chirps()
     quiet = Channel(channel.mixture / 2**20, channel.powers / 2**40, TRANSFORM, true_powers=True)

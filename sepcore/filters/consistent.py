@@ -118,7 +118,7 @@ def _curvature(
             own, row = q[j, t], np.float32(0)
             for f in range(len(counts)):
                 row += counts[f] * p[j, t, f] * (p[j, t, f] * precision[j, t, f] + weight * own[f])
-            result += row
+            result += float(row)
             if j < last:
                 for f in range(len(counts)):
                     rest[f] -= own[f]
@@ -159,7 +159,9 @@ def _advance(
             for f in range(width):
                 r[j, t, f] -= common[f]
                 row_progress += counts[f] * r[j, t, f] * r[j, t, f] / (precision[j, t, f] + diagonal)
-        progress, moved, energy = progress + row_progress, moved + row_moved, energy + row_energy
+        progress += float(row_progress)
+        moved += float(row_moved)
+        energy += float(row_energy)
     return progress, moved, energy
 
 

@@ -15,6 +15,7 @@ from sepcore.stft import power
 
 LEAST_MAGNITUDE = 1e-6  # of a source, against the mixture's root mean square
 LEAST_AMPLITUDE = 1e-7  # against the bin's level; its fourth power must stay a normal float32
+_MOST_OVER_PEAK = 100  # a source's magnitude, against the mixture's highest in that frame
 
 
 def cut(planes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -46,7 +47,10 @@ def unit_scale(channel: Channel) -> tuple[np.ndarray, np.ndarray, float]:
     gain = np.float32(1 / scale if scale > 1e-30 else 1)
     magnitudes = np.sqrt(channel.powers)
     magnitudes *= gain
-    return channel.mixture * gain, np.clip(magnitudes, LEAST_MAGNITUDE, 1e15, out=magnitudes), scale
+    mixture = channel.mixture * gain
+    # Given power where nothing is heard, the phase model would fill the pause with sounds that cancel.
+    np.minimum(magnitudes, _MOST_OVER_PEAK * np.abs(mixture).max(axis=1, keepdims=True), out=magnitudes)
+    return mixture, np.maximum(magnitudes, LEAST_MAGNITUDE, out=magnitudes), scale
 
 
 @dataclass(frozen=True, eq=False)
