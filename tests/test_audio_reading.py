@@ -156,6 +156,14 @@ def test_a_change_of_rate_and_layout_keeps_pitch_and_the_wider_form(tmp_path, na
     np.testing.assert_allclose(middle.std(axis=1), tone.std(), rtol=0.1)
 
 
+def test_a_broadcast_in_which_another_stream_begins(tmp_path):
+    first = encode(tmp_path / "a.ts", sweep(RATE, 12), RATE, "mpegts", "mp2")
+    options = {"mpegts_start_pid": "512"}
+    second = encode(tmp_path / "b.ts", sweep(RATE, 1), RATE, "mpegts", "mp2", options=options)
+    (tmp_path / "both.ts").write_bytes(first.read_bytes() + second.read_bytes() + first.read_bytes() * 3)
+    assert read_audio(tmp_path / "both.ts")[0].shape[1] == 4 * read_audio(first)[0].shape[1]
+
+
 def test_a_title_that_is_not_utf8(tmp_path):
     with soundfile.SoundFile(tmp_path / "take.wav", "w", RATE, 2) as file:
         file.title = "cafe"

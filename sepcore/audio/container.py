@@ -1,12 +1,11 @@
 """Opening a user's file with FFmpeg, and judging it before any of it is decoded."""
 
 import io
-import math
 import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -65,6 +64,12 @@ class Track:
     def stated_end(self) -> float:
         return self.stated_seconds + float((self.stream.start_time or 0) * (self.stream.time_base or 0))
 
+    def packets(self, *streams: av.AudioStream) -> Iterator[av.Packet]:
+        """Of these streams, or of all."""
+        # At the very end, PyAV trips over any stream that began part-way, as in a broadcast.
+        with suppress(IndexError):
+            yield from self.container.demux(*streams)
+
 
 @contextmanager
 def open_track(path: StrPath, limits: Limits) -> Iterator[Track]:
@@ -122,7 +127,7 @@ class _Contents:
     """
 
     sound: float = 0
-    sound_end: float = math.inf
+    sound_end: float = 0
     longest_gap: float = 0
     end: float = 0
     stops_in_a_packet: bool = False
@@ -132,17 +137,17 @@ def survey(path: StrPath, limits: Limits) -> None:
     """Refuse a file that is too long or has lost a part. Counting packets is far quicker than decoding."""
     with open_track(path, limits) as track:
         found = _Contents()
-        ticks = {stream.index: float(stream.time_base or 0) for stream in track.container.streams}
-        for packet in track.container.demux():
+        for packet in track.packets():
             if not packet.size:
                 continue
-            tick = ticks[packet.stream_index]
-            start, duration = (packet.pts or 0) * tick, (packet.duration or 0) * tick
+            tick = float(packet.time_base or 0)
+            start = found.sound_end if packet.pts is None else packet.pts * tick
+            duration = (packet.duration or 0) * tick
             found.end = max(found.end, start + duration)
             if packet.stream_index == track.stream.index:
-                found.sound += duration
-                found.longest_gap = max(found.longest_gap, start - found.sound_end)
-                found.sound_end = start + duration
+                if found.sound:
+                    found.longest_gap = max(found.longest_gap, start - found.sound_end)
+                found.sound, found.sound_end = found.sound + duration, start + duration
                 found.stops_in_a_packet = packet.is_corrupt
                 limits.check(track.label, seconds=found.sound)
         if _lacks_a_part(track, found):

@@ -45,7 +45,7 @@ def _frames(track: Track) -> Iterator[av.AudioFrame]:
         # The last frame is short already, and FFmpeg would trim it again.
         track.stream.codec_context.options["flags2"] = "+skip_manual"
     seconds, failure = 0.0, None
-    for packet in track.container.demux(track.stream):
+    for packet in track.packets(track.stream):
         try:
             frames = track.stream.decode(packet)
         except av.FFmpegError as error:
