@@ -48,14 +48,16 @@ def solve(
     transform: Transform,
     weight: float,
     *,
+    scale: float = 1.0,
     steps: int = STEPS,
     tolerance: float = TOLERANCE,
 ) -> np.ndarray:
     """Preconditioned conjugate gradients from S⁰ = `start`, with δ = `weight` and positive `powers`.
 
-    Every step adds up to zero over the sources, so their sum stays that of `start`.
+    Every step adds up to zero over the sources, so their sum stays that of `start`. `powers` and δ are
+    those of `start` / `scale`.
     """
-    spectra = np.array(start, np.complex64, order="C")
+    spectra = np.divide(start, np.float32(scale), dtype=np.complex64, order="C")
     residual = inconsistency(spectra, transform)
     residual *= np.float32(-weight)
     direction, penalty = np.zeros_like(spectra), np.zeros_like(spectra)
@@ -84,6 +86,7 @@ def solve(
         progress, moved, energy = np.sum(run(_advance, progress / curvature, weight, diagonal), axis=0)
         if moved < tolerance * energy:
             break
+    spectra *= np.float32(scale)
     return spectra
 
 
@@ -171,9 +174,7 @@ def make_consistent(channel: Channel, spectra: np.ndarray) -> np.ndarray:
     if scale <= 1e-30 or len(spectra) == 1:
         return spectra
     weight = 10.0 if channel.true_powers else 3.0
-    result = solve(spectra / np.float32(scale), magnitudes**2, channel.transform, weight)
-    result *= np.float32(scale)
-    return result
+    return solve(spectra, np.square(magnitudes, out=magnitudes), channel.transform, weight, scale=scale)
 
 
 def _peel(channel: Channel) -> np.ndarray:
