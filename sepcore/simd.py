@@ -6,7 +6,7 @@ them to fit any processor. Nothing here checks bounds: pad arrays to a multiple 
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -57,7 +57,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     kind, index_kind = signature.args[:2]
     array = context.make_array(kind)(context, builder, arguments[0])
     if isinstance(index_kind, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index_kind, strict=True)
+        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), cast(Any, index_kind), strict=True)
         indices = [context.cast(builder, value, own, types.intp) for value, own in parts]
     else:
         indices = [context.cast(builder, arguments[1], index_kind, types.intp)]

@@ -53,7 +53,7 @@ def _split(folder: Path, files: list[Path], seed: int) -> Speaker:
     if not (train and test):
         if len(files) < 2 * TEST_UTTERANCES:
             raise SepcoreError(
-                f"{folder.name!r} has {len(files)} utterances; a speaker needs {2 * TEST_UTTERANCES} or more, "
+                f"{folder.name!r} has {len(files)} utterances; a speaker needs {2 * TEST_UTTERANCES}, "
                 "or folders called train and test."
             )
         shuffled = [files[index] for index in np.random.default_rng(seed).permutation(len(files))]
