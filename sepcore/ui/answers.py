@@ -13,7 +13,7 @@ from sepcore.ui.setups import Setup
 def answer(
     lab: Lab, visitor: str, setup: Setup, changes: Iterable[tuple[str, Any]] = ()
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The message and its files. If nothing can be separated, the controls still follow, and a notice says why."""
+    """The message and its files. If nothing can be separated, a notice says why."""
     setup = settle(setup)
     for control, value in changes:
         setup = apply_change(setup, control, value)
@@ -32,7 +32,7 @@ def answer(
     message = {
         "setup": setup.model_dump(mode="json", exclude={"voices"}),
         "link": setup.link(),
-        "form": form.describe(run, mixture, shown.phase if shown else None),
+        "form": form.describe(run, mixture, shown.kappa if shown else None),
         "notice": notice,
         "result": shown.result if shown else None,
     }

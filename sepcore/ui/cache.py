@@ -75,9 +75,9 @@ class Cache:
             for place in [place for place in self._entries if place[0] == owner]:
                 self._entries.pop(place, None)
 
-    def expire(self) -> None:
+    def expire(self, now: float | None = None) -> None:
         with self._lock:
-            self._entries.expire()
+            self._entries.expire(now)
 
     def _keep(self, place: tuple[str, Hashable], value: object) -> None:
         size = size_of(value) + _OVERHEAD

@@ -3,6 +3,8 @@
 from typing import Any
 
 from sepcore.catalog import SOURCES
+from sepcore.filters import phase_defaults
+from sepcore.settings import Settings
 from sepcore.ui.mixtures import mixture_key, reference_names, source_names
 from sepcore.ui.setups import Setup
 
@@ -32,7 +34,7 @@ def nameable(setup: Setup) -> list[str]:
 
 
 def settle(setup: Setup) -> Setup:
-    """Replace sources that cannot be used here. A stranger's audio never gets one person's codebook unasked."""
+    """Replace sources that cannot be used here. A recording never gets one person's codebook unasked."""
     if setup.origin == "mix":
         allowed, fallbacks = mixable(setup), [Setup().first, Setup().second, ""]
     elif setup.content == "known":
@@ -48,6 +50,11 @@ def apply_change(setup: Setup, control: str, value: Any) -> Setup:
         changed = setup
     elif control == "method":
         changed = _choose_method(setup, value)
+    elif control == "auto_phase":
+        changed = setup.but(auto_phase=value, kappa=None)
+        if not changed.auto_phase:
+            fixed = phase_defaults(Settings(filter=setup.filter), true_powers=setup.model == "oracle")
+            changed = changed.but(kappa=fixed.kappa)
     else:
         name = _ALIASES.get(control, control)
         changed = setup.but(**{name: value})
@@ -71,7 +78,7 @@ def _canvas(setup: Setup) -> object:
 
 
 def _choose_method(setup: Setup, method: Any) -> Setup:
-    """To a visitor "Anisotropic" is a third model; it is a filter, and starts on true powers as the talk does."""
+    """The page offers the anisotropic filter as a third model, starting on true powers as the talk does."""
     if method == "anisotropic":
         return setup.but(filter=method, model="oracle" if len(reference_names(setup)) >= 2 else setup.model)
     return setup.but(model=method, filter="continuous" if setup.filter == "anisotropic" else setup.filter)

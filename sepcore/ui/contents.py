@@ -50,7 +50,7 @@ CONTENTS = {
     ),
     "stems": Content(
         "I have another tool's stems",
-        "They become the powers, for any filter. Expect a small change, and stems that add up to the mixture.",
+        "They become the powers, for any filter. Expect a small change, and stems that add up.",
         model="estimates",
     ),
 }

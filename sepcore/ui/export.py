@@ -47,7 +47,7 @@ def check_room_for_stems(recording: Recording, request: Plan, terms: Terms) -> N
     size = 4 * len(request.names) * recording.shape[0] * recording.shape[1]
     if size > terms.disk / 3:
         raise SepcoreError(
-            f"These stems would take {size / 1e9:.1f} GB, and this server's limit is {terms.disk / 3e9:.1f} GB. "
+            f"These stems would take {size / 1e9:.1f} GB; this server's limit is {terms.disk / 3e9:.1f} GB. "
             "Use `sepcore separate` on your own computer."
         )
 

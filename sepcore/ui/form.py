@@ -21,7 +21,7 @@ Form = dict[str, dict[str, Any]]
 
 _PAPERS_MODELS = ("max-vq", "linear-vq")
 _MASKS = ("binary", "continuous")
-_SWITCHES = ("auto_phase", "update_powers", "monotone", "consistent", "published")
+_SWITCHES = ("update_powers", "monotone", "consistent", "published")
 _METHOD_CONTROLS = (
     "method",
     "powers",
@@ -33,6 +33,7 @@ _METHOD_CONTROLS = (
     "filter",
     "decoding",
     "iterations",
+    "auto_phase",
 )
 
 
@@ -40,13 +41,13 @@ def _control(value: Any, visible: object = True, **properties: Any) -> dict[str,
     return {"value": value, "visible": bool(visible), **properties}
 
 
-def describe(run: Run, mixture: Mixture | None, phase: tuple[float, float] | None) -> Form:
-    """`mixture` and `phase`, the κ and τ in use, are None where the run did not get that far."""
+def describe(run: Run, mixture: Mixture | None, used_kappa: float | None) -> Form:
+    """`mixture` and `used_kappa` are None where the run did not get that far."""
     form = _mixture_controls(run.setup, mixture)
     if planning.still_needed(run.setup):
         return form | {name: {"visible": False} for name in (*_METHOD_CONTROLS, *_SWITCHES, "power_error_db")}
     model = planning.choose_model(run.setup, run.sources)
-    return form | _model_controls(run, model) | _filter_controls(run.setup, model, phase)
+    return form | _model_controls(run, model) | _filter_controls(run.setup, model, used_kappa)
 
 
 def _mixture_controls(setup: Setup, mixture: Mixture | None) -> Form:
@@ -101,32 +102,37 @@ def _model_controls(run: Run, model: Model) -> Form:
         sizes.append(("Largest", 0))
     offered = [size for _, size in sizes] or [0]
     size = setup.size if setup.size in offered else offered[-1]
-    decoding = default_decoding(Settings(decoding=setup.decoding, published=setup.published))
+    decoding = default_decoding(
+        Settings(published=True) if setup.published else Settings(decoding=setup.decoding)
+    )
     method = "anisotropic" if anisotropic else model.name
     return {
         "method": _control(method, choices=list(dict.fromkeys(methods)), info=about),
         "powers": _control(model.name, anisotropic, choices=models, info=model.summary),
         "model": _control(model.name, not anisotropic, choices=models),
         "size": _control(size, "size" in model.options and len(sizes) > 1, choices=sizes),
-        "decoding": _control(decoding, "decoding" in model.options, info=DECODINGS[decoding]),
+        "decoding": _control(
+            decoding, "decoding" in model.options, info=DECODINGS[decoding], interactive=not setup.published
+        ),
     }
 
 
-def _filter_controls(setup: Setup, model: Model, phase: tuple[float, float] | None) -> Form:
+def _filter_controls(setup: Setup, model: Model, used_kappa: float | None) -> Form:
     options = planning.options_of(model, setup.filter)
     asked = Settings(
         **{name: getattr(setup, name) for name in ("filter", "published", "kappa", "tau", "iterations")}
     )
     kappa, tau, iterations = phase_defaults(asked, model.needs == "references")
-    automatic = setup.auto_phase and "auto_phase" in options
-    if automatic and phase:
-        kappa, tau = (round(float(value), 2) for value in phase)
+    automatic = setup.kappa is None and (setup.auto_phase or not setup.published)
+    if automatic and used_kappa is not None:
+        kappa = round(used_kappa, 2)
     is_mask = setup.filter in _MASKS
     return {
         "mask": _control(setup.filter if is_mask else None, is_mask),
         "filter": _control(setup.filter, info=FILTERS[setup.filter].summary),
-        "kappa": _control(kappa, "kappa" in options, interactive=not automatic),
-        "tau": _control(tau, "tau" in options, interactive=not automatic),
+        "kappa": _control(kappa, "kappa" in options),
+        "tau": _control(tau, "tau" in options),
         "iterations": _control(iterations, "iterations" in options),
         "power_error_db": _control(setup.power_error_db),
+        "auto_phase": _control(automatic, "auto_phase" in options),
     } | {name: _control(getattr(setup, name), name in options) for name in _SWITCHES}

@@ -40,9 +40,10 @@ class Lab:
         self.store.forget(visitor, file_ids)
         self.cache.forget(visitor)
 
-    def expire(self) -> None:
-        self.store.expire()
-        self.cache.expire()
+    def expire(self, now: float | None = None) -> None:
+        """Delete what has outlived the terms by `now`, a time on the monotonic clock."""
+        self.store.expire(now)
+        self.cache.expire(now)
 
 
 class Run:

@@ -1,4 +1,4 @@
-"""Six short lessons. Each answer is a claim about its steps' scores, which tests/test_ui_lessons.py checks."""
+"""Six short lessons. tests/test_ui_lessons.py checks each answer against its steps' scores."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -32,49 +32,52 @@ _PHASE = {"model": "oracle", "filter": "anisotropic"}
 LESSONS = (
     Lesson(
         title="Masks",
-        text="A spectrogram cuts sound into bins, each a moment of one frequency. To separate is to share out "
-        "each bin X of the mixture. A model first guesses each source's power v there. A binary mask then gives "
-        "the whole bin to the loudest source, while a continuous mask gives each source its share.",
+        text="A spectrogram cuts sound into bins, each a moment of one frequency. To separate is to share "
+        "out each bin X of the mixture. A model first guesses each source's power v there. A binary mask "
+        "then gives the whole bin to the loudest source, while a continuous mask gives each source its "
+        "share.",
         equation=r"\hat S_1 = \frac{v_1}{v_1 + v_2}\, X",
-        question="Which mask lets less of the other voice through, and which sounds more natural?",
-        answer="The binary mask leaks less: its SIR is higher. But switching bins on and off adds a bubbling "
-        "sound, so the continuous mask has the higher SAR, and the higher SDR overall.",
+        question="Which mask lets less of the other voice through, and which adds fewer artefacts?",
+        answer="The binary mask leaks less: its SIR is higher. But switching bins on and off adds "
+        "artefacts, so the continuous mask has the higher SAR, and the higher SDR overall.",
         steps=(
-            _step("Binary", **_PAPER, filter="binary", view="mask"),
-            _step("Continuous", **_PAPER, view="mask"),
+            _step("Binary", **_PAPER, filter="binary", show="mask"),
+            _step("Continuous", **_PAPER, show="mask"),
         ),
     ),
     Lesson(
         title="Codebooks",
-        text="How can a model guess the powers from one microphone? It has met the speakers before. Training "
-        "sorts minutes of each voice into K typical spectra, the codewords. For each frame x of the mixture, "
-        "the model tries every pair of codewords, one from each speaker, and keeps the pair that fits best.",
+        text="How can a model guess the powers from one microphone? It has met the speakers before. "
+        "Training sorts minutes of each voice into K typical spectra, the codewords. For each frame x of "
+        "the mixture, the model tries every pair of codewords, one from each speaker, and keeps the pair "
+        "that fits best.",
         equation=r"(i, j) = \arg\min_{i,\,j}\ \lVert x - a_i - b_j \rVert^2",
         question="Ten times the codewords means a hundred times the pairs. What does that buy?",
-        answer="A real gain, but a modest one: the larger codebook is still far below the ceiling, since no "
-        "list of spectra holds everything that a voice can do. Open “Inside the model” to see and hear codewords.",
+        answer="A clear gain. Yet the larger codebook is still far below the ceiling, since no list of "
+        "spectra holds everything that a voice can do. Open “Inside the model” to see and hear codewords.",
         steps=(_step("50 codewords", **_PAPER, size=50), _step("500 codewords", **_PAPER, size=500)),
     ),
     Lesson(
         title="Sum against max",
-        text="Sound waves add, but their magnitudes do not quite, because that depends on phase. So a model "
-        "must approximate. Linear-VQ takes the mixture's magnitude to be the sum of the sources'. Max-VQ works "
-        "with logarithms, and takes the louder source to hide the other completely.",
+        text="Sound waves add, but their magnitudes do not quite, because that depends on phase. So a "
+        "model must approximate. Linear-VQ takes the mixture's magnitude to be the sum of the sources'. "
+        "Max-VQ works with logarithms, and takes the louder source to hide the other completely.",
         equation=r"|X| \approx |S_1| + |S_2| \qquad \ln|X| \approx \max_j\, \ln|S_j|",
         question="Which approximation separates these two voices better?",
-        answer="The sum does, here. Under the maximum, a quiet source's codeword hardly changes the fit, so the "
-        "model cannot tell what that source is doing. Other pairs of voices can come out closer.",
+        answer="The sum does, here. Under the maximum, a quiet source's codeword hardly changes the fit, "
+        "so the model cannot tell what that source is doing. Other pairs of voices can come out closer.",
         steps=(_step("Maximum", model="max-vq", published=True), _step("Sum", **_PAPER)),
     ),
     Lesson(
         title="Level and noise",
-        text="Codewords are learnt at one level, in silence, and the published method expects every mixture "
-        "to match. No real recording does. The remedy is to fit a gain g for each source and a steady noise "
-        "floor n to the mixture, before searching for codewords.",
+        text="Codewords are learnt at one level, in silence, and the published method expects every "
+        "mixture to match. No real recording does. The remedy is to fit a gain g for each source and a "
+        "steady noise floor n to the mixture, before searching for codewords.",
         equation=r"|X| \approx g_1\, a_i + g_2\, b_j + n",
         question="What do a quiet recording and some hiss do to the published method?",
         answer="Either one costs it most of its score, though you follow the voices as easily as before. "
-        "With the level and the noise fitted, the model does better with both faults than it did with either.",
+        "With the level and the noise fitted, the model does better with both faults than it did with "
+        "either.",
         steps=(
             _step("Clean", **_PAPER),
             _step("30 dB quieter", **_PAPER, level_db=-30),
@@ -84,29 +87,33 @@ LESSONS = (
     ),
     Lesson(
         title="Why phase matters",
-        text="Each bin is a complex number, with a magnitude and a phase. A mask changes only the magnitude, "
-        "so every source inherits the mixture's phase, which is wrong wherever sources overlap. The anisotropic "
-        "model gives each source its own. These steps read the true powers, so that only phase is in question.",
+        text="Each bin is a complex number, with a magnitude and a phase. A mask changes only the "
+        "magnitude, so every source inherits the mixture's phase, which is wrong wherever sources overlap. "
+        "The anisotropic model gives each source its own. These steps read the true powers, so that only "
+        "phase is in question.",
         equation=r"X = |S_1|\, e^{i\varphi_1} + |S_2|\, e^{i\varphi_2}",
         question="If the powers are perfect, is there anything left to gain? And if they are not?",
-        answer="With true powers, modelling phase beats the continuous mask by more than 1.5 dB. With powers that "
-        "are 10 dB off, that gain is gone: compare “the same powers with the continuous mask” in the scores.",
+        answer="With true powers, modelling phase beats the continuous mask by more than 1.5 dB. With "
+        "powers that are 10 dB off, that gain is all but gone: compare “the same powers with the "
+        "continuous mask” in the scores.",
         steps=(
-            _step("The mixture's phase", model="oracle", view="error"),
-            _step("Their own phases", **_PHASE, view="error"),
-            _step("With wrong powers", **_PHASE, view="error", power_error_db=10),
+            _step("The mixture's phase", model="oracle", show="error"),
+            _step("Their own phases", **_PHASE, show="error"),
+            _step("With wrong powers", **_PHASE, show="error", power_error_db=10),
         ),
     ),
     Lesson(
         title="κ and τ",
-        text="A steady tone of frequency ν turns its phase by a known angle in each hop of l samples. τ says "
-        "how strongly a source's favoured phase μ must follow that rule. κ says how tightly its actual phase φ "
-        "keeps to μ. These steps read the true powers; watch the ellipses under “Inside the model”.",
+        text="A steady tone of frequency ν turns its phase by a known angle in each hop of l samples. τ "
+        "says how strongly a source's favoured phase μ must follow that rule. κ says how tightly its "
+        "actual phase φ keeps to μ. These steps read the true powers; watch the ellipses under “Inside the "
+        "model”.",
         equation=r"p(\varphi_t) \propto e^{\kappa \cos(\varphi_t - \mu_t)} \qquad "
         r"p(\mu_t) \propto e^{\tau \cos(\mu_t - \mu_{t-1} - 2\pi l \nu)}",
         question="What happens when κ is zero? And when τ is?",
-        answer="At κ = 0 no phase is favoured, and the result is exactly the continuous mask's. At τ = 0 the "
-        "model is sure of phases that follow no tone, which is worse than the mask. It takes both to beat it.",
+        answer="At κ = 0 no phase is favoured, and the result is exactly the continuous mask's. At τ = 0 "
+        "the model is sure of phases that follow no tone, which is worse than the mask. It takes both to "
+        "beat it.",
         steps=(
             _step("κ = 0", **_PHASE, kappa=0, tau=0.5),
             _step("τ = 0", **_PHASE, kappa=5, tau=0),

@@ -1,4 +1,4 @@
-"""The page as a whole: its tabs, the bridge from its controls to the browser's lab, and the public endpoint."""
+"""The page as a whole: its tabs, the bridge to its scripts, and the public endpoint."""
 
 import json
 from dataclasses import asdict
@@ -37,7 +37,7 @@ class Page:
         with gr.Blocks(
             title="sepcore: a source separation lab", analytics_enabled=False, fill_width=True
         ) as blocks:
-            # Not through Gradio's `css`, which rewrites selectors; in the body, it also comes after Gradio's own.
+            # Gradio's `css` would rewrite the selectors. In the body, this also comes after Gradio's own.
             css = "".join(path.read_text("utf-8") for path in sorted(STATIC.glob("*.css")))
             markup(f"<style>{css}</style><sep-header></sep-header>")
             with gr.Tabs(elem_id="tabs", overflow_behavior="wrap") as tabs:

@@ -14,7 +14,7 @@ _TOP_HZ = 24_000
 _MEL_BREAK_HZ = 700
 _LEVELS = 64  # more shades would only make the files larger
 
-# Samples of matplotlib's magma and viridis (CC0), whose lightness rises evenly for every kind of colour vision.
+# Samples of matplotlib's magma and viridis (CC0), which read alike to every kind of colour vision.
 LEVEL_COLOURS = (
     "#000004",
     "#1d1147",
@@ -48,7 +48,7 @@ SHARE_LEGEND = {"title": "Share of the mixture", "colours": SHARE_COLOURS, "labe
 
 @dataclass(frozen=True)
 class Grid:
-    """Where frames and bins lie in a picture: x runs from 0 to 1 over the sound, and y from 0 Hz to the top."""
+    """Where frames and bins lie in a picture: x runs from 0 to 1 over time, and y over frequency."""
 
     transform: Transform
     rate: int

@@ -1,7 +1,7 @@
 """Which models can work on a mixture, and the request that a set-up stands for."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 from sepcore.errors import SepcoreError
@@ -76,6 +76,8 @@ def make_plan(setup: Setup, sources: Sequence[Source]) -> Plan:
     model = choose_model(setup, sources)
     wanted: dict[str, Any] = dict(setup) | {
         "size": setup.size if setup.size in shared_sizes(sources) else None,
+        "decoding": None if setup.published else setup.decoding,
+        "auto_phase": setup.auto_phase and setup.published and setup.kappa is None,
         "input_gain_db": -LISTENING_DB if setup.published and not setup.own_audio else 0.0,
     }
     if all(source.sizes[-1] == wanted["size"] for source in sources):
@@ -83,8 +85,6 @@ def make_plan(setup: Setup, sources: Sequence[Source]) -> Plan:
     options = options_of(model, setup.filter)
     values = {field.name: wanted[field.name] for field in fields(Settings) if field.name in options}
     settings = Settings(model=model.name, **values)
-    if settings.auto_phase:
-        settings = replace(settings, kappa=None, tau=None)
     return plan(
         settings,
         sources if model.needs == "sources" else (),

@@ -1,4 +1,4 @@
-"""Reproduces an export that was painted on, which `sepcore separate` cannot: python -m sepcore.ui.replay DIR"""
+"""Reproduces a painted export, which `sepcore separate` cannot: python -m sepcore.ui.replay DIR"""
 
 import json
 import sys

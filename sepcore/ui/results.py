@@ -27,11 +27,11 @@ _MOST_GAIN = 10
 
 @dataclass
 class Shown:
-    """`result` is for the browser, and names its `files` by key. `phase` is the κ and τ that were used."""
+    """`result` is for the browser, and names its `files` by key. `kappa` is the one that was used."""
 
     result: dict[str, Any]
     files: dict[str, bytes] = field(default_factory=dict)
-    phase: tuple[float, float] | None = None
+    kappa: float | None = None
 
 
 def stem_titles(run: Run) -> list[str]:
@@ -166,7 +166,7 @@ def show_mixture(run: Run) -> Shown:
 
 
 def show(run: Run) -> Shown:
-    key = "shown", run.key, run.setup.view, run.plan.names, run.setup.published
+    key = "shown", run.key, run.setup.show, run.plan.names, run.setup.published
     return run.cached(key, lambda: _show(run))
 
 
@@ -175,7 +175,7 @@ def _show(run: Run) -> Shown:
     result = display.mixture_alone()
     names, no_scores = stem_titles(run), scoring.why_no_scores(run)
     views = list(VIEWS)[:2] if no_scores else list(VIEWS)
-    view = run.setup.view if run.setup.view in views else "estimate"
+    view = run.setup.show if run.setup.show in views else "estimate"
     for source, name in enumerate(names):
         track = display.track("estimate", source, name, (run.key, source), run.rendering.stems[source])
         track["picture"] = display.picture((run.key, view, source), partial(display.stem_png, view, source))
@@ -206,4 +206,4 @@ def _show(run: Run) -> Shown:
         "codebooks": isinstance(run.unpainted.estimate.details, VqFit),
         "notes": _notes(run),
     }
-    return Shown(result, display.files, (fit.kappa, fit.tau) if isinstance(fit, PhaseFit) else None)
+    return Shown(result, display.files, float(fit.kappa) if isinstance(fit, PhaseFit) else None)

@@ -30,6 +30,8 @@ from sepcore.ui.workers import FAILURE, Busy, Places, Queue, Report
 STATIC = Path(__file__).parent / "static"
 FIGURES = ASSETS / "figures"
 
+_Handler = Callable[[Request], Awaitable[Response]]
+
 _PRIVATE = {"Cache-Control": "no-store"}
 
 
@@ -37,8 +39,8 @@ class _Question(Checked):
     """The body of every request about a set-up; each route reads the fields that it needs."""
 
     setup: dict[str, Any]
-    changes: Annotated[list[tuple[str, Any]], Field(max_length=64)] = []
-    have: Annotated[list[str], Field(max_length=200)] = []
+    changes: Annotated[tuple[tuple[str, Any], ...], Field(max_length=64)] = ()
+    have: Annotated[frozenset[str], Field(max_length=200)] = frozenset()
     point: tuple[Share, Share] | None = None
     source: Annotated[int, Field(ge=0)] = 0
     index: Annotated[int, Field(ge=0)] | None = None
@@ -64,7 +66,7 @@ def _binary(content: bytes) -> Response:
     return Response(content, media_type="application/octet-stream", headers=_PRIVATE)
 
 
-def _answering(handle: Callable[[Request], Awaitable[Response]]) -> Callable[[Request], Awaitable[Response]]:
+def _answering(handle: _Handler) -> _Handler:
     async def endpoint(request: Request) -> Response:
         try:
             return await handle(request)
@@ -91,7 +93,7 @@ class Routes:
         self.uploads = Places(40, 3)
 
     def app(self) -> Starlette:
-        posts = {
+        posts: dict[str, _Handler] = {
             "/show": self.show,
             "/inside": self.inside,
             "/codeword": self.codeword,

@@ -1,8 +1,10 @@
 """Starting the page."""
 
+import gc
 import ipaddress
 import os
 import signal
+import ssl
 import sys
 import tempfile
 import threading
@@ -10,10 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import sepcore
 from sepcore.errors import SepcoreError
 from sepcore.ui.terms import HOSTED, LOCAL, Terms
 
 _SWEEP_SECONDS = 20
+_HEAD_START_SECONDS = 2
 
 
 def terms_for(host: str) -> Terms:
@@ -48,15 +52,15 @@ def launch(
     if certificate and key:
         options |= _https(certificate, key)
     if threading.current_thread() is threading.main_thread():
-        # So that visitors' files are deleted when a host stops the server, too.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        # So that visitors' files are deleted also when a host stops the server, or its terminal closes.
+        for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+            if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+                signal.signal(getattr(signal, name), lambda *_: sys.exit())
     with tempfile.TemporaryDirectory(prefix="sepcore-", ignore_cleanup_errors=True) as folder:
         _serve(Path(folder), terms or terms_for(host), options)
 
 
 def _https(certificate: Path, key: Path) -> dict[str, Any]:
-    import ssl
-
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key)
     except OSError as error:
@@ -68,13 +72,11 @@ def _https(certificate: Path, key: Path) -> dict[str, Any]:
 
 
 def _serve(folder: Path, terms: Terms, options: dict[str, Any]) -> None:
-    import sepcore
-
     os.environ["GRADIO_TEMP_DIR"] = str((folder / "api").resolve())
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     print("Starting sepcore. The very first start takes longer, as it compiles its kernels.", flush=True)
     with ThreadPoolExecutor(1) as pool:
-        warm = pool.submit(sepcore.warm_up)
+        warm = pool.submit(sepcore.warm_up, songs=False)
         from sepcore.ui.page import Page
 
         warm.result()
@@ -84,10 +86,16 @@ def _serve(folder: Path, terms: Terms, options: dict[str, Any]) -> None:
     except OSError as error:
         where = f"{options['server_name']}, port {options['server_port'] or 7860}"
         raise SepcoreError(f"Cannot listen on {where}: it is in use, or is not this computer's.") from error
+    gc.freeze()  # or each full collection would pause every visitor to walk Gradio's objects
+    # What only an upload or training needs gets ready while the visitor hears the first result.
+    rest = threading.Timer(_HEAD_START_SECONDS, sepcore.warm_up)
+    rest.daemon = True
+    rest.start()
     print(f"sepcore is at {address} (Ctrl+C stops it)", flush=True)
     try:
         while not threading.Event().wait(min(_SWEEP_SECONDS, terms.lifetime)):
             page.expire()
+            gc.collect()  # a file is deleted when nothing holds it, and a failed job's traceback may
     except KeyboardInterrupt:
         print("Stopping.")
     finally:

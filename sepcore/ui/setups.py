@@ -61,7 +61,7 @@ SourceName = Annotated[str, Field(pattern=rf"^([0-9a-f]{{32}}|{'|'.join(SOURCES)
 
 
 class Checked(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
 
 Form = TypeVar("Form", bound=Checked)
@@ -140,14 +140,15 @@ class Setup(Checked):
     power_error_db: float = 0
 
     strokes: Annotated[tuple[Stroke, ...], Field(max_length=MAX_STROKES)] = ()
-    view: Literal["estimate", "mask", "truth", "error"] = "estimate"
+    # Not "view", which Gradio reads from the address.
+    show: Literal["estimate", "mask", "truth", "error"] = "estimate"
 
     @field_validator(*RANGES)
     @classmethod
     def _within_range(cls, value: float | None, info: ValidationInfo) -> float | None:
         # A slider's box lets any number be typed.
         low, high, _ = RANGES[str(info.field_name)]
-        return None if value is None else min(max(value, low), high)
+        return None if value is None else type(value)(min(max(value, low), high))
 
     def but(self, **changes: Any) -> "Setup":
         return check(Setup, dict(self) | changes)

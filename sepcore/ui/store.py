@@ -114,9 +114,9 @@ class Store:
                 if owner == visitor and ids.intersection(file_ids):
                     self._files.pop(place, None)
 
-    def expire(self) -> None:
+    def expire(self, now: float | None = None) -> None:
         with self._lock:
-            self._files.expire()
+            self._files.expire(now)
 
     def _new_path(self) -> Path:
         return self._folder / secrets.token_hex(16)

@@ -65,7 +65,7 @@ def _phase(run: Run) -> Sweep:
         if "kappa" in planning.options_of(run.plan.model, run.setup.filter)
         else MODELS["oracle"]
     )
-    common = {"filter": "anisotropic", "auto_phase": False, "model": model.name}
+    common = {"filter": "anisotropic", "model": model.name}
     note = f"Powers from: {model.title}" + (" (a ceiling)." if model.needs == "references" else ".")
     columns = {f"{kappa:g}": common | {"kappa": kappa} for kappa in _KAPPAS}
     return Sweep("κ", columns, {f"τ {tau:g}": {"tau": tau} for tau in _TAUS}, note, map="τ")

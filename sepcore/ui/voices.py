@@ -29,12 +29,12 @@ def load_voice(store: Store, visitor: str, path: Path) -> dict[str, Any]:
 
 
 def _read(file: File) -> tuple[np.ndarray, bool]:
-    """The loudest channel at the models' rate, since a mean of channels could cancel; and whether it clips."""
+    """The loudest channel (a mean could cancel) at the models' rate, and whether it clips."""
     with file.recording() as recording:
         step = _PIECE_SECONDS * recording.rate
         starts = range(0, recording.shape[1], step)
         channel = int(np.sum([recording[:, at : at + step].var(axis=1) for at in starts], axis=0).argmax())
-        audio = np.concatenate([recording[:, at : at + step][channel].copy() for at in starts])
+        audio = recording[channel : channel + 1, :][0]
         return resample(audio, recording.rate, MODEL_RATE), training.is_clipped(audio)
 
 

@@ -118,13 +118,14 @@ export const deck = {
       Object.assign(this, { voice: null, parked: 0 });
       this.pause();
     };
-    this.voice = { source, level, gain, began, origin: began - offset };
+    this.voice = { wav, source, level, gain, began, origin: began - offset };
     emit("deck");
   },
 
   /** Soon, but not before the last fade has ended. */
   nextMoment() {
-    return onSample(Math.max(context.currentTime + LEAD, this.voice ? this.voice.began + FADE : 0));
+    const soon = context.currentTime + Math.max(LEAD, 2 * context.baseLatency);
+    return onSample(Math.max(soon, this.voice ? this.voice.began + FADE : 0));
   },
 
   release(time = this.voice && this.nextMoment()) {

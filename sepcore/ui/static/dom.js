@@ -30,8 +30,21 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** Like `fill`, but the keyboard focus returns to the child with the same data-key. */
+let pressed = null;
+const postponed = new Map();
+
+addEventListener("pointerdown", (event) => (pressed = event.target), true);
+for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => setTimeout(released), true);
+
+function released() {
+  pressed = null;
+  for (const [element, children] of postponed) refill(element, children);
+}
+
+/** Like `fill`, for controls: a click under way is not lost, and the focus returns to the same data-key. */
 export function refill(element, ...children) {
+  if (element.contains(pressed)) return void postponed.set(element, children);
+  postponed.delete(element);
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
   fill(element, children);
   if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });

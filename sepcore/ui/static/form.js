@@ -6,7 +6,14 @@ import { lab } from "./lab.js";
 const known = {};
 let wantedTab = null;
 
-const sync = () => window.sepcoreSync?.();
+const GRADIOS = /^(__|view$)/; // its parameters in the address
+
+function sync() {
+  if (!window.sepcoreSync) return; // Gradio calls this once it has drawn the controls
+  window.sepcoreSync();
+  watcher.observe(document.querySelector("#controls") ?? document.body, { childList: true, subtree: true });
+  groupRadios();
+}
 
 export function showTab(name) {
   wantedTab = name;
@@ -18,7 +25,7 @@ function updateOf(name) {
   const state = (known[name] ??= {});
   const update = { __type__: "update" };
   for (const [property, value] of Object.entries(lab.form[name] ?? {})) {
-    const stillMoving = property === "value" && lab.changes.has(name);
+    const stillMoving = property === "value" && lab.pending(name) !== undefined;
     if (stillMoving || JSON.stringify(state[property]) === JSON.stringify(value)) continue;
     update[property] = state[property] = value;
   }
@@ -45,10 +52,21 @@ window.sepcore = {
   },
 };
 
+/** Gradio gives a set of radio buttons no label and no shared name, which screen readers and arrow keys need. */
+function groupRadios() {
+  for (const group of document.querySelectorAll("#controls fieldset")) {
+    group.setAttribute("role", "radiogroup");
+    group.setAttribute("aria-label", group.querySelector("[data-testid=block-info]").textContent);
+    for (const radio of group.querySelectorAll("input")) radio.name = group.id;
+  }
+}
+
+const watcher = new MutationObserver(groupRadios);
+
 on("form", () => {
   sync();
   // The address bar is always a link to what is on screen.
-  const kept = [...new URLSearchParams(location.search)].filter(([name]) => name[0] === "_");
+  const kept = [...new URLSearchParams(location.search)].filter(([name]) => GRADIOS.test(name));
   const query = new URLSearchParams([...new URLSearchParams(lab.link), ...kept]).toString();
   rememberLater(location.pathname + (query && `?${query}`));
 });

@@ -66,9 +66,9 @@ class StemsInput extends Panel {
 
   send(files) {
     this.task.run(async () => {
-      const stems = [...lab.setup[this.field]];
-      for (const file of files) stems.push(await sendAudio(this.task, file));
-      lab.change({ [this.field]: stems });
+      const added = [];
+      for (const file of files) added.push(await sendAudio(this.task, file));
+      lab.change({ [this.field]: [...(lab.pending(this.field) ?? lab.setup[this.field]), ...added] });
     });
   }
 

@@ -37,15 +37,19 @@ export const lab = {
   /** {kind: "error" | "busy" | "prompt", text}, or null. */
   notice: null,
   working: false,
+  /** Whether `result` is of an earlier set-up than the controls show. */
+  stale: false,
   /** Changes not yet sent. Only a control's last value waits here, so a dragged slider builds no backlog. */
   changes: new Map(),
+  /** Changes that the server has yet to answer. */
+  sent: new Map(),
   restart: null,
   started: false,
 
   async start() {
     await library.open();
     this.started = true;
-    this.load(Object.fromEntries([...new URLSearchParams(location.search)].filter(([name]) => name[0] !== "_")));
+    this.load(Object.fromEntries(new URLSearchParams(location.search)));
   },
 
   /** The set-up as the server needs it, with this browser's voices. */
@@ -59,6 +63,11 @@ export const lab = {
       this.changes.set(name, value);
     }
     this.run();
+  },
+
+  /** The value that a control was last given, if no answer has shown it yet. */
+  pending(name) {
+    return this.changes.get(name) ?? this.sent.get(name);
   },
 
   /** Start again from a whole set-up: a link's, a lesson's or an experiment's. */
@@ -81,12 +90,12 @@ export const lab = {
 
   async exchange() {
     const { restart, changes } = this;
-    this.restart = null;
-    this.changes = new Map();
+    Object.assign(this, { restart: null, changes: new Map(), sent: changes });
     try {
       const answer = await fetchResult(this.full(restart ?? this.setup), changes);
       if (this.restart) return;
       Object.assign(this, { setup: answer.setup, link: answer.link, form: answer.form, notice: answer.notice });
+      this.stale = !answer.result;
       if (answer.result) await this.accept(answer.result);
     } catch (error) {
       this.notice = { kind: error.status === BUSY ? "busy" : "error", text: error.message };
@@ -101,6 +110,7 @@ export const lab = {
         this.notice = { kind: "error", text: `This link could not be restored. ${error.message}` };
       }
     }
+    this.sent = new Map();
     emit("form");
     emit("status");
   },
@@ -108,7 +118,7 @@ export const lab = {
   async accept(result) {
     if (this.pinned?.mixture !== result.mixture || this.pinned.names.length !== result.names.length) this.pinned = null;
     if (this.pinned && this.pinned.view !== result.view) {
-      this.pinned = (await fetchResult(this.full(this.pinned.setup), [["view", result.view]])).result;
+      this.pinned = (await fetchResult(this.full(this.pinned.setup), [["show", result.view]])).result;
     }
     this.result = result;
     files.clear();

@@ -10,11 +10,9 @@ export const brush = {
   source: 0,
   pixels: 12,
   stroke: null,
-  /** The newest list of strokes, while the server has yet to answer it. */
-  sending: null,
 
   get strokes() {
-    return (lab.working && this.sending) || (lab.setup.strokes ?? []);
+    return lab.pending("strokes") ?? lab.setup.strokes ?? [];
   },
 
   get full() {
@@ -26,7 +24,6 @@ export const brush = {
   },
 
   send(strokes) {
-    this.sending = strokes;
     lab.change({ strokes });
     emit("brush");
   },
@@ -72,7 +69,6 @@ class Paint extends Panel {
 
   draw() {
     const names = lab.result?.names ?? [];
-    if (!lab.working) brush.sending = null;
     if (brush.source >= names.length) brush.source = 0;
     brush.active = this.shown && names.length > 0;
     emit("brush");

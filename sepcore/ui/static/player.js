@@ -49,10 +49,10 @@ class Player extends Panel {
     const version = (usePinned) => listening.choose({ usePinned, hidden: null });
     refill(this.versions, lab.pinned && pills("Result to hear", versions, listening.usePinned, version));
     this.lanes.draw(result);
-    const show = (view) => lab.change({ view });
+    const show = (view) => lab.change({ show: view });
     refill(
       this.views,
-      result.views.length > 0 && pills("Show", result.views, lab.changes.get("view") ?? result.view, show),
+      result.views.length > 0 && pills("Show", result.views, lab.pending("show") ?? result.view, show),
       h("div.legends", null, result.legends.map(legend)),
     );
     fill(this.notes, result.notes.map((note) => h("p.hint", null, note)));
@@ -62,7 +62,8 @@ class Player extends Panel {
 
   drawStatus() {
     this.setAttribute("aria-busy", lab.working);
-    const kept = lab.notice?.kind === "error" && lab.result ? " The previous result is still shown." : "";
+    this.classList.toggle("stale", lab.stale);
+    const kept = lab.result && (lab.stale || lab.notice?.kind === "error") ? " The previous result is still shown." : "";
     say(this.notice, lab.notice ? lab.notice.text + kept : "");
     this.notice.dataset.kind = lab.notice?.kind ?? "";
   }

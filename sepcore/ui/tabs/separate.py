@@ -60,7 +60,7 @@ def _more(controls: Controls) -> None:
     controls.menu("decoding", "Decoding", choices=[(title, name) for name, title in DECODING_TITLES.items()])
     controls.switch("published", "Exactly as published, with none of our additions")
     controls.switch("consistent", "Follow with consistent Wiener")
-    controls.switch("auto_phase", "Choose κ and τ automatically")
+    controls.switch("auto_phase", "Choose κ automatically")
     controls.switch("update_powers", "Let EM update the powers")
     controls.switch("monotone", "Monotone phase step, with its objective curve")
     panel("objective")
@@ -78,7 +78,7 @@ def _tools(controls: Controls) -> None:
             controls.slider(
                 "power_error_db",
                 "Corrupt the powers (dB of random error)",
-                info="With the anisotropic model on true powers, hear the gain from phase fade as this rises.",
+                info="Under Anisotropic, with true powers, hear the gain from phase fade as this rises.",
             )
             panel("codebook")
         with gr.Tab("Paint"):

@@ -8,7 +8,7 @@ _PASSAGE = (
     "Just before six, the ferry left the quiet harbour and turned north. A thin mist lay on the water, and "
     "the gulls were shouting for their breakfast. “Would you like some cheese?” asked the boy beside me. He "
     "had a huge yellow bag, full of oranges, fresh bread and plum jam. We talked about music, about his "
-    "mother's garage, and about why the moon looks larger near the horizon. What a pleasure that short voyage "
+    "mother's garage, and about why the moon looks larger near the horizon. What a pleasure that voyage "
     "was! By the time we reached the island the sun was high, the wind had dropped, and I could not think of "
     "one good reason to go home."
 )

@@ -1,0 +1,106 @@
+"""Using the page as a visitor does."""
+
+import base64
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import expect
+
+from scripts.serving import wav_bytes
+
+CLASSROOM = "classroom.test"
+MICROPHONE_HZ = 700
+
+_READ_HEARD = """(from) => new Promise((resolve) => {
+  const reader = new FileReader();
+  reader.onload = () => resolve(reader.result.split(",")[1]);
+  reader.readAsDataURL(new Blob(heard.blocks.slice(from)));
+})"""
+
+
+def wav(name, audio, rate=16_000):
+    return {"name": name, "mimeType": "audio/wav", "buffer": wav_bytes(audio, rate)}
+
+
+class Driver:
+    def __init__(self, page, address):
+        self.page, self.address = page, address
+        self.errors, self.requests = [], []
+        page.on("pageerror", lambda error: self.errors.append(error.stack))
+        page.on("request", lambda request: self.requests.append(request.url))
+        page.add_init_script(path=Path(__file__).with_name("tap.js"))
+        self.caption = page.locator("sep-player .caption")
+        self.notice = page.locator("sep-player .notice")
+        self.names = page.locator("sep-player .name")
+        self.surfaces = page.locator("sep-player .surface")
+
+    def open(self, query=""):
+        self.page.goto(f"{self.address}?{query}" if query else self.address)
+        self.page.wait_for_selector("sep-player[data-result]")
+
+    def control(self, name):
+        return self.page.locator(f"#{name}")
+
+    def pick(self, name, label):
+        self.control(name).get_by_label(label, exact=True).click()
+
+    def select(self, name, label):
+        self.control(name).get_by_role("combobox").click()
+        self.page.get_by_role("option", name=label, exact=True).click()
+
+    def type(self, name, value):
+        self.control(name).get_by_role("spinbutton").fill(str(value))
+
+    def press(self, label):
+        self.page.get_by_role("button", name=label, exact=True).click()
+
+    def tab(self, label):
+        self.page.get_by_role("tab", name=label, exact=True).click()
+
+    def more(self):
+        self.page.locator("#more > button").click()
+
+    def shows(self, text):
+        expect(self.caption).to_contain_text(text)
+
+    def has(self, **setup):
+        """Wait until the result on screen is of a set-up with these values."""
+        self.page.wait_for_function(
+            "(wanted) => !sepcore.lab.working && Object.entries(wanted)"
+            ".every(([name, value]) => sepcore.lab.result.setup[name] === value)",
+            arg=setup,
+        )
+
+    def mean_sdr(self):
+        return float(self.page.locator("sep-scores tr.mean td").first.inner_text().replace("−", "-"))
+
+    def upload(self, file, content=None):
+        self.pick("origin", "Upload")
+        self.page.locator("[field=upload] input").set_input_files(file)
+        if content:
+            self.pick("content", content)
+            self.page.wait_for_function("sepcore.lab.result.setup.content !== null")
+
+    def save(self, locator):
+        with self.page.expect_download() as download:
+            locator.click()
+        return download.value
+
+    def mark(self):
+        return self.page.evaluate("heard.blocks.length")
+
+    def listen(self, seconds, since=None):
+        """Let the audio clock run on, and return the rate and the output since a mark, or else just that."""
+        self.page.wait_for_function("heard.rate")
+        rate, start = self.page.evaluate("heard.rate"), self.mark()
+        self.page.wait_for_function(
+            "(count) => heard.blocks.length > count", arg=start + seconds * rate / 128
+        )
+        encoded = self.page.evaluate(_READ_HEARD, start if since is None else since)
+        return rate, np.frombuffer(base64.b64decode(encoded), np.float32)
+
+    def settle(self):
+        """Wait until the chosen track has faded in, and the tap has caught up with it."""
+        self.page.evaluate("async () => { window.deck = (await import('./lab/static/deck.js')).deck; }")
+        self.page.wait_for_function("heard.rate && deck.voice?.wav === deck.track.wav")
+        self.listen(0.25)

@@ -1,0 +1,109 @@
+"""Looking inside, painting, experiments and lessons."""
+
+import re
+
+from playwright.sync_api import expect
+
+from sepcore.ui.lessons import LESSONS
+from sepcore.ui.routes import FIGURES
+
+
+def test_inside_the_model(lab):
+    page, inside = lab.page, lab.page.locator("sep-inside")
+    lab.tab("Inside the model")
+    expect(inside).to_contain_text("Their sum")
+    box = lab.surfaces.first.bounding_box()
+    lab.surfaces.first.click(position={"x": box["width"] * 0.6, "y": box["height"] * 0.7})
+    expect(inside).to_contain_text(re.compile(r"The frame at 2\.[01]"))
+    chosen = inside.locator(".key").first.inner_text()
+    lab.press("Runner-up 1")
+    assert inside.locator(".key").first.inner_text() != chosen
+
+    page.get_by_role("slider", name="Codeword").press("Home")
+    page.wait_for_function("heard.blocks.some((block) => block.some((sample) => sample > 0.05))")
+    hear = inside.get_by_role("button", name=re.compile("Hear codeword .* of Nickolay")).first
+    number = hear.inner_text().split()[-1]
+    hear.click()
+    expect(page.locator("sep-codebook")).to_contain_text(f"Codeword {number} of 500")
+
+    lab.pick("method", "Anisotropic")
+    expect(inside).to_contain_text("κ = 5.0")
+    wide = float(inside.locator("svg.plane ellipse").first.get_attribute("ry"))
+    lab.type("kappa", 15)
+    expect(inside).to_contain_text("κ = 15.0")
+    assert float(inside.locator("svg.plane ellipse").first.get_attribute("ry")) < 0.8 * wide
+    expect(inside.locator("svg.plane .truth")).to_have_count(2)
+    lab.type("power_error_db", 10)
+    lab.shows("powers 10 dB off")
+    lab.tab("Scores")
+    expect(page.locator("sep-scores tr.baseline")).to_be_visible()
+
+
+def test_painting_and_undo(lab):
+    page, score = lab.page, lab.page.locator(".sdr b").first
+    before = score.inner_text()
+    lab.tab("Paint")
+    page.locator("sep-paint").get_by_label("Nickolay").check()
+    page.locator("sep-paint").get_by_label("Broad").check()
+    expect(page.locator(".lanes.painting")).to_be_visible()
+    box = lab.surfaces.nth(1).bounding_box()
+    page.mouse.move(box["x"] + 50, box["y"] + box["height"] - 20)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 400, box["y"] + box["height"] - 20, steps=4)
+    page.mouse.up()
+    lab.shows("painted")
+    assert float(score.inner_text().replace("−", "-")) < float(before) - 2
+    page.get_by_role("slider", name="Position").press("Enter")
+    page.wait_for_function("sepcore.lab.result.setup.strokes.length === 2")
+    page.keyboard.press("Control+z")
+    lab.press("Undo")
+    expect(score).to_have_text(before)
+
+
+def test_experiments_run_cancel_and_load(lab):
+    page = lab.page
+    lab.tab("Experiments")
+    phase, size = (page.locator(f"sep-sweep[kind={kind}]") for kind in ("phase", "size"))
+    held = []
+    page.route("**/sweep/size", lambda route: held.append(route), times=1)
+    lab.press("Run the sweep: Codebook size")
+    size.get_by_role("button", name="Cancel").click()
+    expect(size.get_by_role("progressbar")).to_be_hidden()
+    expect(size).to_contain_text("Not measured yet")
+    for route in held:
+        route.abort()
+    page.unroute("**/sweep/size")
+    lab.press("Run the sweep: Codebook size")
+    expect(size.locator(".point")).to_have_count(12)
+    lab.press("Run the sweep: κ × τ")
+    expect(phase.locator(".point")).to_have_count(30)
+    expect(phase).to_contain_text("a ceiling")
+
+    figures = page.locator(".figures img")
+    expect(figures).to_have_count(len(list(FIGURES.glob("*.png"))))
+    for figure in figures.all():
+        figure.scroll_into_view_if_needed()
+        expect(figure).not_to_have_js_property("naturalWidth", 0)
+
+    point = phase.get_by_role("button", name="τ 1, κ 2:")
+    label = point.get_attribute("aria-label")
+    point.press("Enter")
+    lab.shows("κ = 2, τ = 1")
+    expect(lab.caption).to_be_visible()
+    assert f"SDR {lab.mean_sdr():.1f} dB" in label
+
+
+def test_every_lesson_sets_the_lab_up(lab):
+    card = lab.page.locator("sep-lesson")
+    lab.tab("Learn")
+    expect(lab.page.locator("#lessons .katex-display")).to_have_count(len(LESSONS))
+    lab.press(f"Set up the lab: {LESSONS[0].title}")
+    for lesson in LESSONS:
+        expect(card).to_contain_text(lesson.question)
+        lab.has(**lesson.steps[0].setup)
+        card.get_by_role("button", name=lesson.steps[-1].label, exact=True).click()
+        lab.has(**lesson.steps[-1].setup)
+        lab.press("Answer")
+        expect(card).to_contain_text(lesson.answer)
+        lab.press("Close the lesson" if lesson is LESSONS[-1] else "Next lesson")
+    expect(card).to_be_hidden()

@@ -1,0 +1,146 @@
+"""Each control changes the result, with no Run button."""
+
+import re
+
+from playwright.sync_api import expect
+
+
+def test_it_opens_separated_and_the_main_controls_work(lab):
+    expect(lab.names).to_have_text(["Mixture", "Allison", "Nickolay"])
+    lab.shows("Linear-VQ · K = 500 · Continuous mask")
+    expect(lab.page.locator("sep-scores tr.floor, sep-scores tr.ceiling")).to_have_count(2)
+    expect(lab.control("kappa")).to_be_hidden()
+    opening = lab.mean_sdr()
+    assert opening > 6.5
+    lab.page.get_by_role("radiogroup", name="Mask").get_by_label("Continuous").press("ArrowLeft")
+    lab.pick("size", "50")
+    lab.pick("method", "Max-VQ")
+    lab.shows("Max-VQ · K = 50 · Binary mask")
+    assert lab.mean_sdr() < opening
+
+    lab.pick("method", "Anisotropic")
+    lab.shows("Ceiling: reads the true sources")
+    expect(lab.control("mask")).to_be_hidden()
+    lab.control("kappa").get_by_role("slider").press("ArrowRight")
+    lab.type("tau", 2)
+    lab.shows("κ = 5.1, τ = 2")
+    lab.type("kappa", "")
+    lab.type("kappa", 900)
+    lab.shows("κ = 20,")
+    expect(lab.control("kappa").get_by_role("spinbutton")).to_have_value("20")
+    lab.select("powers", "Linear-VQ")
+    lab.shows("Linear-VQ · K = 50 · Anisotropic")
+    expect(lab.caption).not_to_contain_text("Ceiling")
+
+    pictures = set()
+    for view in ("Mask", "True source", "Error", "Estimate"):
+        lab.page.locator("sep-player .views").get_by_label(view, exact=True).click()
+        canvas = lab.page.get_by_role("img", name=f"Spectrogram of Allison: {view}")
+        pictures.add(canvas.evaluate("(canvas) => canvas.toDataURL()"))
+    assert len(pictures) == 4
+    lab.select("example", "Four stems (assembled)")
+    expect(lab.names).to_have_text(["Mixture", "Bass", "Drums", "Other", "Vocals"])
+
+
+def test_mixing(visit):
+    lab = visit("size=50")
+    lab.pick("origin", "Mix")
+    lab.select("first", "June")
+    lab.select("second", "Carlo")
+    lab.type("take", 4)
+    lab.type("ratio_db", 9)
+    lab.pick("snr_db", "10 dB")
+    lab.has(first="june", second="carlo", take=4, ratio_db=9, snr_db=10)
+    expect(lab.page.get_by_role("columnheader", name="SNR")).to_be_visible()
+    louder, quieter = (float(text.replace("−", "-")) for text in lab.page.locator(".sdr b").all_inner_texts())
+    assert louder > quieter + 3
+    lab.select("third", "IVR")
+    expect(lab.names).to_have_text(["Mixture", "June", "Carlo", "IVR"])
+
+
+def test_more_and_the_link_that_restores_it(visit):
+    lab = visit("size=50")
+    lab.more()
+    lab.select("decoding", "Posterior mean")
+    lab.shows("Posterior mean")
+    lab.control("published").get_by_role("checkbox").check()
+    lab.type("level_db", -20)
+    lab.has(published=True, level_db=-20)
+    expect(lab.control("decoding").get_by_role("combobox")).to_be_disabled()
+    lab.control("published").get_by_role("checkbox").uncheck()
+    lab.select("model", "NMF")
+    lab.shows("NMF · Continuous mask")
+    lab.select("filter", "Anisotropic")
+    lab.type("iterations", 10)
+    lab.control("auto_phase").get_by_role("checkbox").uncheck()
+    for switch in ("update_powers", "consistent", "monotone"):
+        lab.control(switch).get_by_role("checkbox").check()
+    lab.has(iterations=10, monotone=True, update_powers=True, consistent=True, kappa=5)
+    expect(lab.page.get_by_role("img", name=re.compile("objective rises .* 10 iterations"))).to_be_visible()
+
+    lab.tab("Download")
+    link = lab.page.get_by_label("Link", exact=True).input_value()
+    expect(lab.page).to_have_url(link)
+    other = visit(link.partition("?")[2])
+    expect(other.caption).to_have_text(lab.caption.text_content())
+    other.more()
+    expect(other.control("monotone").get_by_role("checkbox")).to_be_checked()
+    other.open("filter=nonsense")
+    expect(other.notice).to_contain_text("This link could not be restored")
+    other.shows("Linear-VQ")
+
+
+def test_a_dragged_slider_builds_no_backlog(visit):
+    lab = visit("model=oracle&filter=anisotropic")
+    held = []
+    lab.page.route("**/lab/show", lambda route: held.append(route), times=1)
+    slider = lab.control("kappa").get_by_role("slider")
+    lab.requests.clear()
+    for _ in range(20):
+        slider.press("ArrowRight")
+    lab.page.wait_for_function("sepcore.lab.changes.get('kappa') === 7")
+    lab.page.route("**/lab/show", lambda route: held.append(route), times=1)
+    with lab.page.expect_request("**/lab/show"):
+        held[0].continue_()
+    # The answer to the first step must not pull the slider back.
+    lab.shows("κ = 5.1")
+    assert slider.input_value() == "7"
+    held[1].continue_()
+    lab.has(kappa=7)
+    assert sum(url.endswith("/lab/show") for url in lab.requests) == 2
+
+
+def test_a_busy_or_lost_server_is_said_so_and_the_result_stays(lab):
+    lab.page.route("**/lab/show", lambda route: route.fulfill(status=503, json={"error": "It is busy."}))
+    lab.pick("mask", "Binary")
+    expect(lab.notice).to_have_text("It is busy.")
+    lab.page.unroute("**/lab/show")
+    lab.shows("Binary mask")
+    lab.page.route("**/lab/show", lambda route: route.abort())
+    lab.pick("mask", "Continuous")
+    expect(lab.notice).to_contain_text("cannot be reached")
+    lab.shows("Binary mask")
+    expect(lab.control("mask").get_by_label("Binary")).to_be_checked()
+
+
+def test_on_a_phone_in_the_dark_everything_fits_and_has_a_name(visit):
+    lab = visit(viewport={"width": 360, "height": 740}, color_scheme="dark")
+    expect(lab.page.locator("body")).to_have_css("color-scheme", "dark")
+    lab.more()
+    parts = {
+        "Inside the model": "sep-codebook canvas",
+        "Paint": "sep-paint .pills",
+        "Download": "sep-export input",
+    }
+    parts |= {"Your voices": "sep-voices .picker", "Experiments": "sep-sweep button", "Learn": ".katex"}
+    for tab, part in parts.items():
+        lab.tab(tab)
+        expect(lab.page.locator(part).first).to_be_visible()
+        edges = "(parts) => parts.map((part) => part.getBoundingClientRect().right)"
+        assert max(lab.page.locator(".card, .sep").evaluate_all(edges)) <= 360
+        tree = lab.page.locator("#tabs").aria_snapshot()
+        assert not re.findall(
+            r"- (?:button|radio|checkbox|slider|combobox|textbox|spinbutton|link)\b(?! \").*", tree
+        )
+    lab.press("Switch between light and dark")
+    expect(lab.page.locator("body")).to_have_css("color-scheme", "light")
