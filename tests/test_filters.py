@@ -22,6 +22,7 @@ EVERY_FORM = [
     Settings(filter="anisotropic", kappa=100, tau=0),
     Settings(filter="anisotropic", kappa=100, tau=100, monotone=True, update_powers=True),
     Settings(filter="anisotropic", kappa=0, tau=0, update_powers=True),
+    Settings(filter="anisotropic", update_powers=True, published=True),
     Settings(filter="anisotropic-wiener", kappa=100),
     Settings(filter="complex-nmf", kappa=100, published=True),
 ]
@@ -79,7 +80,7 @@ def test_the_level_does_not_change_the_result(name):
 def test_callers_can_share_a_channel():
     _, channel = chirps(samples=2000)
     forms = [replace(settings, iterations=5) for settings in EVERY_FORM]
-    alone = [apply_filter(replace(channel, cache={}), settings).spectra for settings in forms]
+    alone = [apply_filter(replace(channel), settings).spectra for settings in forms]
     with ThreadPoolExecutor(6) as pool:
         together = pool.map(lambda settings: apply_filter(channel, settings).spectra, forms * 3)
         for found, expected in zip(together, alone * 3, strict=True):
@@ -91,6 +92,7 @@ def test_phase_filters_beat_wiener_on_true_powers():
     names = "continuous", "anisotropic-wiener", "anisotropic", "consistent"
     plain, one_pass, bayesian, consistent = (distance(run(channel, name).spectra, truth) for name in names)
     assert max(one_pass, bayesian, consistent) < plain
+    assert distance(run(channel, update_powers=True).spectra, truth) < plain
     assert distance(run(channel, consistent=True).spectra, truth) < min(bayesian, consistent)
 
 

@@ -9,6 +9,7 @@ from scripts.naive import anisotropic as naive
 from sepcore.errors import SepcoreError
 from sepcore.factorisation import Factors
 from sepcore.filters import Channel, apply_filter, phase_defaults
+from sepcore.filters.anisotropic import TRUST
 from sepcore.filters.auto_phase import automatic_kappa
 from sepcore.filters.frequencies import peak_frequencies, phase_advances
 from sepcore.filters.inspect import explain_bin
@@ -57,17 +58,27 @@ def test_em_equals_the_naive_sweeps(published, sources, samples, iterations):
 
 
 @pytest.mark.parametrize(("monotone", "free"), [(True, False), (False, True), (True, True)])
+@pytest.mark.parametrize("published", [False, True])
 @pytest.mark.parametrize("kappa", [1, 12])
-def test_em_options_equal_the_naive_steps(monotone, free, kappa):
+def test_em_options_equal_the_naive_steps(monotone, free, kappa, published):
     _, channel = chirps()
     x, v = doubles(channel)
-    options = {"monotone": monotone, "power_step": naive.free_power_step if free else None}
+    step = naive.free_power_step if published else naive.anchored_power_step(v, TRUST)
+    options = {"monotone": monotone, "power_step": step if free else None, "margin": int(published)}
     spectra, _, curve = naive.bayesian_anisotropic(
-        x, v, naive.turns(v, TRANSFORM, "mid-step"), kappa, 0.5, 6, **options
+        x, v, naive.turns(v, TRANSFORM, "power" if published else "mid-step"), kappa, 0.5, 6, **options
     )
-    found = run(channel, kappa=kappa, tau=0.5, iterations=6, monotone=monotone, update_powers=free)
+    found = run(
+        channel,
+        kappa=kappa,
+        tau=0.5,
+        iterations=6,
+        monotone=monotone,
+        update_powers=free,
+        published=published,
+    )
     assert distance(found.spectra, spectra) < 1e-3
-    if monotone:
+    if monotone and (published or not free):  # the naive objective has no pull to the given powers
         np.testing.assert_allclose(np.diff(found.details.objective), np.diff(curve), rtol=1e-2)
 
 
@@ -96,10 +107,14 @@ def test_complex_nmf_equals_the_naive_updates(published):
         assert distance(found.spectra, expected) < 1e-3
 
 
-@pytest.mark.parametrize("name", ["anisotropic", "complex-nmf"])
+@pytest.mark.parametrize(
+    ("name", "free"), [("anisotropic", False), ("anisotropic", True), ("complex-nmf", False)]
+)
 @pytest.mark.parametrize("kappa", [0.5, 5, 50])
-def test_the_monotone_step_never_lowers_the_objective(name, kappa):
-    curve = run(chirps()[1], name, kappa=kappa, iterations=60, monotone=True).details.objective
+def test_the_monotone_step_never_lowers_the_objective(name, free, kappa):
+    curve = run(
+        chirps()[1], name, kappa=kappa, iterations=60, monotone=True, update_powers=free
+    ).details.objective
     assert len(curve) == 61
     assert np.diff(curve).min() > -1e-5 * (curve[-1] - curve[0])
 
@@ -124,7 +139,7 @@ def test_the_power_step_at_zero_kappa_gives_the_posterior_power():
     x, v = doubles(channel)
     share = v / v.sum(axis=0)
     updated = v * (1 - share) + abs(share * x) ** 2
-    found = run(channel, kappa=0, iterations=1, update_powers=True).spectra
+    found = run(channel, kappa=0, iterations=1, update_powers=True, published=True).spectra
     assert distance(found, x * updated / updated.sum(axis=0)) < 1e-5
 
 
@@ -189,7 +204,7 @@ def test_automatic_kappa_falls_when_the_powers_cannot_be_trusted():
     _, channel = chirps(samples=4000)
     masked = power(wiener(channel.mixture, channel.powers))
     kappas = [
-        automatic_kappa(replace(channel, powers=powers, cache={}))
+        automatic_kappa(replace(channel, powers=powers))
         for powers in (channel.powers, corrupt(channel.powers, 10), 9 * channel.powers, masked)
     ]
     assert kappas[0] == 5

@@ -25,6 +25,7 @@ TRUE_POWER_ROWS = [
     ({"filter": "anisotropic"}, "2.0"),
     ({"filter": "anisotropic", "monotone": True}, ""),
     ({"filter": "anisotropic", "update_powers": True}, ""),
+    ({"filter": "anisotropic", "update_powers": True, "published": True}, ""),
     ({"filter": "anisotropic-wiener", "published": True}, ""),
     ({"filter": "anisotropic-wiener"}, ""),
     ({"filter": "consistent", "published": True}, ""),

@@ -83,6 +83,11 @@ def free_power_step(v, p, q):
     return ((q + np.sqrt(q**2 + 16 * p)) / 4) ** 2
 
 
+def anchored_power_step(given, trust):
+    """The minimum of ln v + p/v + q/√v + trust·(ln v + given/v)."""
+    return lambda v, p, q: free_power_step(v, (p + trust * given) / (1 + trust), q / (1 + trust))
+
+
 def nmf_power_step(activations, dictionaries, published):
     """A power step for v = activations @ dictionaries, which it updates in place."""
 

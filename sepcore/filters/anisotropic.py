@@ -10,6 +10,9 @@ from sepcore.filters.phase_model import moments, phase_defaults
 from sepcore.filters.strips import strips_of
 from sepcore.settings import Settings
 
+# With a free power for each source in each bin, as published, EM soon forgets what the model said.
+TRUST = 4.0
+
 
 def bayesian_anisotropic(channel: Channel, settings: Settings) -> Filtered:
     """Fit every source's phases by EM, under a Markov chain prior (Magron & Virtanen 2018)."""
@@ -20,7 +23,10 @@ def bayesian_anisotropic(channel: Channel, settings: Settings) -> Filtered:
     fit = PhaseFit(strips, parameters, moments(parameters.kappa), margin=int(settings.published))
     if settings.monotone or settings.update_powers:
         objective = fit.fit_all(
-            parameters.iterations, monotone=settings.monotone, free_powers=settings.update_powers
+            parameters.iterations,
+            monotone=settings.monotone,
+            free_powers=settings.update_powers,
+            trust=TRUST if settings.update_powers and not settings.published else 0,
         )
         fit.objective = objective if settings.monotone else None
     else:

@@ -161,14 +161,16 @@ def fit_phases(
 
 @kernel
 def fit_all(
-    x: ndarray, a: ndarray, u: ndarray, z: ndarray, next_a: ndarray, counted: ndarray, objective: ndarray,
-    lam: float, rho: float, tau: float, iterations: int, margin: int, free_powers: bool, monotone: bool,
-    start: int, stop: int,
+    x: ndarray, a: ndarray, u: ndarray, z: ndarray, given: ndarray, counted: ndarray, objective: ndarray,
+    lam: float, rho: float, tau: float, iterations: int, margin: int,
+    free_powers: bool, trust: float, monotone: bool, start: int, stop: int,
 ) -> None:  # fmt: skip
-    """EM with every option. The power step is free, or else takes `next_a`, which may be `a` itself.
+    """EM with every option. The power step takes the amplitudes `given`, unless it is free.
 
-    The objective C = Σ(−½·ln d − Re(e·y*)) + τ·Σ Re(z[t]·z[t−1]*·u[t]*), over the lanes that are `counted`,
-    is added to objective[strip, i] after i iterations; the last is left out if there is no room for it.
+    A free step minimises ln v + p/v + q/√v + trust·(ln v + v₀/v), where v₀ is the given power.
+
+    The objective C = Σ(−½·ln d − Re(e·y*)) + τ·Σ Re(z[t]·z[t−1]*·u[t]*), less that pull to v₀, is summed
+    over the `counted` lanes into objective[strip, i] after i iterations, as far as there is room.
     """
     g = 1 - lam * lam
     frames = z.shape[1]
@@ -181,12 +183,16 @@ def fit_all(
                     amplitude, phasor = _amplitude(a, s, t, j), _get(z, s, t, j)
                     after = _get(z, s, min(t + 1, frames - 1), j)
                     score = score + tau * _dot(after, _times(phasor, _get(u, s, t + 1, j)))
+                    updated, anchor = _amplitude(given, s, t, j), splat(0.0)
+                    if trust > 0:
+                        anchor = updated * updated / (amplitude * amplitude)
+                        score = score - trust * (anchor - log(anchor) - 1.0)
                     if i == iterations:
                         continue
                     n, r, p, q = _second_moments(amplitude, phasor, shared, lam, rho)
-                    updated = load(next_a, (s, t, j, 0))
-                    if free_powers:  # the minimum of ln v + p/v + q/√v
-                        updated = minimum(maximum(0.25 * amplitude * (q + sqrt(q * q + 16 * p)), 1e-7), 1e6)
+                    if free_powers:
+                        root = sqrt(q * q + 16 * (1 + trust) * (p + trust * anchor))
+                        updated = minimum(maximum(0.25 / (1 + trust) * amplitude * (q + root), 1e-7), 1e6)
                     store(a, (s, t, j, 0), updated)
                     if not margin <= t < frames - margin:
                         continue

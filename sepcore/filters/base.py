@@ -27,7 +27,7 @@ class Channel:
     transform: Transform
     true_powers: bool = False
     details: Any = None
-    cache: dict[str, Any] = field(default_factory=dict)
+    cache: dict[str, Any] = field(default_factory=dict, init=False)  # so that `replace` starts a fresh one
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,22 +73,26 @@ class PhaseFit:
         *,
         monotone: bool,
         free_powers: bool = False,
+        trust: float = 0.0,
         amplitudes: np.ndarray | None = None,
         final_score: bool = True,
     ) -> np.ndarray:
         """Run EM, and return the objective before each iteration and, with `final_score`, after the last.
 
         The power step is free, or moves to `amplitudes` (laid out as in `Strips`), or is left out.
+        `trust` ties free powers to the model's, with the weight of that many observations.
         """
         if self.amplitudes is self.strips.amplitudes and (free_powers or amplitudes is not None):
             self.amplitudes = aligned(self.amplitudes.shape)
             self.amplitudes[:] = self.strips.amplitudes
+        if amplitudes is None:
+            amplitudes = self.strips.amplitudes if free_powers else self.amplitudes
         counted = (np.arange(len(self.z) * LANES) < self.strips.bins).astype(np.float32).reshape(-1, 1, LANES)
         objective = np.zeros((len(self.z), iterations + final_score))
         self._run(
             kernels.fit_all,
             *self._state,
-            self.amplitudes if amplitudes is None else amplitudes,
+            amplitudes,
             counted,
             objective,
             *self.moments,
@@ -96,6 +100,7 @@ class PhaseFit:
             iterations,
             self.margin,
             bool(free_powers),
+            float(trust),
             bool(monotone),
         )
         return objective.sum(axis=0)
