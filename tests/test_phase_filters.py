@@ -13,7 +13,7 @@ from sepcore.filters.anisotropic import TRUST
 from sepcore.filters.auto_phase import automatic_kappa
 from sepcore.filters.frequencies import peak_frequencies, phase_advances
 from sepcore.filters.inspect import explain_bin
-from sepcore.filters.masks import wiener
+from sepcore.filters.masks import continuous_mask
 from sepcore.filters.phase_model import moments
 from sepcore.settings import Settings
 from sepcore.stages import corrupt
@@ -202,10 +202,11 @@ def test_a_steady_sinusoid_turns_as_predicted(frequency):
 
 def test_automatic_kappa_falls_when_the_powers_cannot_be_trusted():
     _, channel = chirps(samples=4000)
-    masked = power(wiener(channel.mixture, channel.powers))
+    mask = continuous_mask(channel.powers)
+    masked = mask * power(channel.mixture), power(mask * channel.mixture)
     kappas = [
         automatic_kappa(replace(channel, powers=powers))
-        for powers in (channel.powers, corrupt(channel.powers, 10), 9 * channel.powers, masked)
+        for powers in (channel.powers, corrupt(channel.powers, 10), 9 * channel.powers, *masked)
     ]
     assert kappas[0] == 5
     assert max(kappas[1:]) < 1

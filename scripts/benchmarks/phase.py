@@ -88,9 +88,8 @@ def conditions(songs: Sequence[np.ndarray], rate: int) -> Iterator[tuple[str, li
     # The songs' files are bass, drums, other, vocals.
     split = (np.stack([song[3], song[:3].sum(axis=0)]) for song in songs)
     yield "Songs, `repet`", [case(song, rate, "repet") for song in split]
-    for model in ("nmf", "linear-vq", "neural"):
-        if model in MODELS:
-            yield f"Voices, `{model}`", [case(pair, MODEL_RATE, model, names) for names, pair in pairs]
+    for model in ("nmf", "linear-vq"):
+        yield f"Voices, `{model}`", [case(pair, MODEL_RATE, model, names) for names, pair in pairs]
 
 
 def by_powers(songs: Sequence[np.ndarray], rate: int) -> None:
