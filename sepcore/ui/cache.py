@@ -39,7 +39,7 @@ class Cache:
         self._pending: dict[Hashable, Future[Any]] = {}
         self._lock = threading.Lock()
 
-    def get(self, owner: str, key: Hashable, make: Callable[[], Value], *, keep: bool = True) -> Value:
+    def get(self, owner: str, key: Hashable, make: Callable[[], Value]) -> Value:
         """The owner's value under this key. Callers who ask while it is being made share that one run."""
         place = owner, key
         with self._lock:
@@ -53,8 +53,7 @@ class Cache:
         try:
             value = make()
             future.set_result(value)
-            if keep:
-                self._keep(place, value)
+            self._keep(place, value)
             return value
         except BaseException as error:
             future.set_exception(error)

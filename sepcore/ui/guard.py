@@ -18,7 +18,7 @@ from sepcore.ui.workers import Busy, Places
 
 _API = "/gradio_api/"
 _API_READS = re.compile(r"(info|openapi\.json|app_id|startup-events|queue/data|heartbeat/.*|call/.*)/?")
-_API_CALLS = re.compile(r"(queue/join|call/separate|cancel|reset)/?")
+_API_CALLS = re.compile(r"(queue/join|call/(v2/)?separate|cancel|reset)/?")
 _JSON_BYTES = 2_000_000
 _MULTIPART_BYTES = 100_000
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,16 +34,20 @@ class Lab:
     def __init__(self, folder: Path, terms: Terms) -> None:
         self.terms = terms
         self.store = Store(folder, terms)
-        self.cache = Cache(terms.memory, terms.lifetime)
+        self.cache = Cache(terms.memory // 2, terms.lifetime)
+        # What filters work on and return. It is bulky and quick to make, and would push out the analyses.
+        self.bench = Cache(terms.memory // 2, terms.lifetime)
 
     def forget(self, visitor: str, file_ids: list[str]) -> None:
         self.store.forget(visitor, file_ids)
         self.cache.forget(visitor)
+        self.bench.forget(visitor)
 
     def expire(self, now: float | None = None) -> None:
         """Delete what has outlived the terms by `now`, a time on the monotonic clock."""
         self.store.expire(now)
         self.cache.expire(now)
+        self.bench.expire(now)
 
 
 class Run:
@@ -56,16 +60,12 @@ class Run:
         self.lab, self.visitor, self.setup = lab, visitor, setup
         self.files = {name: lab.store.get(visitor, name) for name in mixtures.private_files(setup)}
         self._owner = visitor if self.files else _EVERYONE
-        self._keeps_rendering = True
 
-    def cached(self, key: Hashable, make: Callable[[], Value], *, keep: bool = True) -> Value:
-        return self.lab.cache.get(self._owner, key, make, keep=keep)
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        return self.lab.cache.get(self._owner, key, make)
 
-    def aside(self, **changes: object) -> "Run":
-        """A variation that is only scored, so its bulky result stays out of the cache."""
-        run = Run(self.lab, self.visitor, self.setup.but(**changes))
-        run._keeps_rendering = False
-        return run
+    def but(self, **changes: object) -> "Run":
+        return Run(self.lab, self.visitor, self.setup.but(**changes))
 
     @cached_property
     def mixture_key(self) -> str:
@@ -102,14 +102,15 @@ class Run:
 
     @cached_property
     def unpainted(self) -> stages.Analysis:
+        return self.lab.bench.get(self._owner, self.analysis_key, self._analyse)
+
+    def _analyse(self) -> stages.Analysis:
         mixture, plan = self.mixture, self.plan
         stems = {"references": mixture.references, "estimates": mixture.estimates}.get(plan.model.needs)
-        return self.cached(
-            self.analysis_key,
-            lambda: stages.analyse(
-                mixture.audio, mixture.rate, plan.model, plan.settings, sources=plan.sources, stems=stems
-            ),
-        )
+        request = mixture.audio, mixture.rate, plan.model, plan.settings
+        analyse = partial(stages.analyse, *request, sources=plan.sources, stems=stems)
+        # A copy, so that what filters attach to it stays on the bench.
+        return replace(self.cached(self.analysis_key, analyse)) if stems is None else analyse()
 
     @cached_property
     def analysis(self) -> stages.Analysis:
@@ -122,10 +123,10 @@ class Run:
 
     @cached_property
     def rendering(self) -> stages.Rendering:
-        return self.cached(self.key, self._render, keep=self._keeps_rendering)
+        return self.lab.bench.get(self._owner, self.key, self._render)
 
     def _render(self) -> stages.Rendering:
         rendering = stages.render(self.analysis, self.plan.settings)
         # The filter leaves what it derived from the powers in the analysis.
-        self.lab.cache.reweigh(self._owner, self.analysis_key)
+        self.lab.bench.reweigh(self._owner, self.analysis_key)
         return rendering

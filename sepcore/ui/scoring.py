@@ -82,10 +82,10 @@ def score_table(run: Run, names: list[str]) -> dict[str, Any]:
         ("floor", run.mixture_key), lambda: _measure(mixture, untouched, list(range(len(names))))
     )
     plain = {"filter": "continuous", "consistent": False}
-    ceiling = run.aside(**plain, model="oracle", power_error_db=0, strokes=())
+    ceiling = run.but(**plain, model="oracle", power_error_db=0, strokes=())
     summary = [("mean", "Mean", rows)]
     phase_aware = FILTERS[run.setup.filter].uses_phase or run.plan.settings.consistent
-    if phase_aware and (wiener := run.aside(**plain)).key != ceiling.key:
+    if phase_aware and (wiener := run.but(**plain)).key != ceiling.key:
         summary.append(("baseline", "The same powers with the continuous mask", stem_scores(wiener)))
     summary.append(("floor", "Floor: the mixture, untouched", floor))
     summary.append(("ceiling", "Ceiling for masks: true powers, continuous mask", stem_scores(ceiling)))

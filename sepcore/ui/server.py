@@ -17,7 +17,8 @@ from sepcore.errors import SepcoreError
 from sepcore.ui.terms import HOSTED, LOCAL, Terms
 
 _SWEEP_SECONDS = 20
-_HEAD_START_SECONDS = 2
+_HEAD_START_SECONDS = 3
+_SWITCH_SECONDS = 2e-4
 
 
 def terms_for(host: str) -> Terms:
@@ -87,6 +88,8 @@ def _serve(folder: Path, terms: Terms, options: dict[str, Any]) -> None:
         where = f"{options['server_name']}, port {options['server_port'] or 7860}"
         raise SepcoreError(f"Cannot listen on {where}: it is in use, or is not this computer's.") from error
     gc.freeze()  # or each full collection would pause every visitor to walk Gradio's objects
+    # A gesture gives up the interpreter at each array operation, and would wait 5 ms each time to get it back.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     # What only an upload or training needs gets ready while the visitor hears the first result.
     rest = threading.Timer(_HEAD_START_SECONDS, sepcore.warm_up)
     rest.daemon = True

@@ -94,5 +94,5 @@ def sweep(kind: str, run: Run, report: Report) -> dict[str, Any]:
     }
     report(plan=plan, setup=run.setup.model_dump(mode="json", exclude={"voices"}))
     for done, point in enumerate(points, 1):
-        report(sdr=scoring.mean_sdr(run.aside(**point["changes"])), progress=done / len(points))
+        report(sdr=scoring.mean_sdr(run.but(**point["changes"])), progress=done / len(points))
     return {"points": len(points)}

@@ -26,7 +26,7 @@ class Terms:
 LOCAL = Terms(
     limits=LOCAL_LIMITS,
     lifetime=12 * 3600,
-    memory=800_000_000,
+    memory=1_000_000_000,
     disk=64_000_000_000,
     privacy="Audio stays on this computer. Working copies are deleted after 12 hours unused, or on quitting.",
 )
@@ -34,7 +34,7 @@ LOCAL = Terms(
 HOSTED = Terms(
     limits=HOSTED_LIMITS,
     lifetime=30 * 60,
-    memory=400_000_000,
+    memory=560_000_000,
     disk=4_000_000_000,
     privacy="Only this browser can reach your audio. The server deletes it 30 minutes after its last use.",
 )

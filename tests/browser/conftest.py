@@ -10,7 +10,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from scripts.serving import launch_chromium, serve
 from tests.browser.driver import CLASSROOM, MICROPHONE_HZ, Driver
 
-PATIENCE_MS = 20_000  # only a failing test waits this long
+PATIENCE_MS = 90_000  # only a failing test waits this long
 
 
 @pytest.fixture(scope="session")

@@ -36,6 +36,7 @@ def test_the_server_opens_no_path_or_address_for_a_caller(server, tmp_path):
             body = {"data": [file, ["allison", "nsh"], None, "binary", None, None]}
             for response in (
                 client.post("/gradio_api/call/separate", json=body),
+                client.post("/gradio_api/call/v2/separate", json={"audio": file}),
                 client.post("/gradio_api/queue/join", json=body),
                 client.get(f"/gradio_api/file={place}"),
             ):

@@ -66,7 +66,12 @@ def test_recording_takes_the_microphone_untouched(lab):
     assert [settings[name] for name in ("noiseSuppression", "echoCancellation", "autoGainControl")] == [
         False
     ] * 3
+    # A recording cannot be made again, so a busy server must not lose it.
+    lab.page.route(
+        "**/lab/upload/*", lambda route: route.fulfill(status=503, json={"error": "Busy."}), times=1
+    )
     lab.press("Stop")
+    lab.press("Try again")
     lab.pick("content", "Speech in noise")
     expect(lab.names).to_have_text(["Mixture", "Speech", "Noise"])
     lab.tab("Download")

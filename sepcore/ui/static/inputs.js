@@ -34,7 +34,7 @@ class MixtureInput extends Panel {
   }
 
   send(file) {
-    this.task.run(async () => lab.change({ [this.field]: await sendAudio(this.task, file) }));
+    this.task.enqueue(async () => lab.change({ [this.field]: await sendAudio(this.task, file) }));
   }
 
   draw() {
@@ -65,7 +65,7 @@ class StemsInput extends Panel {
   }
 
   send(files) {
-    this.task.run(async () => {
+    this.task.enqueue(async () => {
       const added = [];
       for (const file of files) added.push(await sendAudio(this.task, file));
       lab.change({ [this.field]: [...(lab.pending(this.field) ?? lab.setup[this.field]), ...added] });

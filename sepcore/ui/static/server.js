@@ -46,7 +46,7 @@ export async function post(path, body, signal) {
 export function upload(kind, file, progress = () => {}) {
   return new Promise((resolve, reject) => {
     const { bytes, size } = window.sepcorePage.limits;
-    if (file.size > bytes) return reject(new Refusal(`“${file.name}” is larger than the limit of ${size}.`));
+    if (file.size > bytes) return reject(new Refusal(`“${file.name}” is larger than the limit of ${size}.`, 400));
     // Unlike fetch, this reports the progress of an upload.
     const request = new XMLHttpRequest();
     request.open("POST", address(`upload/${kind}?name=${encodeURIComponent(file.name ?? kind)}`));
@@ -91,12 +91,12 @@ export async function runJob(path, body, onReport, signal) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let text = "";
   for (;;) {
-    const { value, done } = await reader.read();
+    const { value, done } = await reader.read().catch(() => ({ done: true }));
     if (done) throw new Refusal(OFFLINE);
     const lines = (text + value).split("\n");
     text = lines.pop();
     for (const report of lines.filter(Boolean).map((line) => JSON.parse(line))) {
-      if (report.error) throw new Refusal(report.error);
+      if (report.error) throw new Refusal(report.error, 400);
       if (report.result) return report.result;
       onReport(report);
     }

@@ -1,6 +1,8 @@
 // A progress bar with a Cancel button, and the place where its work's refusal is shown.
-import { button, h, say } from "./dom.js";
+import { button, fill, h, say } from "./dom.js";
 import { runJob, upload } from "./server.js";
+
+const REFUSED = 400;
 
 export class Task {
   constructor() {
@@ -9,26 +11,39 @@ export class Task {
     this.cancel = button("Cancel", () => this.stop.abort());
     this.running = h("div.toolbar", { hidden: true }, this.bar, this.label, this.cancel);
     this.notice = h("p.notice", { role: "alert", "data-kind": "error" });
-    this.element = h("div.task", null, this.running, this.notice);
+    this.again = h("div.toolbar");
+    this.element = h("div.task", null, this.running, this.notice, this.again);
+    this.line = Promise.resolve();
   }
 
   get busy() {
     return !this.running.hidden;
   }
 
-  /** Run `work` unless something runs already. Resolves to its result, or to null if it failed. */
-  async run(work) {
-    if (this.busy) return null;
+  /** Run `work` after what runs now. For work on a file, which may be a recording and must not be dropped. */
+  enqueue(work) {
+    this.line = this.line.then(() => this.attempt(work));
+  }
+
+  /** Run `work` unless something runs already. For buttons. */
+  run(work) {
+    if (!this.busy) this.enqueue(work);
+  }
+
+  async attempt(work) {
+    fill(this.again);
     this.stop = new AbortController();
     say(this.notice, "");
     this.show("Working…");
     this.cancel.hidden = true;
     this.running.hidden = false;
     try {
-      return await work();
+      await work();
     } catch (error) {
-      if (!this.stop.signal.aborted) say(this.notice, error.message);
-      return null;
+      if (this.stop.signal.aborted) return;
+      say(this.notice, error.message);
+      // Unless the request itself was at fault.
+      if (error.status !== REFUSED) fill(this.again, button("Try again", () => this.run(work)));
     } finally {
       this.running.hidden = true;
     }

@@ -5,7 +5,7 @@ import { filePicker } from "./inputs.js";
 import { lab } from "./lab.js";
 import { library } from "./library.js";
 import { Recorder } from "./recorder.js";
-import { download, forget } from "./server.js";
+import { Refusal, download, forget } from "./server.js";
 import { Task } from "./task.js";
 
 function checkRoom() {
@@ -38,17 +38,18 @@ class Trainer extends Panel {
   }
 
   train(files) {
-    this.task.run(async () => {
+    const typed = this.name.value.trim();
+    this.task.enqueue(async () => {
       say(this.outcome, "");
       checkRoom();
-      const name = freeName(this.name.value.trim() || `Voice ${library.voices.length + 1}`);
+      const name = freeName(typed || `Voice ${library.voices.length + 1}`);
       const clips = [];
       for (const file of files) clips.push((await this.task.upload("audio", file)).id);
       const { advice, downloads, ...voice } = await this.task.job("train", "Training…", { name, clips });
       const [file, keptFile] = await Promise.all(downloads.map(download));
       await shelve({ ...voice, file, keptFile });
       await forget(clips.filter((id) => ![lab.setup.upload?.id, lab.setup.recording?.id].includes(id)));
-      this.name.value = "";
+      if (this.name.value.trim() === typed) this.name.value = "";
       say(this.outcome, [`“${name}” is ready.`, ...advice].join(" "));
     });
   }
@@ -68,11 +69,11 @@ class Voices extends Panel {
   }
 
   load(files) {
-    this.task.run(async () => {
+    this.task.enqueue(async () => {
       for (const file of files) {
         checkRoom();
         const voice = await this.task.upload("voice", file);
-        if (library.voices.some(({ id }) => id === voice.id)) throw new Error(`“${voice.name}” is here already.`);
+        if (library.voices.some(({ id }) => id === voice.id)) throw new Refusal(`“${voice.name}” is here already.`, 400);
         await shelve({ ...voice, name: freeName(voice.name), file: new Blob([await file.arrayBuffer()]) });
       }
     });
@@ -80,7 +81,7 @@ class Voices extends Panel {
 
   remove(voice) {
     if (!confirm(`Delete “${voice.name}”? Unless you downloaded it, it cannot be restored.`)) return;
-    this.task.run(async () => {
+    this.task.enqueue(async () => {
       await library.remove(voice);
       lab.change({ voices: null });
       await forget([voice.id, voice.kept].filter(Boolean));
