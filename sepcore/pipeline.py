@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sepcore.audio import LOCAL_LIMITS, Limits, Recording, WavWriter, check_audio, open_recording, safe_name
+from sepcore.audio import Recording, WavWriter, check_audio, safe_name
 from sepcore.audio.signals import Aligned, Signal, align_stems
 from sepcore.catalog import find_source
 from sepcore.errors import SepcoreError
@@ -20,14 +20,14 @@ from sepcore.models import best_model, get_model
 from sepcore.models.base import Model
 from sepcore.settings import Settings
 from sepcore.source import Source
-from sepcore.stages import Analysis, Rendering, analyse, render
+from sepcore.stages import Analysis, Rendering, analyse, render, transform_for
 from sepcore.stft import Transform, power
 
 MAX_STEMS = 8
 
 _BLOCK_SECONDS = 30
 _MIN_BLOCK_SECONDS = 6
-_BLOCK_VALUES = 8_000_000  # samples × channels × stems, which is what a block's memory follows
+_BLOCK_VALUES = 6_000_000  # samples × channels × stems, which is what a block's memory follows
 _OVERLAP_SECONDS = 2
 
 Progress = Callable[[float], None]
@@ -180,15 +180,21 @@ def separate(
     read = given.get(request.model.needs, {})
     aligned = align_stems(list(read.values()), list(read), audio, rate, kind=request.model.needs)
 
-    stems = np.empty((len(request.names), *audio.shape), np.float32)
-    done = 0
-    for block, stages in _blocks(audio, rate, request, aligned, progress):
-        stems[..., done : done + block.shape[-1]] = block
-        done += block.shape[-1]
-        transform = stages[0].transform
-    whole = stages if block.shape == stems.shape else None
+    stages = None
+    if len(_block_spans(audio.shape, rate, request)) == 1:
+        stages = _run_stages(audio, rate, request, aligned, slice(None), {})
+        stems = stages[1].stems
+        if progress:
+            progress(1)
+    else:
+        stems = np.empty((len(request.names), *audio.shape), np.float32)
+        done = 0
+        for block in stem_blocks(audio, rate, request, stems=aligned, progress=progress):
+            stems[..., done : done + block.shape[-1]] = block
+            done += block.shape[-1]
     shaped = stems[:, 0] if np.ndim(mixture) == 1 else stems
-    return Separation(shaped, rate, request.names, request.settings, transform, whole)
+    transform = transform_for(request.model, rate, request.settings)
+    return Separation(shaped, rate, request.names, request.settings, transform, stages)
 
 
 def stem_blocks(
@@ -203,66 +209,49 @@ def stem_blocks(
 
     `stems` are the references or estimates that the model reads, from `signals.align_stems`.
     """
-    return (block for block, _ in _blocks(mixture, rate, request, stems, progress))
+    overlap = _OVERLAP_SECONDS * rate
+    # A block's first and last half second lack context, so the crossfade leaves them out.
+    fade = (np.sin(np.pi / 2 * np.linspace(-0.5, 1.5, overlap).clip(0, 1)) ** 2).astype(np.float32)
+    memory: dict[str, Any] = {}
+    tail = None
+    for span in _block_spans(mixture.shape, rate, request):
+        block = _run_stages(mixture, rate, request, stems, span, memory)[1].stems
+        if tail is not None:
+            block[..., :overlap] = tail + fade * (block[..., :overlap] - tail)
+        if span.stop < mixture.shape[1]:
+            block, tail = block[..., :-overlap], block[..., -overlap:].copy()
+        yield block
+        if progress:
+            progress((span.start + block.shape[-1]) / mixture.shape[1])
 
 
-def _blocks(
-    mixture: Signal, rate: int, request: Plan, stems: Sequence[Aligned], progress: Progress | None
-) -> Iterator[tuple[np.ndarray, tuple[Analysis, Rendering]]]:
-    channels, samples = mixture.shape
+def _block_spans(shape: tuple[int, ...], rate: int, request: Plan) -> list[slice]:
+    """Overlapping blocks of equal length, so that the last is not too short to fit levels to."""
+    channels, samples = shape
     affordable = _BLOCK_VALUES // (channels * len(request.names))
     longest = min(_BLOCK_SECONDS * rate, max(_MIN_BLOCK_SECONDS * rate, affordable))
     overlap = _OVERLAP_SECONDS * rate
-    # Blocks of equal length, so that the last is not too short to fit levels to.
     count = max(1, -(-(samples - overlap) // (longest - overlap)))
     # Every block starts on the same grid of frames.
-    grid = request.model.transform(rate, True).n_fft
-    starts = [(samples - overlap) * number // count // grid * grid for number in range(count)]
-    # A block's first and last half second lack context, so the crossfade leaves them out.
-    fade = (np.sin(np.pi / 2 * np.linspace(-0.5, 1.5, overlap).clip(0, 1)) ** 2).astype(np.float32)
-
-    memory: dict[str, Any] = {}
-    tail = None
-    for start, following in zip(starts, [*starts[1:], None], strict=True):
-        span = np.s_[:, start : samples if following is None else following + overlap]
-        given = np.stack([stem[span] for stem in stems]) if stems else None
-        analysis = analyse(
-            mixture[span],
-            rate,
-            request.model,
-            request.settings,
-            sources=request.sources,
-            stems=given,
-            memory=memory,
-        )
-        rendering = render(analysis, request.settings)
-        block = rendering.stems
-        if tail is not None:
-            block[..., :overlap] = tail + fade * (block[..., :overlap] - tail)
-        if following is not None:
-            block, tail = block[..., :-overlap], block[..., -overlap:].copy()
-        yield block, (analysis, rendering)
-        if progress:
-            progress((start + block.shape[-1]) / samples)
+    hop = transform_for(request.model, rate, request.settings).hop
+    starts = [(samples - overlap) * number // count // hop * hop for number in range(count)]
+    return list(map(slice, starts, [*(start + overlap for start in starts[1:]), samples]))
 
 
-def separate_file(
-    path: Path,
-    folder: Path,
-    request: Plan,
-    *,
-    stems: Sequence[Path] = (),
-    limits: Limits = LOCAL_LIMITS,
-    progress: Progress | None = None,
-) -> list[Path]:
-    """Write a file's stems into `folder`, each whole or not at all. `stems` are what the model reads."""
-    with ExitStack() as stack:
-        mixture, *given = (
-            stack.enter_context(open_recording(file, limits=limits)) for file in (path, *stems)
-        )
-        labels = [repr(file.name) for file in stems]
-        aligned = align_stems(given, labels, mixture, mixture.rate, kind=request.model.needs)
-        return write_stems(mixture, folder, request, stems=aligned, progress=progress)
+def _run_stages(
+    mixture: Signal, rate: int, request: Plan, stems: Sequence[Signal], span: slice, memory: dict[str, Any]
+) -> tuple[Analysis, Rendering]:
+    given = np.stack([stem[:, span] for stem in stems]) if stems else None
+    analysis = analyse(
+        mixture[:, span],
+        rate,
+        request.model,
+        request.settings,
+        sources=request.sources,
+        stems=given,
+        memory=memory,
+    )
+    return analysis, render(analysis, request.settings)
 
 
 def write_stems(
@@ -273,7 +262,7 @@ def write_stems(
     stems: Sequence[Aligned] = (),
     progress: Progress | None = None,
 ) -> list[Path]:
-    """As `separate_file`, for a recording that is open already."""
+    """Write a recording's stems into `folder`, each whole or not at all."""
     paths = [folder / name for name in request.file_names()]
     with ExitStack() as stack:
         writers = [stack.enter_context(WavWriter(path, mixture.rate, *mixture.shape)) for path in paths]

@@ -66,14 +66,15 @@ class Rendering:
     filtered: list[Filtered] = field(repr=False)
 
 
-def _half_overlap(settings: Settings) -> bool:
-    return settings.published and not (settings.consistent or get_filter(settings.filter).uses_phase)
+def transform_for(model: Model, rate: int, settings: Settings) -> Transform:
+    uses_phase = settings.consistent or get_filter(settings.filter).uses_phase
+    return model.transform(rate, settings.published and not uses_phase)
 
 
 def analysis_key(model: Model, rate: int, settings: Settings) -> Hashable:
     """Equal for two settings when `analyse` gives the same result for both."""
     options = tuple(getattr(settings, option) for option in model.options)
-    transform = model.transform(rate, _half_overlap(settings))
+    transform = transform_for(model, rate, settings)
     return model.name, transform, options, settings.published, settings.power_error_db
 
 
@@ -88,7 +89,7 @@ def analyse(
     memory: dict[str, Any] | None = None,
 ) -> Analysis:
     """Run a model on checked input: float32 (channels, samples), and stems (sources, channels, samples)."""
-    transform = model.transform(rate, _half_overlap(settings))
+    transform = transform_for(model, rate, settings)
 
     def spectrum_of(signal: np.ndarray) -> np.ndarray:
         return transform.forward(signal if settings.published else _without_offset(signal))

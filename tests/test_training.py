@@ -60,7 +60,7 @@ def test_level_rate_polarity_and_pauses_do_not_change_what_is_learnt():
 
 def test_a_steady_tone_trains_and_separates():
     time = np.arange(6 * RATE) / RATE
-    tones = [np.sin(2 * np.pi * hertz * time) for hertz in (500, 1250)]
+    tones = [np.sin(2 * np.pi * hertz * time) for hertz in (500, 6250)]
     sources = [train(tone, RATE, name="tone") for tone in tones]
     for model in ("linear-vq", "max-vq", "nmf"):
         stems = separate(sum(tones), RATE, sources, model=model).stems

@@ -95,7 +95,7 @@ def test_posterior_follows_its_formula():
     band, *magnitudes = (rng.uniform(0, 9, (rows, 37)).astype(np.float32) for rows in (5, 3, 4))
     priors = [rng.dirichlet(np.ones(size)).astype(np.float32) for size in (3, 4)]
     noise, response = rng.uniform(0, 1, (2, 37)).astype(np.float32)
-    conditions = Conditions(np.float32([0.6, 0.8]), noise, response)
+    conditions = Conditions(np.float32([0.6, 0.8]), noise, response, np.arange(37))
     weights = decoding.posterior(band, every_pair(5, (3, 4)), magnitudes, priors, conditions)
 
     powers = (magnitudes[0][:, None] ** 2 + magnitudes[1] ** 2).reshape(12, 37) * response**2 + 0.7 * noise

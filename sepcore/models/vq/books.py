@@ -27,11 +27,13 @@ class Conditions:
         gains: (sources,), the amplitude of each source over that of its codebook.
         noise: (bins,), the power of the steady noise.
         response: (bins,), the amplitude response: 1, except where the recording lacks a band.
+        core: Indices of the bins in which the sources are strongest.
     """
 
     gains: np.ndarray
     noise: np.ndarray
     response: np.ndarray
+    core: np.ndarray
 
     @property
     def level(self) -> np.float32:
@@ -72,10 +74,11 @@ def adapted_books(codebooks: Sequence[Codebook], conditions: Conditions) -> list
             variances += _VARIANCE_FLOOR * gain**2 * codebook.variances.mean()
         else:
             codewords = _floored_log(codewords**2 + _NOISE_LOG_MEAN * conditions.noise, conditions)
-            variances = _LOG_VARIANCE * (1 + np.arange(bins, dtype=np.float32) / 32)
+            variances = _LOG_VARIANCE * (1 + conditions.core.astype(np.float32) / 32)
         books.append(Book(codewords, variances, -np.log(priors_with_silence(codebook))))
     return books
 
 
 def _floored_log(powers: np.ndarray, conditions: Conditions) -> np.ndarray:
-    return 0.5 * np.log(powers + _LOG_FLOOR_POWER * conditions.level)
+    """Of the core bins only: searching the rest would double max-VQ's time, for about 0.1 dB."""
+    return 0.5 * np.log(powers[:, conditions.core] + _LOG_FLOOR_POWER * conditions.level)

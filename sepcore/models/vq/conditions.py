@@ -20,7 +20,7 @@ _STEADY_PAUSES = 0.15  # share of quiet frames; speech has 0.25 or more
 _ACTIVE_SHARE = 0.003  # of the loud frames' energy
 _SPEECH_BINS = slice(32, 192)  # 500 to 3000 Hz, which every channel passes
 _FIT_FRAMES = 64
-_FIT_BINS = 256  # up to 4 kHz
+_CORE_BINS = 240
 _RATIOS_DB = (-18, -12, -6, 0, 6, 12, 18)
 _LEVELS_DB = (-3, 0, 3)
 
@@ -46,10 +46,17 @@ def fit_conditions(band: np.ndarray, sources: Sequence[Source]) -> Conditions:
     # The gain at which each source alone would have all the power that is heard.
     full_gains = np.sqrt(heard.sum() / (spectra @ response**2))
 
+    shares = (spectra * (full_gains[:, None] * response) ** 2).sum(axis=0)
+    core = np.sort(shares.argsort()[-_CORE_BINS:])
+
+    equal = Conditions(full_gains / np.float32(len(sources) ** 0.5), noise, response, core)
     picked = active[np.linspace(0, len(active) - 1, min(len(active), _FIT_FRAMES)).astype(int)]
-    equal = Conditions(full_gains / np.float32(len(sources) ** 0.5), noise[:_FIT_BINS], response[:_FIT_BINS])
-    frames = adapted_frames(band[picked, :_FIT_BINS], "linear", equal)
-    return Conditions(equal.gains * _fit_scales(frames, adapted_books(codebooks, equal)), noise, response)
+    frames = adapted_frames(band[picked], "linear", equal).take(core, axis=1)
+    books = [
+        Book(book.codewords.take(core, axis=1), book.variances[core], book.prior_costs)
+        for book in adapted_books(codebooks, equal)
+    ]
+    return replace(equal, gains=equal.gains * _fit_scales(frames, books))
 
 
 def _fit_scales(frames: np.ndarray, books: Sequence[Book]) -> np.ndarray:
