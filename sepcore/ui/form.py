@@ -95,7 +95,7 @@ def _model_controls(run: Run, model: Model) -> Form:
         and model.name in _PAPERS_MODELS
         and (best := best_model(sources)).name not in _PAPERS_MODELS
     ):
-        about += f" {best.title}, under More, sounds better."
+        about += f" {best.title}, under More, usually scores higher."
 
     sizes: list[tuple[str, int]] = [(str(size), size) for size in planning.shared_sizes(sources)]
     if len({source.sizes[-1] for source in sources}) > 1:

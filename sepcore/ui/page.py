@@ -127,13 +127,8 @@ def _endpoint(folder: ApiFolder) -> None:
     ) -> list[gr.FileData]:
         """Split a recording into stems that add up to it: one WAV file for each source.
 
-        Args:
-            audio: An uploaded file, through `handle_file`. An address is refused.
-            sources: Bundled names, such as ["female", "male"] or ["speech", "noise"].
-            model: By default the best for the sources. "repet" and "hpss" split a song, with no sources.
-            filter: Such as "continuous", "binary" or "anisotropic".
-            kappa: For the anisotropic filters: how firmly each source keeps to its favoured phase.
-            tau: For the anisotropic filter: how closely that phase follows a steady tone.
+        Give `audio` as handle_file("a local file"), and `sources` as bundled names, such as
+        ["female", "male"] or ["speech", "noise"]. For a song, give only the model, "repet" or "hpss".
         """
         path = audio.get("path") if isinstance(audio, dict) else None
         try:

@@ -8,6 +8,7 @@ import ssl
 import sys
 import tempfile
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,8 @@ def _serve(folder: Path, terms: Terms, options: dict[str, Any]) -> None:
     os.environ["GRADIO_TEMP_DIR"] = str((folder / "api").resolve())
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     print("Starting sepcore. The very first start takes longer, as it compiles its kernels.", flush=True)
+    # Gradio's audio components want ffmpeg, but the page uses none of them.
+    warnings.filterwarnings("ignore", "Couldn't find ffmpeg", RuntimeWarning)
     with ThreadPoolExecutor(1) as pool:
         warm = pool.submit(sepcore.warm_up, songs=False)
         from sepcore.ui.page import Page
@@ -88,7 +91,7 @@ def _serve(folder: Path, terms: Terms, options: dict[str, Any]) -> None:
         where = f"{options['server_name']}, port {options['server_port'] or 7860}"
         raise SepcoreError(f"Cannot listen on {where}: it is in use, or is not this computer's.") from error
     gc.freeze()  # or each full collection would pause every visitor to walk Gradio's objects
-    # A gesture gives up the interpreter at each array operation, and would wait 5 ms each time to get it back.
+    # A gesture gives up the interpreter at each array operation, and would wait 5 ms to get it back.
     sys.setswitchinterval(_SWITCH_SECONDS)
     # What only an upload or training needs gets ready while the visitor hears the first result.
     rest = threading.Timer(_HEAD_START_SECONDS, sepcore.warm_up)

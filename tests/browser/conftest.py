@@ -13,13 +13,13 @@ from tests.browser.driver import CLASSROOM, MICROPHONE_HZ, Driver
 PATIENCE_MS = 90_000  # only a failing test waits this long
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def server():
     with serve(env={"SEPCORE_HOSTED": "1"}) as server:
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def browser(tmp_path_factory):
     microphone = tmp_path_factory.mktemp("microphone") / "tone.wav"
     soundfile.write(microphone, 0.1 * np.sin(2 * np.pi * MICROPHONE_HZ * np.arange(96_000) / 48_000), 48_000)
