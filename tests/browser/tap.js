@@ -14,12 +14,15 @@ window.AudioContext = class extends AudioContext {
   constructor(...options) {
     super(...options);
     this.#speakers.connect(super.destination);
-    this.audioWorklet?.addModule(URL.createObjectURL(new Blob([TAP], { type: "text/javascript" }))).then(() => {
-      const tap = new AudioWorkletNode(this, "tap");
-      tap.port.onmessage = ({ data }) => heard.blocks.push(data);
-      this.#speakers.connect(tap).connect(super.destination);
-      heard.rate = this.sampleRate;
-    }, () => {});
+    this.audioWorklet?.addModule(URL.createObjectURL(new Blob([TAP], { type: "text/javascript" }))).then(
+      () => {
+        const tap = new AudioWorkletNode(this, "tap");
+        tap.port.onmessage = ({ data }) => heard.blocks.push(data);
+        this.#speakers.connect(tap).connect(super.destination);
+        heard.rate = this.sampleRate;
+      },
+      () => {},
+    );
   }
 
   get destination() {

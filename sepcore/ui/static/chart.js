@@ -25,12 +25,16 @@ export function extent(values, margin = 0.08) {
  */
 export function chart({ label, width, height, xAxis, yAxis, role = "img" }) {
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
-  const scale = ([low, high], from, to) => (value) => from + ((value - low) / (high - low)) * (to - from);
+  const scale =
+    ([low, high], from, to) =>
+    (value) =>
+      from + ((value - low) / (high - low)) * (to - from);
   const x = scale(xAxis.range, left, right);
   const y = scale(yAxis.range, bottom, top);
   const marksOf = (axis, count) =>
     axis.ticks ?? ticks(...axis.range, count).map((value) => [String(value).replace("-", "−"), value]);
-  const text = (kind, attributes, content) => svg(`text.${kind}`, { "aria-hidden": "true", ...attributes }, content);
+  const text = (kind, attributes, content) =>
+    svg(`text.${kind}`, { "aria-hidden": "true", ...attributes }, content);
   // A nested svg clips its contents.
   const box = { x: left, y: top, width: right - left, height: bottom - top };
   const plot = svg("svg", { ...box, viewBox: Object.values(box).join(" ") });
@@ -63,7 +67,11 @@ export function key(lines) {
     const style = `stroke: ${colour}; stroke-width: ${thickness}; stroke-dasharray: ${dash ?? "none"}`;
     return svg("svg", { width: 24, height: 10, "aria-hidden": "true" }, svg("path", { d: "M0 5H24", style }));
   };
-  return h("div.key", null, lines.map((line) => h("span", null, sample(line), line.name)));
+  return h(
+    "div.key",
+    null,
+    lines.map((line) => h("span", null, sample(line), line.name)),
+  );
 }
 
 /** The colour at `share`, from 0 to 1, of the scale that masks use. */

@@ -14,7 +14,10 @@ class Codebook extends Panel {
   build() {
     this.ask = latestOnly(() => this.fetch());
     this.sources = h("div");
-    this.picture = h("canvas.picture", { role: "img", "aria-label": "Every codeword's spectrum, side by side" });
+    this.picture = h("canvas.picture", {
+      role: "img",
+      "aria-label": "Every codeword's spectrum, side by side",
+    });
     this.marker = h("div.playhead");
     this.axis = h("div.frequencies", { "aria-hidden": "true" });
     this.slider = h("input", { type: "range", min: 0, "aria-label": "Codeword, from dark to bright" });
@@ -63,7 +66,9 @@ class Codebook extends Panel {
     const question = `${result.key} ${source} ${index}`;
     try {
       if (this.word?.question !== question) {
-        const { message, files } = await unpack(await post("codeword", { setup: lab.full(result.setup), source, index }));
+        const { message, files } = await unpack(
+          await post("codeword", { setup: lab.full(result.setup), source, index }),
+        );
         const bitmap = await createImageBitmap(new Blob([files.get("picture")]));
         this.word = { ...message, question, bitmap, wav: files.get("sound") };
       }
@@ -82,13 +87,30 @@ class Codebook extends Panel {
       this.wanted = { source: other, index: null };
       this.ask();
     };
-    refill(this.sources, pills("Codebook of", result.names.map((name, n) => [[swatch(n), name], n]), source, choose));
-    Object.assign(this.picture, { width: bitmap.width, height: bitmap.height }).getContext("2d").drawImage(bitmap, 0, 0);
-    fill(this.axis, frequencies.map(([label, y]) => h("span", { style: `bottom: ${100 * y}%` }, label)), h("b", null, "kHz"));
+    refill(
+      this.sources,
+      pills(
+        "Codebook of",
+        result.names.map((name, n) => [[swatch(n), name], n]),
+        source,
+        choose,
+      ),
+    );
+    Object.assign(this.picture, { width: bitmap.width, height: bitmap.height })
+      .getContext("2d")
+      .drawImage(bitmap, 0, 0);
+    fill(
+      this.axis,
+      frequencies.map(([label, y]) => h("span", { style: `bottom: ${100 * y}%` }, label)),
+      h("b", null, "kHz"),
+    );
     this.marker.style.transform = `translateX(${(100 * (place + 0.5)) / order.length}%)`;
     this.slider.max = order.length - 1;
     if (!this.wanted.play) this.slider.value = place;
-    say(this.caption, `Codeword ${index + 1} of ${order.length}: ${decimal(100 * prior, 2)} % of the training frames`);
+    say(
+      this.caption,
+      `Codeword ${index + 1} of ${order.length}: ${decimal(100 * prior, 2)} % of the training frames`,
+    );
     const khz = spectrum.map((_, bin) => (bin * binHz) / 1000);
     const { element, line } = chart({
       label: `The spectrum of codeword ${index + 1}`,

@@ -23,18 +23,35 @@ class Compare extends Panel {
   draw() {
     const { result, pinned } = lab;
     if (!result?.names.length) return refill(this, h("p.hint", null, "There is nothing to compare yet."));
-    if (this.round && (this.round.pair !== `${pinned?.key} ${result.key}` || !this.shown)) return this.finish();
-    const pin = button("Pin this result", () => lab.pin(result), { class: pinned ? "action" : "action primary" });
+    if (this.round && (this.round.pair !== `${pinned?.key} ${result.key}` || !this.shown))
+      return this.finish();
+    const pin = button("Pin this result", () => lab.pin(result), {
+      class: pinned ? "action" : "action primary",
+    });
     const tools = h("div.toolbar", null, pin, pinned && button("Unpin", () => lab.pin(null)));
     if (!pinned) {
-      return refill(this, tools, h("p.hint", null, "Pin it, change a setting, then switch between the two as they play."));
+      return refill(
+        this,
+        tools,
+        h("p.hint", null, "Pin it, change a setting, then switch between the two as they play."),
+      );
     }
-    if (pinned.key === result.key) return refill(this, tools, h("p.hint", null, "Pinned. Now change a setting."));
-    refill(this, tools, this.differences(pinned, result), h("h3", null, "Can you hear the difference?"), this.blindTest());
+    if (pinned.key === result.key)
+      return refill(this, tools, h("p.hint", null, "Pinned. Now change a setting."));
+    refill(
+      this,
+      tools,
+      this.differences(pinned, result),
+      h("h3", null, "Can you hear the difference?"),
+      this.blindTest(),
+    );
   }
 
   differences(pinned, result) {
-    const label = (name, { title, ceiling }) => [h("strong", null, name), ` ${title}${ceiling ? " (a ceiling)" : ""}`];
+    const label = (name, { title, ceiling }) => [
+      h("strong", null, name),
+      ` ${title}${ceiling ? " (a ceiling)" : ""}`,
+    ];
     if (!pinned.scores || !result.scores) {
       return [h("p", null, label("A, pinned:", pinned)), h("p", null, label("B, current:", result))];
     }
@@ -42,11 +59,25 @@ class Compare extends Panel {
     const known = (name) => typeof before[name] === "number" && typeof after[name] === "number";
     const columns = result.scores.columns.filter((name) => known(name) && name !== "stoi");
     const titles = columns.map((name) => window.sepcorePage.measures[name].title);
-    return table("Score differences", ["Mean over the sources, dB", ...titles], [
-      row(label("A, pinned:", pinned), columns.map((name) => decimal(before[name]))),
-      row(label("B, current:", result), columns.map((name) => decimal(after[name]))),
-      row("B minus A", columns.map((name) => signed(after[name] - before[name])), { class: "mean" }),
-    ]);
+    return table(
+      "Score differences",
+      ["Mean over the sources, dB", ...titles],
+      [
+        row(
+          label("A, pinned:", pinned),
+          columns.map((name) => decimal(before[name])),
+        ),
+        row(
+          label("B, current:", result),
+          columns.map((name) => decimal(after[name])),
+        ),
+        row(
+          "B minus A",
+          columns.map((name) => signed(after[name] - before[name])),
+          { class: "mean" },
+        ),
+      ],
+    );
   }
 
   blindTest() {
@@ -59,8 +90,10 @@ class Compare extends Panel {
       const odds = `Guessing does at least as well ${decimal(100 * chance)} % of the time.`;
       return [h("p", { role: "status" }, `${round.right} of ${TRIALS} right. ${odds} ${verdict}`), start];
     }
-    const hear = (letter) => button(`Hear ${letter}`, () => this.hear(letter), { "aria-pressed": `${round.heard === letter}` });
-    const answer = (letter) => button(`X is ${letter}`, () => this.answer(letter), { class: "action primary" });
+    const hear = (letter) =>
+      button(`Hear ${letter}`, () => this.hear(letter), { "aria-pressed": `${round.heard === letter}` });
+    const answer = (letter) =>
+      button(`X is ${letter}`, () => this.answer(letter), { class: "action primary" });
     const trial = h("span.hint", { role: "status" }, `Trial ${round.trial} of ${TRIALS}`);
     const stop = button("End the round", () => this.finish());
     return h("div.toolbar", null, trial, [..."ABX"].map(hear), [..."AB"].map(answer), stop);

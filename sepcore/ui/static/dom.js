@@ -34,6 +34,7 @@ let pressed = null;
 const postponed = new Map();
 
 addEventListener("pointerdown", (event) => (pressed = event.target), true);
+addEventListener("click", () => (pressed = null), true);
 for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => setTimeout(released), true);
 
 function released() {
@@ -61,8 +62,18 @@ export const button = (label, onclick, attributes = {}) =>
 /** A row of radio buttons from [label, value] pairs. */
 export function pills(label, options, chosen, choose) {
   const pill = ([text, value]) => {
-    const attributes = { type: "radio", name: label, checked: value === chosen, "data-key": `${label} ${value}` };
-    return h("label", null, h("input", { ...attributes, onchange: () => choose(value) }), h("span", null, text));
+    const attributes = {
+      type: "radio",
+      name: label,
+      checked: value === chosen,
+      "data-key": `${label} ${value}`,
+    };
+    return h(
+      "label",
+      null,
+      h("input", { ...attributes, onchange: () => choose(value) }),
+      h("span", null, text),
+    );
   };
   return h("div.pills", { role: "radiogroup", "aria-label": label }, options.map(pill));
 }
@@ -71,16 +82,26 @@ export const colourOf = (source) => `var(--source-${source % 6})`;
 export const swatch = (source) => h("span.swatch", { style: `--colour: ${colourOf(source)}` });
 
 export function table(caption, header, rows) {
-  const head = h("tr", null, header.map((cell) => h("th", { scope: "col" }, cell)));
+  const head = h(
+    "tr",
+    null,
+    header.map((cell) => h("th", { scope: "col" }, cell)),
+  );
   const whole = h("table", { "aria-label": caption }, h("thead", null, head), h("tbody", null, rows));
   return h("div.table-frame", { tabindex: 0, role: "group", "aria-label": caption }, whole);
 }
 
 export const row = (label, cells, attributes = null) =>
-  h("tr", attributes, h("th", { scope: "row" }, label), cells.map((cell) => h("td", null, cell)));
+  h(
+    "tr",
+    attributes,
+    h("th", { scope: "row" }, label),
+    cells.map((cell) => h("td", null, cell)),
+  );
 
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
-export const decimal = (value, digits = 1) => String(Number(value.toFixed(digits)).toFixed(digits)).replace("-", "−");
+export const decimal = (value, digits = 1) =>
+  String(Number(value.toFixed(digits)).toFixed(digits)).replace("-", "−");
 export const signed = (value) => (value >= 0.05 ? "+" : "") + decimal(value);
 
 export function clock(seconds) {

@@ -16,7 +16,10 @@ class Sweep extends Panel {
     this.task = new Task();
     this.figure = h("div.figure");
     this.subject = h("p.hint");
-    const attributes = { class: "action primary", "aria-label": `Run the sweep: ${this.getAttribute("label")}` };
+    const attributes = {
+      class: "action primary",
+      "aria-label": `Run the sweep: ${this.getAttribute("label")}`,
+    };
     const start = button("Run the sweep", () => this.start(), attributes);
     fill(this, this.figure, this.subject, h("div.toolbar", null, start), this.task.element);
   }
@@ -35,7 +38,9 @@ class Sweep extends Panel {
     if (!this.shown) return;
     if (!this.run) return fill(this.figure, h("p.empty", null, "Not measured yet."));
     const { plan, scores } = this.run;
-    const points = scores.map((sdr, index) => ({ ...plan.points[index], sdr })).filter(({ sdr }) => sdr !== null);
+    const points = scores
+      .map((sdr, index) => ({ ...plan.points[index], sdr }))
+      .filter(({ sdr }) => sdr !== null);
     say(this.subject, `${plan.subject} Choose a point to load its settings.`);
     refill(this.figure, plan.map ? this.map(plan, points) : this.curves(plan, points));
   }
@@ -54,37 +59,69 @@ class Sweep extends Panel {
   frame(plan, yAxis) {
     const ticks = plan.columns.map((label, index) => [label, index]);
     const xAxis = { title: plan.axis, range: [-0.5, ticks.length - 0.5], ticks };
-    return chart({ label: this.getAttribute("label"), role: "group", width: this.clientWidth, height: 280, xAxis, yAxis });
+    return chart({
+      label: this.getAttribute("label"),
+      role: "group",
+      width: this.clientWidth,
+      height: 280,
+      xAxis,
+      yAxis,
+    });
   }
 
   curves(plan, points) {
     const range = extent(points.length ? points.map(({ sdr }) => sdr) : [0]);
     const { element, plot, x, y, line } = this.frame(plan, { title: "Mean SDR (dB)", range });
-    const styles = plan.series.map((name, index) => ({ name, colour: colourOf(index), dash: DASHES[index], thickness: 2.5 }));
+    const styles = plan.series.map((name, index) => ({
+      name,
+      colour: colourOf(index),
+      dash: DASHES[index],
+      thickness: 2.5,
+    }));
     styles.forEach((style, index) => {
       const own = points.filter(({ series }) => series === index);
-      line(own.map(({ column }) => column), own.map(({ sdr }) => sdr), style);
+      line(
+        own.map(({ column }) => column),
+        own.map(({ sdr }) => sdr),
+        style,
+      );
     });
     for (const point of points) {
       const attributes = this.loader(plan, point);
       const place = { cx: x(point.column), cy: y(point.sdr), r: 6, fill: colourOf(point.series) };
-      plot.append(svg("circle.point", { ...place, ...attributes }, svg("title", null, attributes["aria-label"])));
+      plot.append(
+        svg("circle.point", { ...place, ...attributes }, svg("title", null, attributes["aria-label"])),
+      );
     }
     return [element, key(styles)];
   }
 
   map(plan, points) {
     const ticks = plan.series.map((label, index) => [label.split(" ").at(-1), index]);
-    const { element, plot, x, y } = this.frame(plan, { title: plan.map, range: [-0.5, ticks.length - 0.5], ticks });
-    const [low, high] = extent(points.map(({ sdr }) => sdr), 0.001);
+    const { element, plot, x, y } = this.frame(plan, {
+      title: plan.map,
+      range: [-0.5, ticks.length - 0.5],
+      ticks,
+    });
+    const [low, high] = extent(
+      points.map(({ sdr }) => sdr),
+      0.001,
+    );
     const best = Math.max(...points.map(({ sdr }) => sdr));
     for (const point of points) {
       const { column, series, sdr } = point;
       const share = (sdr - low) / (high - low);
       const box = { x: x(column - 0.5), y: y(series + 0.5), width: x(1) - x(0), height: y(0) - y(1) };
       const style = `fill: ${share > 0.6 ? "#000" : "#fff"}; font-weight: ${sdr === best ? 700 : 400}`;
-      const label = svg("text.middle", { x: x(column), y: y(series) + 4, style }, sdr === best && "★", decimal(sdr));
-      plot.append(svg("g.point", this.loader(plan, point), svg("rect", { ...box, fill: colourAt(share) }), label));
+      const label = svg(
+        "text.middle",
+        { x: x(column), y: y(series) + 4, style },
+        sdr === best && "★",
+        decimal(sdr),
+      );
+      plot.append(
+        svg("g.point", this.loader(plan, point), svg("rect", { ...box, fill: colourAt(share) }), label),
+      );
     }
     return [element, h("div.key", null, "Mean SDR in dB; the star is the best.")];
   }
@@ -94,7 +131,11 @@ class Subject extends Panel {
   follows = ["result"];
 
   draw() {
-    if (lab.result) fill(this, h("p", null, "These run on the current mixture: ", h("strong", null, lab.result.subject), "."));
+    if (lab.result)
+      fill(
+        this,
+        h("p", null, "These run on the current mixture: ", h("strong", null, lab.result.subject), "."),
+      );
   }
 }
 

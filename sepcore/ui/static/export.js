@@ -12,16 +12,27 @@ class Export extends Panel {
   build() {
     this.task = new Task();
     this.stems = h("div.toolbar");
-    this.link = h("input", { type: "text", readonly: true, "aria-label": "Link", onfocus: () => this.link.select() });
+    this.link = h("input", {
+      type: "text",
+      readonly: true,
+      "aria-label": "Link",
+      onfocus: () => this.link.select(),
+    });
     this.linkNote = h("p.hint", { role: "status" });
     this.zip = button("Download everything (.zip)", () => this.saveZip(), { class: "action primary" });
-    const contents = "The stems, the inputs, figures, scores, the settings, and the command that reproduces them.";
+    const contents =
+      "The stems, the inputs, figures, scores, the settings, and the command that reproduces them.";
     fill(
       this,
       h("div.toolbar", null, this.zip, h("span.hint", null, contents)),
       this.stems,
       this.task.element,
-      h("div.toolbar", null, button("Copy link", () => this.copyLink()), this.link),
+      h(
+        "div.toolbar",
+        null,
+        button("Copy link", () => this.copyLink()),
+        this.link,
+      ),
       this.linkNote,
     );
   }
@@ -31,12 +42,20 @@ class Export extends Panel {
     if (!result) return;
     const stem = (name, source) => {
       const save = async () => saveAs(name, await (await post("stem", { ...current(), source })).blob());
-      return h("button.action", { type: "button", "data-key": name, onclick: () => this.task.run(save) }, swatch(source), name);
+      return h(
+        "button.action",
+        { type: "button", "data-key": name, onclick: () => this.task.run(save) },
+        swatch(source),
+        name,
+      );
     };
     refill(this.stems, result.files.map(stem));
     this.zip.disabled = !result.files.length;
     this.link.value = location.origin + location.pathname + (lab.link && `?${lab.link}`);
-    say(this.linkNote, "The link restores the example and every setting. It never carries your audio, voices or painting.");
+    say(
+      this.linkNote,
+      "The link restores the example and every setting. It never carries your audio, voices or painting.",
+    );
   }
 
   saveZip() {
@@ -73,7 +92,10 @@ class WholeFile extends Panel {
     this.hidden = !result?.names.length || result.total <= result.seconds;
     if (this.hidden) return;
     const painted = result.setup.strokes.length ? " Painting applies to the excerpt only." : "";
-    say(this.summary, `The controls work on ${Math.round(result.seconds)} s of ${clock(result.total)}.${painted}`);
+    say(
+      this.summary,
+      `The controls work on ${Math.round(result.seconds)} s of ${clock(result.total)}.${painted}`,
+    );
     if (this.origin !== result.origin) fill(this.links);
     this.origin = result.origin;
   }

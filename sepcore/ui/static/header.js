@@ -13,7 +13,9 @@ class Header extends Panel {
       this,
       h("h1", null, logo, "sepcore"),
       h("p", null, "Pull the sounds in one recording apart, and see how it is done."),
-      button("◐", () => document.body.classList.toggle("dark"), { "aria-label": "Switch between light and dark" }),
+      button("◐", () => document.body.classList.toggle("dark"), {
+        "aria-label": "Switch between light and dark",
+      }),
     );
   }
 }

@@ -27,7 +27,8 @@ class MixtureInput extends Panel {
     this.task = new Task();
     this.current = h("div.file");
     this.recorder = this.field === "recording" ? new Recorder((file) => this.send(file)) : null;
-    const entry = this.recorder?.element ?? filePicker("Choose or drop audio or video", ([file]) => this.send(file));
+    const entry =
+      this.recorder?.element ?? filePicker("Choose or drop audio or video", ([file]) => this.send(file));
     const { limits, privacy } = window.sepcorePage;
     const terms = h("p.hint", null, `Up to ${limits.duration} and ${limits.size}. ${privacy}`);
     fill(this, entry, this.task.element, this.current, terms);

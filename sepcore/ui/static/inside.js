@@ -49,7 +49,12 @@ class Inside extends Panel {
     const wide = this.clientWidth >= SIDE_BY_SIDE;
     const side = Math.min(340, wide ? this.clientWidth * 0.38 : this.clientWidth);
     const width = wide ? this.clientWidth - side - 24 : this.clientWidth;
-    const frame = h("div", null, h("h3", null, `The frame at ${decimal(story.seconds, 2)} s`), this.spectra(width));
+    const frame = h(
+      "div",
+      null,
+      h("h3", null, `The frame at ${decimal(story.seconds, 2)} s`),
+      this.spectra(width),
+    );
     const bin = h("div", null, h("h3", null, `Its bin at ${Math.round(story.hz)} Hz`), plane(story, side));
     const columns = { style: `grid-template-columns: ${wide ? `${width}px ${side}px` : "100%"}` };
     const hint = h("p.hint", null, "Click a spectrogram to look at another moment and frequency.");
@@ -64,19 +69,39 @@ class Inside extends Panel {
     const top = Math.max(...spectrum) + 8;
     const styleOf = (name, source) => ({ name, colour: colourOf(source), dash: DASHES[source % 4] });
     const label = (name, source) =>
-      shown ? `${name}: ${shown.indices[source] === null ? "silent" : `codeword ${shown.indices[source] + 1}`}` : name;
+      shown
+        ? `${name}: ${shown.indices[source] === null ? "silent" : `codeword ${shown.indices[source] + 1}`}`
+        : name;
     const lines = [
       [spectrum, { name: "Mixture", colour: "var(--faint)", thickness: 5 }],
-      ...(shown?.sources ?? sources).map((values, source) => [values, styleOf(label(result.names[source], source), source)]),
-      ...(shown ? [[shown.combination, { name: `Their ${rule}`, colour: "var(--ink)", thickness: 1.2 }]] : []),
+      ...(shown?.sources ?? sources).map((values, source) => [
+        values,
+        styleOf(label(result.names[source], source), source),
+      ]),
+      ...(shown
+        ? [[shown.combination, { name: `Their ${rule}`, colour: "var(--ink)", thickness: 1.2 }]]
+        : []),
     ];
     const yAxis = { title: "Level (dB)", range: [top - 65, top] };
-    const levels = chart({ label: "The frame's spectrum, and each source's part in it", width, height: 230, xAxis, yAxis });
+    const levels = chart({
+      label: "The frame's spectrum, and each source's part in it",
+      width,
+      height: 230,
+      xAxis,
+      yAxis,
+    });
     for (const [values, style] of lines) levels.line(khz, values, style);
     const shareAxis = { title: "Mask", range: [-0.05, Math.max(1, ...masks.flat()) + 0.05] };
-    const shares = chart({ label: "Each source's mask in this frame", width, height: 130, xAxis, yAxis: shareAxis });
+    const shares = chart({
+      label: "Each source's mask in this frame",
+      width,
+      height: 130,
+      xAxis,
+      yAxis: shareAxis,
+    });
     masks.forEach((values, source) => shares.line(khz, values, styleOf("", source)));
-    for (const { line } of [levels, shares]) line([hz / 1000, hz / 1000], [-200, 200], { colour: "var(--muted)", thickness: 1 });
+    for (const { line } of [levels, shares])
+      line([hz / 1000, hz / 1000], [-200, 200], { colour: "var(--muted)", thickness: 1 });
     return [key(lines.map(([, style]) => style)), levels.element, shares.element];
   }
 
@@ -87,16 +112,26 @@ class Inside extends Panel {
         this.candidate = place;
         this.show();
       };
-      const label = button(place ? `Runner-up ${place}` : "Chosen", choose, { "aria-pressed": `${place === this.candidate}` });
+      const label = button(place ? `Runner-up ${place}` : "Chosen", choose, {
+        "aria-pressed": `${place === this.candidate}`,
+      });
       const codeword = (index, source) => {
         if (index === null) return "silent";
-        const attributes = { "aria-label": `Hear codeword ${index + 1} of ${result.names[source]}`, "data-key": `${place} ${source}` };
-        return button(`♪ ${index + 1}`, () => document.querySelector("sep-codebook").hear(source, index), attributes);
+        const attributes = {
+          "aria-label": `Hear codeword ${index + 1} of ${result.names[source]}`,
+          "data-key": `${place} ${source}`,
+        };
+        return button(
+          `♪ ${index + 1}`,
+          () => document.querySelector("sep-codebook").hear(source, index),
+          attributes,
+        );
       };
       return row(label, [...indices.map(codeword), decimal(cost), `${Math.round(100 * weight)} %`]);
     };
     const header = ["Codewords", ...result.names, "Extra cost", "Weight"];
-    const note = "Extra cost: how much less likely than this frame's best fit, as a logarithm. Weight: its share in the estimate.";
+    const note =
+      "Extra cost: how much less likely than this frame's best fit, as a logarithm. Weight: its share in the estimate.";
     return [table("The likeliest codewords", header, candidates.map(line)), h("p.hint", null, note)];
   }
 }

@@ -94,7 +94,12 @@ export const lab = {
     try {
       const answer = await fetchResult(this.full(restart ?? this.setup), changes);
       if (this.restart) return;
-      Object.assign(this, { setup: answer.setup, link: answer.link, form: answer.form, notice: answer.notice });
+      Object.assign(this, {
+        setup: answer.setup,
+        link: answer.link,
+        form: answer.form,
+        notice: answer.notice,
+      });
       this.stale = !answer.result;
       if (answer.result) await this.accept(answer.result);
     } catch (error) {
@@ -116,7 +121,8 @@ export const lab = {
   },
 
   async accept(result) {
-    if (this.pinned?.mixture !== result.mixture || this.pinned.names.length !== result.names.length) this.pinned = null;
+    if (this.pinned?.mixture !== result.mixture || this.pinned.names.length !== result.names.length)
+      this.pinned = null;
     if (this.pinned && this.pinned.view !== result.view) {
       this.pinned = (await fetchResult(this.full(this.pinned.setup), [["show", result.view]])).result;
     }

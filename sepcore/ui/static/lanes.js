@@ -23,7 +23,9 @@ export class Lanes {
       const track = trackOf(result, row.source);
       row.element.classList.toggle("heard", row.source === listening.source);
       refill(row.head, this.choices(row.source));
-      const marks = result.frequencies.map(([label, y]) => h("span", { style: `bottom: ${percent(y)}` }, label));
+      const marks = result.frequencies.map(([label, y]) =>
+        h("span", { style: `bottom: ${percent(y)}` }, label),
+      );
       fill(row.axis, marks, h("b", null, "kHz"));
       const view = row.source === MIXTURE ? null : result.views.find(([, name]) => name === result.view)[0];
       fill(row.tag, result.view !== "estimate" && view);
@@ -39,7 +41,12 @@ export class Lanes {
 
   layOut(sources) {
     this.rows = Array.from({ length: sources + 1 }, (_, index) => {
-      const row = { source: MIXTURE + index, head: h("div.head"), tag: h("span.tag"), playhead: h("div.playhead") };
+      const row = {
+        source: MIXTURE + index,
+        head: h("div.head"),
+        tag: h("span.tag"),
+        playhead: h("div.playhead"),
+      };
       row.axis = h("div.frequencies", { "aria-hidden": "true" });
       row.picture = h("canvas.picture", { role: "img" });
       row.marks = h("canvas.overlay");
@@ -59,7 +66,11 @@ export class Lanes {
       onclick: (event) => deck.seek(this.pointOf(event, this.times).x * this.result.seconds),
     });
     this.element.dataset.rows = this.rows.length;
-    fill(this.element, this.rows.map((row) => row.element), this.times);
+    fill(
+      this.element,
+      this.rows.map((row) => row.element),
+      this.times,
+    );
   }
 
   choices(source) {
@@ -107,7 +118,9 @@ export class Lanes {
     for (const { marks, surface } of this.rows) {
       marks.hidden = !point && !strokes.length;
       if (marks.hidden) continue;
-      const [width, height] = [surface.clientWidth, surface.clientHeight].map((side) => side * devicePixelRatio);
+      const [width, height] = [surface.clientWidth, surface.clientHeight].map(
+        (side) => side * devicePixelRatio,
+      );
       Object.assign(marks, { width, height });
       const pen = marks.getContext("2d");
       pen.globalAlpha = brush.active ? 0.45 : 0.2;
@@ -133,7 +146,10 @@ export class Lanes {
     // A value that changed all the time would keep a screen reader talking.
     if (deck.playing || !this.times) return;
     this.times.setAttribute("aria-valuenow", Math.round(100 * share));
-    this.times.setAttribute("aria-valuetext", `${decimal(this.result.start + share * this.result.seconds, 2)} seconds`);
+    this.times.setAttribute(
+      "aria-valuetext",
+      `${decimal(this.result.start + share * this.result.seconds, 2)} seconds`,
+    );
   }
 
   pointOf(event, element) {

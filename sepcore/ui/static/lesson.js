@@ -53,7 +53,12 @@ class Lesson extends Panel {
     };
     refill(
       this,
-      h("p", null, h("span.eyebrow", null, `Lesson ${number + 1} · ${lesson.title}`), h("strong", null, lesson.question)),
+      h(
+        "p",
+        null,
+        h("span.eyebrow", null, `Lesson ${number + 1} · ${lesson.title}`),
+        h("strong", null, lesson.question),
+      ),
       h(
         "div.toolbar",
         null,

@@ -2,7 +2,11 @@
 import { Panel, button, emit, h, pills, refill, swatch } from "./dom.js";
 import { lab } from "./lab.js";
 
-const SIZES = [["Fine", 5], ["Medium", 12], ["Broad", 28]]; // radius in pixels
+const SIZES = [
+  ["Fine", 5],
+  ["Medium", 12],
+  ["Broad", 28],
+]; // radius in pixels
 const rounded = (value) => Number(value.toFixed(4));
 
 export const brush = {
@@ -20,7 +24,9 @@ export const brush = {
   },
 
   strokesOf(result) {
-    return result === lab.result ? [...this.strokes, ...(this.stroke ? [this.stroke] : [])] : result.setup.strokes;
+    return result === lab.result
+      ? [...this.strokes, ...(this.stroke ? [this.stroke] : [])]
+      : result.setup.strokes;
   },
 
   send(strokes) {
@@ -41,7 +47,10 @@ export const brush = {
     const [fromX, fromY] = points.at(-1);
     const steps = Math.floor(2 * Math.hypot((x - fromX) / radius[0], (y - fromY) / radius[1]));
     for (let step = 1; step <= steps && points.length < window.sepcorePage.strokePoints; step++) {
-      points.push([rounded(fromX + ((x - fromX) * step) / steps), rounded(fromY + ((y - fromY) * step) / steps)]);
+      points.push([
+        rounded(fromX + ((x - fromX) * step) / steps),
+        rounded(fromY + ((y - fromY) * step) / steps),
+      ]);
     }
     emit("brush");
   },
@@ -77,7 +86,11 @@ class Paint extends Panel {
     const disabled = !brush.strokes.length;
     refill(
       this,
-      h("p", null, "Drag on any spectrogram above. Whatever you cover goes to one source; sound and scores follow."),
+      h(
+        "p",
+        null,
+        "Drag on any spectrogram above. Whatever you cover goes to one source; sound and scores follow.",
+      ),
       h(
         "div.toolbar",
         null,
@@ -88,8 +101,13 @@ class Paint extends Panel {
         button("Undo", () => brush.undo(), { disabled }),
         button("Clear", () => brush.send([]), { disabled }),
       ),
-      brush.full && h("p.notice", { role: "alert" }, "That is the most strokes that one picture takes. Undo some first."),
-      h("p.hint", null, "By keyboard: go to the time axis, move with the arrow keys, and press Enter. Ctrl+Z undoes."),
+      brush.full &&
+        h("p.notice", { role: "alert" }, "That is the most strokes that one picture takes. Undo some first."),
+      h(
+        "p.hint",
+        null,
+        "By keyboard: go to the time axis, move with the arrow keys, and press Enter. Ctrl+Z undoes.",
+      ),
     );
   }
 }

@@ -9,13 +9,17 @@ const MARKS = {
 
 const mark = (kind, x, y) =>
   svg(`path.mark.${kind}`, { d: MARKS[kind][1], fill: MARKS[kind][2], transform: `translate(${x} ${y})` });
-const sample = (content) => svg("svg", { width: 18, height: 16, viewBox: "-9 -8 18 16", "aria-hidden": "true" }, content);
+const sample = (content) =>
+  svg("svg", { width: 18, height: 16, viewBox: "-9 -8 18 16", "aria-hidden": "true" }, content);
 const distance = ([a, b], [c, d]) => Math.hypot(a - c, b - d);
 
 export function plane({ plane: { mixture, sources, kappa }, result }, side) {
   const kinds = Object.keys(MARKS).filter((kind) => kind in sources[0]);
   // The scale leaves out the estimates, so that it holds still while κ moves.
-  const lengths = sources.flatMap(({ magnitude, truth }) => [1.15 * magnitude, Math.hypot(...(truth ?? [0]))]);
+  const lengths = sources.flatMap(({ magnitude, truth }) => [
+    1.15 * magnitude,
+    Math.hypot(...(truth ?? [0])),
+  ]);
   const unit = (0.42 * side) / (Math.max(Math.hypot(...mixture), ...lengths) || 1);
   const at = ([real, imaginary]) => [real * unit, -imaginary * unit];
   const half = side / 2;
@@ -34,7 +38,13 @@ export function plane({ plane: { mixture, sources, kappa }, result }, side) {
   });
   const figure = svg(
     "svg.chart.plane",
-    { width: side, height: side, viewBox: `${-half} ${-half} ${side} ${side}`, role: "img", "aria-label": "The complex plane" },
+    {
+      width: side,
+      height: side,
+      viewBox: `${-half} ${-half} ${side} ${side}`,
+      role: "img",
+      "aria-label": "The complex plane",
+    },
     svg("path.grid", { d: `M${-half} 0H${half}M0 ${-half}V${half}` }),
     svg("text.end", { x: half - 4, y: -6 }, "real"),
     svg("text", { x: 6, y: 14 - half }, "imaginary"),

@@ -10,8 +10,22 @@ const PAUSE = "M6 5h4v14H6zM14 5h4v14h-4z";
 
 function legend({ colours, labels, title }) {
   const ramp = h("span.ramp", { style: `background: linear-gradient(to right, ${colours})` });
-  const scale = h("span.scale", null, ramp, h("span.marks", null, labels.map((label) => h("span", null, label))));
-  return h("div.legend", { role: "img", "aria-label": `${title}: ${labels[0]} to ${labels.at(-1)}` }, title, scale);
+  const scale = h(
+    "span.scale",
+    null,
+    ramp,
+    h(
+      "span.marks",
+      null,
+      labels.map((label) => h("span", null, label)),
+    ),
+  );
+  return h(
+    "div.legend",
+    { role: "img", "aria-label": `${title}: ${labels[0]} to ${labels.at(-1)}` },
+    title,
+    scale,
+  );
 }
 
 class Player extends Panel {
@@ -45,7 +59,10 @@ class Player extends Panel {
     const ceiling = result.ceiling && h("span.badge", null, "Ceiling: reads the true sources");
     if (this.caption.title !== result.title) fill(this.caption, h("strong", null, result.title), ceiling);
     this.caption.title = result.title;
-    const versions = [["Current", false], ["Pinned", true]];
+    const versions = [
+      ["Current", false],
+      ["Pinned", true],
+    ];
     const version = (usePinned) => listening.choose({ usePinned, hidden: null });
     refill(this.versions, lab.pinned && pills("Result to hear", versions, listening.usePinned, version));
     this.lanes.draw(result);
@@ -55,7 +72,10 @@ class Player extends Panel {
       result.views.length > 0 && pills("Show", result.views, lab.pending("show") ?? result.view, show),
       h("div.legends", null, result.legends.map(legend)),
     );
-    fill(this.notes, result.notes.map((note) => h("p.hint", null, note)));
+    fill(
+      this.notes,
+      result.notes.map((note) => h("p.hint", null, note)),
+    );
     this.dataset.result = `${result.key} ${result.view}`;
     this.drawTransport();
   }
@@ -63,7 +83,8 @@ class Player extends Panel {
   drawStatus() {
     this.setAttribute("aria-busy", lab.working);
     this.classList.toggle("stale", lab.stale);
-    const kept = lab.result && (lab.stale || lab.notice?.kind === "error") ? " The previous result is still shown." : "";
+    const kept =
+      lab.result && (lab.stale || lab.notice?.kind === "error") ? " The previous result is still shown." : "";
     say(this.notice, lab.notice ? lab.notice.text + kept : "");
     this.notice.dataset.kind = lab.notice?.kind ?? "";
   }

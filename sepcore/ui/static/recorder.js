@@ -27,11 +27,18 @@ function wavFile(blocks, rate, name) {
 export class Recorder {
   constructor(onFile) {
     this.onFile = onFile;
-    this.button = button("Record", () => (this.session ? this.stop() : this.start()), { class: "action record" });
+    this.button = button("Record", () => (this.session ? this.stop() : this.start()), {
+      class: "action record",
+    });
     this.meter = h("meter", { max: 1, high: 0.98, optimum: 0.5, hidden: true, "aria-label": "Input level" });
     this.time = h("span.time");
     this.notice = h("p.notice", { role: "alert", "data-kind": "error" }, isSecureContext ? "" : INSECURE);
-    this.element = h("div.recorder", null, h("div.toolbar", null, this.button, this.meter, this.time), this.notice);
+    this.element = h(
+      "div.recorder",
+      null,
+      h("div.toolbar", null, this.button, this.meter, this.time),
+      this.notice,
+    );
     this.button.disabled = !isSecureContext;
   }
 
@@ -43,7 +50,10 @@ export class Recorder {
       const stream = await navigator.mediaDevices.getUserMedia({ audio: RAW });
       const context = new AudioContext();
       await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
-      const capture = new AudioWorkletNode(context, "capture", { channelCount: 1, channelCountMode: "explicit" });
+      const capture = new AudioWorkletNode(context, "capture", {
+        channelCount: 1,
+        channelCountMode: "explicit",
+      });
       context.createMediaStreamSource(stream).connect(capture).connect(context.destination);
       this.session = { stream, context, capture, blocks: [], samples: 0, peak: 0 };
       capture.port.onmessage = ({ data }) => this.take(data);

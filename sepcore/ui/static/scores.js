@@ -16,7 +16,8 @@ class Scores extends Panel {
     const { columns, rows, summary } = result.scores;
     const reasons = new Set();
     const cell = (name, value) => {
-      if (typeof value === "number") return name === "gain" ? signed(value) : decimal(value, name === "stoi" ? 2 : 1);
+      if (typeof value === "number")
+        return name === "gain" ? signed(value) : decimal(value, name === "stoi" ? 2 : 1);
       reasons.add(value);
       return h("span", { title: value, role: "img", "aria-label": `Undefined. ${value}` }, "–");
     };
@@ -26,9 +27,19 @@ class Scores extends Panel {
       rows.map((each, source) => row([swatch(source), each.name], cells(each))),
       summary.map((each) => row(each.name, cells(each), { class: each.kind })),
     ];
-    const explain = (name) => [h("dt", null, measures()[name].title), h("dd", null, measures()[name].explanation)];
-    const dashes = reasons.size > 0 && [h("dt", null, "–"), h("dd", null, `Undefined. ${[...reasons].join(" ")}`)];
-    fill(this, table("Scores", ["Higher is better", ...titles], lines), h("dl", null, columns.map(explain), dashes));
+    const explain = (name) => [
+      h("dt", null, measures()[name].title),
+      h("dd", null, measures()[name].explanation),
+    ];
+    const dashes = reasons.size > 0 && [
+      h("dt", null, "–"),
+      h("dd", null, `Undefined. ${[...reasons].join(" ")}`),
+    ];
+    fill(
+      this,
+      table("Scores", ["Higher is better", ...titles], lines),
+      h("dl", null, columns.map(explain), dashes),
+    );
   }
 }
 

@@ -30,9 +30,12 @@ export async function post(path, body, signal) {
   const resent = new Set();
   for (;;) {
     const headers = { "X-Visitor": visitor, "Content-Type": "application/json" };
-    const response = await fetch(address(path), { method: "POST", headers, body: JSON.stringify(body), signal }).catch(
-      (error) => Promise.reject(signal?.aborted ? error : new Refusal(OFFLINE)),
-    );
+    const response = await fetch(address(path), {
+      method: "POST",
+      headers,
+      body: JSON.stringify(body),
+      signal,
+    }).catch((error) => Promise.reject(signal?.aborted ? error : new Refusal(OFFLINE)));
     if (response.ok) return response;
     const { error, missing } = await response.json().catch(() => ({}));
     const copy = missing && !resent.has(missing) && (sent.get(missing) ?? library.copyOf(missing));
@@ -46,7 +49,8 @@ export async function post(path, body, signal) {
 export function upload(kind, file, progress = () => {}) {
   return new Promise((resolve, reject) => {
     const { bytes, size } = window.sepcorePage.limits;
-    if (file.size > bytes) return reject(new Refusal(`“${file.name}” is larger than the limit of ${size}.`, 400));
+    if (file.size > bytes)
+      return reject(new Refusal(`“${file.name}” is larger than the limit of ${size}.`, 400));
     // Unlike fetch, this reports the progress of an upload.
     const request = new XMLHttpRequest();
     request.open("POST", address(`upload/${kind}?name=${encodeURIComponent(file.name ?? kind)}`));
@@ -55,7 +59,8 @@ export function upload(kind, file, progress = () => {}) {
     request.upload.onprogress = (event) => progress(event.loaded / event.total);
     request.onerror = () => reject(new Refusal(OFFLINE));
     request.onload = () => {
-      if (request.status !== 200) return reject(new Refusal(request.response?.error ?? OFFLINE, request.status));
+      if (request.status !== 200)
+        return reject(new Refusal(request.response?.error ?? OFFLINE, request.status));
       sent.set(request.response.id, { kind, file });
       resolve(request.response);
     };

@@ -43,7 +43,11 @@ export class Task {
       if (this.stop.signal.aborted) return;
       say(this.notice, error.message);
       // Unless the request itself was at fault.
-      if (error.status !== REFUSED) fill(this.again, button("Try again", () => this.run(work)));
+      if (error.status !== REFUSED)
+        fill(
+          this.again,
+          button("Try again", () => this.run(work)),
+        );
     } finally {
       this.running.hidden = true;
     }
@@ -56,7 +60,9 @@ export class Task {
   }
 
   upload(kind, file) {
-    return upload(kind, file, (share) => (share < 1 ? this.show("Uploading…", share) : this.show("Reading…")));
+    return upload(kind, file, (share) =>
+      share < 1 ? this.show("Uploading…", share) : this.show("Reading…"),
+    );
   }
 
   job(path, label, body, onReport = () => {}) {

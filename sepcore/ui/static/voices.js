@@ -10,7 +10,8 @@ import { Task } from "./task.js";
 
 function checkRoom() {
   const { maxVoices } = window.sepcorePage;
-  if (library.voices.length >= maxVoices) throw new Error(`You have ${maxVoices} voices already. Delete one first.`);
+  if (library.voices.length >= maxVoices)
+    throw new Error(`You have ${maxVoices} voices already. Delete one first.`);
 }
 
 /** The name, or the first of "name 2", "name 3"… that no voice has. */
@@ -73,7 +74,8 @@ class Voices extends Panel {
       for (const file of files) {
         checkRoom();
         const voice = await this.task.upload("voice", file);
-        if (library.voices.some(({ id }) => id === voice.id)) throw new Refusal(`“${voice.name}” is here already.`, 400);
+        if (library.voices.some(({ id }) => id === voice.id))
+          throw new Refusal(`“${voice.name}” is here already.`, 400);
         await shelve({ ...voice, name: freeName(voice.name), file: new Blob([await file.arrayBuffer()]) });
       }
     });
@@ -89,7 +91,11 @@ class Voices extends Panel {
   }
 
   line(voice) {
-    const tick = h("input", { type: "checkbox", checked: !this.unticked.has(voice.id), "data-key": voice.id });
+    const tick = h("input", {
+      type: "checkbox",
+      checked: !this.unticked.has(voice.id),
+      "data-key": voice.id,
+    });
     tick.onchange = () => {
       this.unticked[tick.checked ? "delete" : "add"](voice.id);
       this.draw();
@@ -99,7 +105,9 @@ class Voices extends Panel {
       "div.voice",
       null,
       h("label", null, tick, h("span", null, h("strong", null, voice.name), h("span.hint", null, facts))),
-      button("Download", () => saveAs(`${voice.name}.npz`, voice.file), { "aria-label": `Download ${voice.name}` }),
+      button("Download", () => saveAs(`${voice.name}.npz`, voice.file), {
+        "aria-label": `Download ${voice.name}`,
+      }),
       button("Delete", () => this.remove(voice), { "aria-label": `Delete ${voice.name}` }),
     );
   }
@@ -127,7 +135,10 @@ class Voices extends Panel {
       "Tick two or three. Mixing uses a few seconds that training never saw, so its scores are true; " +
       "a voice loaded from a file has no such seconds.";
     const empty = h("p.empty", null, "No voices yet. Train two, then hear them pulled apart.");
-    refill(this.list, library.voices.length ? [library.voices.map(this.line, this), actions, h("p.hint", null, help)] : empty);
+    refill(
+      this.list,
+      library.voices.length ? [library.voices.map(this.line, this), actions, h("p.hint", null, help)] : empty,
+    );
     const kept = library.lasting
       ? "Voices are kept in this browser until you delete them, and no other visitor can see them."
       : "This browser allows no storage, so voices last only until a reload. Download those you want to keep.";
