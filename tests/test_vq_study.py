@@ -1,12 +1,13 @@
 import csv
 
+import joblib
 import numpy as np
 import pytest
 
 from sepcore import SepcoreError, write_audio
 from sepcore.examples import utterances
 from sepcore.studies import vq
-from sepcore.studies.common import bootstrap, run_tasks
+from sepcore.studies.common import bootstrap, in_workers, run_tasks
 from sepcore.studies.vq.corpus import find_speakers, register
 
 
@@ -74,9 +75,17 @@ def test_an_interrupted_run_keeps_its_finished_tasks(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         run("a")
     assert run("a") == [{"square": n**2} for n in range(10)]
-    assert calls[10:] == [8, 9]
+    assert calls[10:] == [9]
     run("b")
-    assert calls[12:] == list(range(10))
+    assert calls[11:] == list(range(10))
+
+
+@pytest.mark.parametrize("backend", ["threading", "multiprocessing"])
+def test_back_ends_that_can_and_cannot_stream_keep_the_order(backend):
+    with joblib.parallel_config(backend=backend):
+        assert list(in_workers(pow, [(n, 2) for n in range(20)], jobs=2, title="")) == [
+            n**2 for n in range(20)
+        ]
 
 
 def test_bootstrap_matches_the_standard_error_and_respects_groups():

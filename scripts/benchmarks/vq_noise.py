@@ -21,7 +21,7 @@ def _with_variances(source: Source, change: Callable[[np.ndarray], np.ndarray]) 
 
 
 def _trained_with_hiss(folder: Path, snr_db: float) -> Source:
-    clips = read_clips(find_audio([folder / "train"]))
+    clips = read_clips(find_audio([folder / "train"])[:150])
     noisy = (mix([clip[0]], snr_db=snr_db, seed=seed).mixture for seed, clip in enumerate(clips))
     return train(noisy, RATE, name=folder.name, sizes=[500])
 
@@ -46,17 +46,17 @@ def main(corpora: Path) -> None:
         "As published": sources,
         "3 % of the mean variance added to each bin": changed(lambda v: v + 0.03 * v.mean()),
         "One variance for all bins": changed(lambda v: np.full_like(v, v.mean())),
-        "As published, trained with hiss at 30 dB SNR": {
+        "As published, trained on 150 utterances with hiss at 30 dB SNR": {
             folder.name: _trained_with_hiss(folder, 30) for folder in speaker_folders(corpora)
         },
     }
-    levels = (None, 20, 10, 5)
+    levels = (None, 20, 10)
 
     def cell(variant: dict[str, Source], snr_db: float | None) -> str:
         cases, mixer = list(speaker_cases(corpora, variant)), partial(mix, snr_db=snr_db)
         return " / ".join(f"{medians(cases, ['sdr'], mixer, model=m, published=True)[0]:.1f}" for m in MODELS)
 
     table(
-        ["Median SDR, linear / max", "No noise", "20 dB SNR", "10 dB", "5 dB"],
+        ["Median SDR, linear / max", "No noise", "20 dB SNR", "10 dB SNR"],
         ([name, *(cell(variant, level) for level in levels)] for name, variant in variants.items()),
     )

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +34,16 @@ def checkpoint_path(out: Path, key: object, suffix: str) -> Path:
     return folder / f"{joblib.hash(repr((_CHECKPOINT_VERSION, key)))}{suffix}"
 
 
-def in_workers(work: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], *, jobs: int, title: str) -> Any:
+def in_workers(
+    work: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], *, jobs: int, title: str
+) -> Iterator[Any]:
     """Yield `work(*task)` for each task in order, with a progress bar, on joblib's current back end."""
-    # Some cluster back ends cannot stream results, so tasks go in batches.
-    batch = 4 * joblib.effective_n_jobs(jobs)
+    # Some cluster back ends cannot stream results; they get the tasks in batches.
+    streams = joblib.parallel.get_active_backend()[0].supports_return_generator
+    batch = max(1, len(tasks)) if streams else 4 * joblib.effective_n_jobs(jobs)
 
-    def results() -> Any:
-        with joblib.Parallel(n_jobs=jobs) as parallel:
+    def results() -> Iterator[Any]:
+        with joblib.Parallel(n_jobs=jobs, return_as="generator" if streams else "list") as parallel:
             for start in range(0, len(tasks), batch):
                 yield from parallel(joblib.delayed(work)(*task) for task in tasks[start : start + batch])
 
