@@ -180,7 +180,7 @@ def _trim(audio: np.ndarray) -> np.ndarray:
 
 
 def _opening(audio: np.ndarray) -> np.ndarray | None:
-    """A whole utterance of 3 to 4 s, or a longer one up to a pause in that range; None if there is neither."""
+    """A whole utterance of 3 to 4 s, or a longer one up to a pause in that range; else None."""
     shortest, longest, pause = 300, 400, 15  # in steps; a stop consonant's closure is shorter than this pause
     if len(audio) <= longest * STEP:
         return audio if len(audio) >= shortest * STEP else None

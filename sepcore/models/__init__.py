@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sepcore.errors import SepcoreError
-from sepcore.models import given, nmf, song, vq
+from sepcore.models import given, neural, nmf, song, vq
 from sepcore.models.base import Model
 from sepcore.source import Source
 
@@ -13,6 +13,7 @@ MODELS: dict[str, Model] = {
         vq.MAX_VQ,
         vq.LINEAR_VQ,
         nmf.NMF,
+        neural.NEURAL,
         song.HPSS,
         song.REPET,
         given.ORACLE,

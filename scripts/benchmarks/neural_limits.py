@@ -1,0 +1,106 @@
+"""The neural model beyond the main table, and in long conversations: the tables of docs/neural.md."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import butter, sosfilt
+
+from scripts.benchmarks import _trials as trials
+from scripts.benchmarks._trials import RATE, Trial
+from scripts.benchmarks.common import table
+from scripts.benchmarks.neural import run
+from sepcore.metrics import evaluate
+from sepcore.models.neural.network import VOICES
+from sepcore.pipeline import separate
+
+CONVERSATION_SECONDS = 150
+NETWORK_WEIGHT = 0.3  # the best of 0.3, 0.5 and 0.7 on utterances kept out of the voices' training
+
+
+def by_telephone(row: Sequence[Trial]) -> list[Trial]:
+    line = butter(8, (300, 3400), "bandpass", fs=RATE, output="sos")
+    return [replace(trial, signals=[sosfilt(line, signal) for signal in trial.signals]) for trial in row]
+
+
+def other_mixtures(corpora: Path) -> None:
+    mixed = trials.woman_and_man(corpora)[:10]
+    rows = {
+        "`ivr` + another bundled voice": [
+            row for row in trials.bundled_voices(VOICES, each=3) if "ivr" in row.sources
+        ],
+        "Three bundled voices": trials.bundled_voices(VOICES, at_once=3, each=1),
+        "Unseen woman + man, as `speech` twice": [trial.as_strangers() for trial in mixed],
+        "Unseen woman + man, 300 to 3400 Hz": by_telephone(mixed),
+        "Three unseen speakers of one sex": trials.one_sex(corpora, at_once=3)[:10],
+        "Unseen speech in unseen music": trials.speech_in_music(corpora),
+    }
+    methods = ({}, {"model": "linear-vq"}, {"model": "neural"}, {"model": "oracle"})
+    print("Median SDR, dB\n")
+    table(
+        ["Mixtures", "Floor", "Linear-VQ", "Neural", "Ceiling"],
+        [
+            (f"{name} ({len(row)})", *(f"{np.median(run(row, **each)[0]):.1f}" for each in methods))
+            for name, row in rows.items()
+        ],
+    )
+
+
+def with_codebooks(trial: Trial) -> list[list[float]]:
+    """SDRs of linear-VQ, of the network with its stems put in linear-VQ's order, and of a blend of the two."""
+    references = trial.references()
+    mixture = references.sum(axis=0)
+    classical = separate(mixture, RATE, trial.sources, model="linear-vq").stems
+    stems = separate(mixture, RATE, trial.as_strangers().sources, model="neural").stems
+    ordered = max(stems, stems[::-1], key=lambda order: np.vdot(order, classical))
+    blend = NETWORK_WEIGHT * ordered + (1 - NETWORK_WEIGHT) * classical
+    return [[each.sdr for each in evaluate(references, found)] for found in (classical, ordered, blend)]
+
+
+def trained_voices(corpora: Path) -> None:
+    short = trials.trained_voices(corpora, seconds=30)
+    rows = {
+        "All their audio": trials.trained_voices(corpora),
+        "30 s each": short,
+        "30 s each, then a room": trials.in_a_room(short),
+    }
+    medians = {name: np.median(list(map(with_codebooks, row)), axis=(0, 2)) for name, row in rows.items()}
+    table(
+        ["Trained on", "Linear-VQ", "Network, ordered by linear-VQ", "Blend"],
+        [(name, *(f"{sdr:.1f}" for sdr in own)) for name, own in medians.items()],
+    )
+
+
+def follow_conversation(trial: Trial, seed: int) -> tuple[float, float, float]:
+    """The share of turns in the right stem, the SDR over the whole file, and the speed."""
+    references, turns = trials.conversation(trial.signals, CONVERSATION_SECONDS, seed=seed)
+    start = time.process_time()
+    stems = separate(references.sum(axis=0), RATE, trial.sources, model="neural").stems
+    speed = CONVERSATION_SECONDS / (time.process_time() - start)
+    if len(set(trial.sources)) == 1:  # one order for the whole file
+        stems = max(stems, stems[::-1], key=lambda order: np.vdot(order, references))
+    right = [(stems[:, span] @ references[who, span]).argmax() == who for who, span in turns]
+    return float(np.mean(right)), float(np.mean([each.sdr for each in evaluate(references, stems)])), speed
+
+
+def conversations(corpora: Path) -> None:
+    mixed = trials.woman_and_man(corpora)[:5]
+    rows = {
+        "Woman + man, as `female` and `male`": mixed,
+        "Woman + man, as `speech` twice": [trial.as_strangers() for trial in mixed],
+        "One sex, as `speech` twice": trials.one_sex(corpora)[:20:2],
+    }
+    lines = []
+    for name, row in rows.items():
+        right, sdr, speed = np.array([follow_conversation(trial, seed) for seed, trial in enumerate(row)]).T
+        shares = f"{right.mean():.0%}", f"{right.min():.0%}"
+        lines.append((f"{name} ({len(row)})", *shares, f"{np.median(sdr):.1f}", f"{np.median(speed):.0f}×"))
+    table(["Conversations", "Turns in the right stem", "Worst file", "Median SDR, dB", "Speed"], lines)
+
+
+def main(corpora: Path) -> None:
+    other_mixtures(corpora)
+    conversations(corpora)
+    trained_voices(corpora)

@@ -1,0 +1,1 @@
+"""Training of the network behind the `neural` model. Only this folder needs PyTorch."""

@@ -1,0 +1,138 @@
+"""Fresh mixtures for every step, made from the bank's spectra on the default device."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from scripts.neural.bank import Bank
+from scripts.neural.network import CELLS, FINE_BINS, POOL
+from scripts.neural.recipes import Recipes
+from sepcore.models.neural.network import ROLES, SLOTS
+from sepcore.stft import MODEL_FFT, MODEL_RATE
+
+
+class Batch(NamedTuple):
+    """What the error of any mask depends on: |m·X − S|² = m²·|X|² − 2·m·Re(S·X*) + |S|².
+
+    In the pooled cells the sources are taken to add in power.
+
+    Attributes:
+        power: (batch, frames, CELLS), |X|².
+        overlap: (batch, SLOTS, frames, CELLS), Re(S·X*).
+        energy: (batch, SLOTS), the sum of |S|².
+        roles, orders: As in `Recipes`.
+    """
+
+    power: Tensor
+    overlap: Tensor
+    energy: Tensor
+    roles: Tensor
+    orders: Tensor
+
+
+class Mixer:
+    def __init__(self, bank: Bank, recipes: Recipes, size: int, frames: int) -> None:
+        self.bank, self.recipes, self.size, self.frames = bank, recipes, size, frames
+        bins = torch.cat(
+            [torch.arange(FINE_BINS), FINE_BINS + POOL // 2 + POOL * torch.arange(CELLS - FINE_BINS)]
+        )
+        self.hertz = bins * MODEL_RATE / MODEL_FFT
+        octaves = torch.log1p(self.hertz / 150) / math.log1p(MODEL_RATE / 2 / 150)
+        ripples = torch.arange(1, 13)[:, None]
+        self.ripples = torch.cos(torch.pi * ripples * octaves) / ripples**0.8
+
+    def plain(self) -> Batch:
+        """Sources of equal power with no augmentation, for validation."""
+        sources, roles, orders = self._pick()
+        gain = _at_unit_power(sources, torch.ones(CELLS)) * (roles > 0)[..., None, None]
+        return _batch(sources * gain, roles, orders, hiss=0)
+
+    def augmented(self, *, turn_share: float) -> Batch:
+        """In `turn_share` of the mixtures, the voices do not all speak throughout."""
+        sources, roles, orders = self._pick()
+        asked = (roles > 0)[..., None, None]
+        voice = asked & (roles != ROLES.index("background"))[..., None, None]
+        sources = self._vary_backgrounds(sources, voice)
+        # Often the voices share one microphone, so that colour alone cannot tell them apart.
+        own_colour = self._colour(SLOTS) * torch.where(voice, 2 * self._chance(0.4, 1), 5)
+        response = _gain(own_colour + 2 * self._colour(1) * self._chance(0.4, 1)) * self._band_limits()
+        voice_db = self._uniform(-1, 1) * (2 + 6 * self._chance(0.2, 1))
+        background_db = self._uniform(-6, 5) - self._uniform(0, 15) * self._chance(0.25)
+        level = torch.where(
+            asked,
+            _gain(torch.where(voice, voice_db, background_db)),
+            _gain(self._uniform(-35, -14)) * self._chance(0.25),
+        )
+        sources *= level * _at_unit_power(sources, response)
+        sources *= (self._turns(turn_share) | ~voice).float()
+        return _batch(sources, roles, orders, hiss=_gain(self._uniform(-100, -45, 1)[:, 0]) ** 2 / CELLS)
+
+    def _pick(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Each clip is read from a random place, and loops."""
+        rows = torch.randint(len(self.recipes.roles), (self.size,))
+        spans, roles, orders = (table[rows] for table in self.recipes)
+        start, length = spans[..., :1], spans[..., 1:]
+        index = start + ((torch.rand(start.shape) * length).long() + torch.arange(self.frames)) % length
+        return self.bank.frames.index_select(0, index.flatten()).view(*index.shape, -1).float(), roles, orders
+
+    def _uniform(self, low: float, high: float, slots: int = SLOTS) -> Tensor:
+        return low + (high - low) * torch.rand(self.size, slots, 1, 1)
+
+    def _chance(self, probability: float, slots: int = SLOTS) -> Tensor:
+        return (self._uniform(0, 1, slots) < probability).float()
+
+    def _vary_backgrounds(self, sources: Tensor, voice: Tensor) -> Tensor:
+        """There are few noises, so some are struck like a clock or a drum, and some joined by a second."""
+        period = self._uniform(8, 64)
+        since_strike = (torch.arange(self.frames)[:, None] + self._uniform(0, 64)) % period
+        strikes = (since_strike / 3).clamp(max=1) * torch.exp(-since_strike / self._uniform(1.5, 10))
+        sources *= torch.where(voice | (self._chance(0.12) == 0), 1, 3 * strikes + self._uniform(0, 0.3))
+        sources[:, 2:] += sources[:, 1:2] * (~voice[:, 1:2] * self._chance(0.3, 1) * self._uniform(0.2, 1, 1))
+        return sources
+
+    def _turns(self, share: float) -> Tensor:
+        """When each voice is heard: in turns, with pauses of its own, one of them never, or all the time."""
+        changes = torch.rand(self.size, SLOTS, self.frames, 1) < 0.01  # every 1.6 s on average
+        phase = changes.cumsum(dim=2) + self._uniform(0, 2).long()
+        slot = torch.arange(SLOTS)[:, None, None]
+        in_turns = (phase[:, :1] + slot) % 2 == 0
+        with_pauses = (phase + self._uniform(0, 3).long()) % 3 > 0
+        style = self._uniform(0, 1 / share, 1)
+        throughout = (slot != self._uniform(0, 2, 1).long()) | (style > 1)
+        return torch.where(style < 0.45, in_turns, torch.where(style < 0.83, with_pauses, throughout))
+
+    def _colour(self, slots: int) -> Tensor:
+        """A smooth random equaliser curve, of about ±1 dB."""
+        return torch.randn(self.size, slots, 1, len(self.ripples)) @ self.ripples
+
+    def _band_limits(self) -> Tensor:
+        """A telephone line, a codec's low-pass, a small microphone's high-pass, or nothing."""
+        telephone = self._chance(0.07, 1) > 0
+        low_pass = self._uniform(5000, 8000, 1) + 9000 * self._chance(0.7, 1)
+        top = torch.where(telephone, self._uniform(3300, 4000, 1), low_pass)
+        bottom = self._uniform(20, 330, 1) * torch.where(
+            telephone, self._chance(0.6, 1), self._chance(0.08, 1)
+        )
+        return torch.sigmoid((top - self.hertz) / 40) * torch.rsqrt(1 + (bottom / (self.hertz + 1)) ** 6)
+
+
+def _gain(decibels: Tensor) -> Tensor:
+    return 10 ** (decibels / 20)
+
+
+def _at_unit_power(sources: Tensor, response: Tensor) -> Tensor:
+    """A response over CELLS as gains on the bank's rows, scaled to give each source unit power a frame."""
+    gain = torch.cat([response[..., :FINE_BINS], response], dim=-1)
+    spectrum = sources.square().mean(dim=2, keepdim=True)
+    nearly_silent = 0.01 * spectrum.sum(dim=-1).mean()
+    return gain * torch.rsqrt((spectrum * gain**2).sum(dim=-1, keepdim=True).maximum(nearly_silent))
+
+
+def _batch(sources: Tensor, roles: Tensor, orders: Tensor, *, hiss: Tensor | float) -> Batch:
+    fine, coarse = sources[..., : 2 * FINE_BINS], sources[..., 2 * FINE_BINS :]
+    real, imaginary = (fine * fine.sum(dim=1, keepdim=True)).chunk(2, dim=-1)
+    overlap = torch.cat([real + imaginary, coarse.square()], dim=-1)
+    energy = torch.linalg.vector_norm(sources.flatten(2), dim=-1) ** 2
+    return Batch(overlap.sum(dim=1).clamp(min=0) + hiss, overlap, energy, roles, orders)
