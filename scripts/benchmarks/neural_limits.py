@@ -49,7 +49,7 @@ def other_mixtures(corpora: Path) -> None:
 
 
 def with_codebooks(trial: Trial) -> list[list[float]]:
-    """SDRs of linear-VQ, of the network with its stems put in linear-VQ's order, and of a blend of the two."""
+    """SDRs of linear-VQ, of the network with its stems in linear-VQ's order, and of a blend of the two."""
     references = trial.references()
     mixture = references.sum(axis=0)
     classical = separate(mixture, RATE, trial.sources, model="linear-vq").stems

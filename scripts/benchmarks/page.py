@@ -16,7 +16,6 @@ _REPEATS = 5
 
 # Moves a control, and resolves when its result has been drawn and its sound has begun, on the audio clock.
 _TIME_GESTURE = """async ([selector, value]) => {
-  const { deck } = await import("./lab/static/deck.js");
   const frame = () => new Promise(requestAnimationFrame);
   const player = document.querySelector("sep-player");
   const [shown, voice, control] = [player.dataset.result, deck.voice, document.querySelector(selector)];
@@ -38,18 +37,18 @@ def _open(page: Page, address: str) -> None:
     page.wait_for_selector("sep-player[data-result]")
 
 
-def _listen(page: Page, address: str) -> None:
-    _open(page, address)
-    page.locator("sep-player .name").nth(1).click()
-    page.wait_for_function("async () => (await import('./lab/static/deck.js')).deck.voice")
+def _load(page: Page, **setup: object) -> None:
+    """Set the lab up, and wait until that result is playing."""
+    page.evaluate("(setup) => sepcore.lab.load(setup)", setup)
+    page.wait_for_function("!sepcore.lab.working && deck.voice?.wav === deck.track.wav")
     page.wait_for_timeout(300)
 
 
-def _choices(page: Page, address: str, query: str, control: str, value: str, first_ratio: int) -> list[float]:
+def _choices(page: Page, model: str, control: str, value: str, first_ratio: int) -> list[float]:
     """Each on a mixture of its own, so that no cache answers."""
     times = []
     for ratio in range(first_ratio, first_ratio + _REPEATS):
-        _listen(page, f"{address}?origin=mix&ratio_db={ratio / 10}&{query}")
+        _load(page, origin="mix", ratio_db=ratio / 10, model=model)
         times.append(page.evaluate(_TIME_GESTURE, [f"#{control} input[value='{value}']", None]))
     return times
 
@@ -64,32 +63,34 @@ def _drag(page: Page) -> float:
     assert box
     page.mouse.move(box["x"] + 10, box["y"] + box["height"] / 2)
     page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] + 20, box["y"], steps=150)
+    page.mouse.move(box["x"] + box["width"] + 20, box["y"], steps=60)
     began = time.perf_counter()
     page.mouse.up()
     page.wait_for_function("sepcore.lab.result.setup.kappa === 20")
     return time.perf_counter() - began
 
 
-def _gestures(page: Page, address: str) -> None:
+def _gestures(page: Page) -> None:
+    page.evaluate("async () => { window.deck = (await import('./lab/static/deck.js')).deck; }")
+    page.locator("sep-player .name").nth(1).click()
     rows = [
-        ("Mask toggle", _choices(page, address, "", "mask", "binary", 1), 0.2),
-        ("Linear-VQ, K = 500", _choices(page, address, "model=oracle", "method", "linear-vq", 11), 0.3),
-        ("Max-VQ, K = 500", _choices(page, address, "", "method", "max-vq", 21), 0.7),
+        ("Mask toggle", _choices(page, "linear-vq", "mask", "binary", 1), 0.2),
+        ("Linear-VQ, K = 500", _choices(page, "oracle", "method", "linear-vq", 11), 0.3),
+        ("Max-VQ, K = 500", _choices(page, "linear-vq", "method", "max-vq", 21), 0.7),
     ]
     for example, label, target in (("woman-man", "", 0.3), ("four-stems", ", 10 s of four-stem music", 1.5)):
-        _listen(page, f"{address}?example={example}&model=oracle&filter=anisotropic")
+        _load(page, example=example, model="oracle", filter="anisotropic")
         rows.append((f"κ{label}", _slides(page, "kappa", range(6, 6 + _REPEATS)), target))
         rows.append((f"τ{label}", _slides(page, "tau", range(1, 1 + _REPEATS)), target))
         if not label:
-            rows.append(("End of a 150-step drag of κ", [_drag(page)], 2 * target))
+            rows.append(("End of a 60-step drag of κ", [_drag(page)], 2 * target))
     header = ["Gesture to new sound and picture, s", "Median", "Slowest", "Aim"]
     table(header, [(label, median(times), max(times), target) for label, times, target in rows])
 
 
 def _wait_until_quiet(pid: int) -> None:
     """The song models are prepared in the background after the start."""
-    while psutil.Process(pid).cpu_percent(interval=1) > 20:
+    while psutil.Process(pid).cpu_percent(interval=2) > 5:
         pass
 
 
@@ -106,4 +107,4 @@ def main(corpora: Path) -> None:
                 launches.append((label, shown, target))
                 if len(launches) == 2:
                     table(["Launch to the first result on screen, s", "Measured", "Aim"], launches)
-                    _gestures(page, server.address)
+                    _gestures(page)

@@ -16,12 +16,12 @@ class Content:
 CONTENTS = {
     "woman-man": Content(
         "A woman and a man",
-        "Expect two clear voices with some leakage, and more of it in an echoing room.",
+        "Expect each voice to stand out, with some of the other left, and more in an echoing room.",
         ("female", "male"),
     ),
     "two-people": Content(
         "Any two people",
-        "Similar voices are the hardest case: expect each to stand out, not to stand alone.",
+        "Similar voices are the hardest case: expect only a partial split.",
         ("speech", "speech"),
     ),
     "speech-noise": Content(
@@ -31,7 +31,7 @@ CONTENTS = {
     ),
     "speech-music": Content(
         "Speech over music",
-        "Expect clear speech with traces of the music. Singing may count as speech.",
+        "Expect the music to be much quieter, not gone. Singing may count as speech.",
         ("speech", "music"),
     ),
     "song": Content(

@@ -104,7 +104,7 @@ class Codebook extends Panel {
       frequencies.map(([label, y]) => h("span", { style: `bottom: ${100 * y}%` }, label)),
       h("b", null, "kHz"),
     );
-    this.marker.style.transform = `translateX(${(100 * (place + 0.5)) / order.length}%)`;
+    this.marker.style.transform = `translateX(${(100 * (place + 0.5)) / order.length}cqw)`;
     this.slider.max = order.length - 1;
     if (!this.wanted.play) this.slider.value = place;
     say(

@@ -142,7 +142,7 @@ export class Lanes {
   }
 
   movePlayhead(share) {
-    for (const { playhead } of this.rows) playhead.style.transform = `translateX(${percent(share)})`;
+    for (const { playhead } of this.rows) playhead.style.transform = `translateX(${100 * share}cqw)`;
     // A value that changed all the time would keep a screen reader talking.
     if (deck.playing || !this.times) return;
     this.times.setAttribute("aria-valuenow", Math.round(100 * share));
