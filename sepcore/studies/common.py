@@ -22,6 +22,10 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 _CHECKPOINT_VERSION = 1
 
 
+def select(rows: Sequence[Row], **wanted: Any) -> list[Row]:
+    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
+
+
 def fingerprint(files: Sequence[Path]) -> str:
     """Changes when any of the files does; give it to `run_tasks` as part of `context`."""
     stats = [(file, file.stat()) for file in files]

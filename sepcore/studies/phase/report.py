@@ -8,15 +8,11 @@ import numpy as np
 
 from sepcore.audio import atomic_write
 from sepcore.errors import SepcoreError
-from sepcore.studies.common import COLOURS, Row, bootstrap
+from sepcore.studies.common import COLOURS, Row, bootstrap, select
 from sepcore.studies.phase.protocol import BASELINES, PROPOSED, WIENER
 
 _MEASURES = ("sdr", "sir", "sar")
 _SONGS_TO_RESAMPLE = 10  # fewer give too coarse an interval, so stems are resampled instead
-
-
-def _select(rows: Sequence[Row], **wanted: Any) -> list[Row]:
-    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
 
 
 def _distinct(rows: Sequence[Row], key: str) -> list[Any]:
@@ -38,7 +34,7 @@ def _interval(measure: str, rows: Sequence[Row], less: Sequence[Row] = ()) -> tu
 def _map(rows: Sequence[Row], measure: str) -> dict[tuple[float, float], float]:
     """The mean score at each (κ, τ)."""
     scores: dict[tuple[float, float], list[float]] = {}
-    for row in _select(rows, experiment="map"):
+    for row in select(rows, experiment="map"):
         if row[measure] is not None:
             scores.setdefault((row["kappa"], row["tau"]), []).append(row[measure])
     if not scores:
@@ -52,7 +48,7 @@ def best_point(rows: Sequence[Row], measure: str = "sdr") -> tuple[float, float]
 
 
 def write_summary(path: Path, rows: Sequence[Row]) -> None:
-    learning, test = _select(rows, experiment="map"), _select(rows, experiment="comparison")
+    learning, test = select(rows, experiment="map"), select(rows, experiment="comparison")
     lines = [
         "Every method reads the true sources' powers. Means over stems, with 95 % bootstrap intervals;",
         f"differences are paired. With under {_SONGS_TO_RESAMPLE} songs, stems are resampled, not songs.",
@@ -68,7 +64,7 @@ def write_summary(path: Path, rows: Sequence[Row]) -> None:
         lines.append(f"| {label} | {' | '.join(cells)} |")
 
     def at(point: tuple[float, float]) -> list[Row]:
-        return _select(learning, kappa=point[0], tau=point[1])
+        return select(learning, kappa=point[0], tau=point[1])
 
     start("Learning songs", learning, _MEASURES)
     for measure in _MEASURES:
@@ -78,7 +74,7 @@ def write_summary(path: Path, rows: Sequence[Row]) -> None:
     add("Best SIR minus best SAR", _MEASURES, at(best_point(rows, "sir")), at(best_point(rows, "sar")))
 
     measures = [name for name in (*_MEASURES, "ops", "tps", "ips", "aps") if name in test[0]]
-    methods = {name: _select(test, method=name) for name in _distinct(test, "method")}
+    methods = {name: select(test, method=name) for name in _distinct(test, "method")}
     start("Test songs", test, measures)
     add(WIENER, measures, methods[WIENER])
     for name in list(methods)[1:]:
@@ -103,7 +99,7 @@ def _maps(figure: Any, rows: Sequence[Row]) -> None:
     figure.suptitle(
         "Published Bayesian anisotropic filter on true powers: mean gain over Wiener, learning songs"
     )
-    kappas, taus = (_distinct(_select(rows, experiment="map"), key) for key in ("kappa", "tau"))
+    kappas, taus = (_distinct(select(rows, experiment="map"), key) for key in ("kappa", "tau"))
     for axes, measure in zip(figure.subplots(1, 3), _MEASURES, strict=True):
         means, best = _map(rows, measure), best_point(rows, measure)
         gains = np.array([[means[kappa, tau] for kappa in kappas] for tau in taus]) - means[0, 0]
@@ -128,13 +124,13 @@ def _maps(figure: Any, rows: Sequence[Row]) -> None:
 
 def _comparison(figure: Any, rows: Sequence[Row]) -> None:
     figure.suptitle("Mean gain over Wiener on true powers, test songs, with 95 % intervals")
-    test = _select(rows, experiment="comparison")
+    test = select(rows, experiment="comparison")
     names = _distinct(test, "method")[1:]
     colours = [COLOURS[4] if name.endswith("published") else COLOURS[0] for name in names]
     for axes, measure in zip(figure.subplots(1, 3, sharey=True), _MEASURES, strict=True):
-        wiener = _select(test, method=WIENER)
+        wiener = select(test, method=WIENER)
         means, lows, highs = np.transpose(
-            [_interval(measure, _select(test, method=name), wiener) for name in names]
+            [_interval(measure, select(test, method=name), wiener) for name in names]
         )
         axes.barh(names, means, color=colours)
         axes.hlines(names, lows, highs, color="black")
@@ -145,12 +141,12 @@ def _comparison(figure: Any, rows: Sequence[Row]) -> None:
 
 def _power_error(figure: Any, rows: Sequence[Row]) -> None:
     figure.suptitle("Mean gain over Wiener as the true powers are corrupted, test songs, with 95 % intervals")
-    test = _select(rows, experiment="error")
+    test = select(rows, experiment="error")
     errors = _distinct(test, "power_error_db")
     axes = figure.subplots()
     for name, colour, marker in zip(_distinct(test, "method")[1:], COLOURS, "os^*x", strict=False):
         pairs = (
-            [_select(test, method=each, power_error_db=error) for each in (name, WIENER)] for error in errors
+            [select(test, method=each, power_error_db=error) for each in (name, WIENER)] for error in errors
         )
         means, lows, highs = np.transpose([_interval("sdr", *pair) for pair in pairs])
         axes.plot(errors, means, color=colour, marker=marker, label=name)

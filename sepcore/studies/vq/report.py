@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sepcore.audio import atomic_write
-from sepcore.studies.common import COLOURS, Row, bootstrap
+from sepcore.studies.common import COLOURS, Row, bootstrap, select
 from sepcore.studies.vq.protocol import MODELS, NOISE_DB
 
 _MEASURES = ("sdr", "sir", "sar")
@@ -18,10 +18,6 @@ _SERIES = {
     "Linear-VQ with sepcore's additions": {"method": "sepcore", "model": MODELS[0]},
 }
 _LINEAR, _MAX = _SERIES["Linear-VQ"], _SERIES["Max-VQ"]
-
-
-def _select(rows: Sequence[Row], **wanted: Any) -> list[Row]:
-    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
 
 
 def _values(rows: Sequence[Row], measure: str) -> np.ndarray:
@@ -53,19 +49,19 @@ def write_summary(path: Path, rows: Sequence[Row]) -> None:
             cells.append("{:.2f} [{:.2f}, {:.2f}]".format(*interval) if interval else "undefined")
         lines.append(f"| {label} | {' | '.join(cells)} |")
 
-    clean = _select(rows, method="published", noise_db=None)
-    add("Continuous − binary mask", _select(clean, mask="continuous"), _select(clean, mask="binary"))
+    clean = select(rows, method="published", noise_db=None)
+    add("Continuous − binary mask", select(clean, mask="continuous"), select(clean, mask="binary"))
     for size in sizes:
-        sized = _select(clean, size=size, mask="continuous")
-        add(f"Linear − max, K = {size}", _select(sized, **_LINEAR), _select(sized, **_MAX))
-    largest = _select(rows, size=sizes[-1], mask="continuous")
+        sized = select(clean, size=size, mask="continuous")
+        add(f"Linear − max, K = {size}", select(sized, **_LINEAR), select(sized, **_MAX))
+    largest = select(rows, size=sizes[-1], mask="continuous")
     for noise_db in (None, *NOISE_DB):
-        noisy = _select(largest, noise_db=noise_db)
+        noisy = select(largest, noise_db=noise_db)
         condition = f"K = {sizes[-1]}" + ("" if noise_db is None else f", noise at {noise_db} dB SNR")
         for title, series in _SERIES.items():
-            add(f"{title}, {condition}", _select(noisy, **series))
+            add(f"{title}, {condition}", select(noisy, **series))
         if noise_db is not None:
-            add(f"Linear − max, {condition}", _select(noisy, **_LINEAR), _select(noisy, **_MAX))
+            add(f"Linear − max, {condition}", select(noisy, **_LINEAR), select(noisy, **_MAX))
     with atomic_write(path) as temporary:
         temporary.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
@@ -100,8 +96,8 @@ def _boxes(axes: Any, samples: Sequence[np.ndarray], shift: float, colour: str, 
 
 def _masks(figure: Any, rows: Sequence[Row], sizes: Sequence[int]) -> None:
     figure.suptitle("Continuous mask minus binary mask, both models as published")
-    clean = _select(rows, method="published", noise_db=None)
-    pairs = [[_select(clean, size=size, mask=mask) for mask in ("continuous", "binary")] for size in sizes]
+    clean = select(rows, method="published", noise_db=None)
+    pairs = [[select(clean, size=size, mask=mask) for mask in ("continuous", "binary")] for size in sizes]
     for axes, measure in zip(figure.subplots(1, 3), _MEASURES, strict=True):
         _boxes(axes, [_values(a, measure) - _values(b, measure) for a, b in pairs], 0, COLOURS[5], widths=0.5)
         axes.axhline(0, color="grey", linewidth=1)
@@ -112,7 +108,7 @@ def _masks(figure: Any, rows: Sequence[Row], sizes: Sequence[int]) -> None:
 def _models(figure: Any, rows: Sequence[Row], sizes: Sequence[int]) -> None:
     figure.set_figheight(6.5)
     figure.suptitle("Median scores with the continuous mask, by pitch of target and interferer")
-    clean = _select(rows, noise_db=None, mask="continuous")
+    clean = select(rows, noise_db=None, mask="continuous")
     groups = sorted({row["registers"] for row in clean})
     grid = figure.subplots(3, len(groups), sharex=True, sharey="row", squeeze=False)
     for (row, measure), (column, group) in product(enumerate(_MEASURES), enumerate(groups)):
@@ -121,7 +117,7 @@ def _models(figure: Any, rows: Sequence[Row], sizes: Sequence[int]) -> None:
             chosen = {
                 size: found
                 for size in sizes
-                if (found := _select(clean, registers=group, size=size, **series))
+                if (found := select(clean, registers=group, size=size, **series))
             }
             medians = [np.nanmedian(_values(found, measure)) for found in chosen.values()]
             axes.plot(list(chosen), medians, color=colour, marker=marker, label=title)
@@ -133,11 +129,11 @@ def _models(figure: Any, rows: Sequence[Row], sizes: Sequence[int]) -> None:
 
 def _noise(figure: Any, rows: Sequence[Row], sizes: Sequence[int]) -> None:
     figure.suptitle(f"White noise added, K = {sizes[-1]}, continuous mask")
-    largest = _select(rows, size=sizes[-1], mask="continuous")
+    largest = select(rows, size=sizes[-1], mask="continuous")
     levels = (None, *NOISE_DB)
     for axes, measure in zip(figure.subplots(1, 4), (*_MEASURES, "snr"), strict=True):
         for number, (title, series) in enumerate(_SERIES.items()):
-            samples = [_values(_select(largest, noise_db=level, **series), measure) for level in levels]
+            samples = [_values(select(largest, noise_db=level, **series), measure) for level in levels]
             _boxes(axes, samples, 0.26 * (number - 1), COLOURS[number], widths=0.22, label=title)
         axes.set_xticks(range(len(levels)), ["none", *NOISE_DB])
         axes.set(xlabel="Input SNR (dB)", ylabel=f"{measure.upper()} (dB)")
