@@ -44,9 +44,8 @@ def older_stems(paths: Sequence[Path]) -> None:
     # Compared as files, because some disks change a name's case or accents.
     older = [file for file in sorted(folder.glob("[1-8]-*.wav")) if not any(map(file.samefile, paths))]
     if older:
-        report(
-            f"{str(folder)!r} also holds stems of an earlier run: {', '.join(repr(file.name) for file in older)}."
-        )
+        names = ", ".join(repr(file.name) for file in older)
+        report(f"{str(folder)!r} also holds stems of an earlier run: {names}.")
 
 
 def swapped_order(results: Sequence[Scores]) -> None:

@@ -30,5 +30,4 @@ def get_model(name: str) -> Model:
 
 def best_model(sources: Sequence[Source]) -> Model:
     """The model that scores highest on these trained sources."""
-    neural = MODELS.get("neural")
-    return neural if neural and neural.objection(sources) is None else MODELS["linear-vq"]
+    return neural.NEURAL if neural.NEURAL.objection(sources) is None else vq.LINEAR_VQ

@@ -104,10 +104,9 @@ class Routes:
             "/jobs/train": self.train,
             "/jobs/export": partial(self.job, self.jobs, export.export_zip),
             "/jobs/whole": partial(self.job, self.long_jobs, export.whole_file),
-        } | {
-            f"/jobs/sweep/{kind}": partial(self.job, self.jobs, partial(sweeps.sweep, kind))
-            for kind in sweeps.SWEEPS
         }
+        for kind in sweeps.SWEEPS:
+            posts[f"/jobs/sweep/{kind}"] = partial(self.job, self.jobs, partial(sweeps.sweep, kind))
         return Starlette(
             routes=[
                 *(Route(path, _answering(handle), methods=["POST"]) for path, handle in posts.items()),
