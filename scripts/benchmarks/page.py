@@ -90,7 +90,7 @@ def _gestures(page: Page) -> None:
 
 def _wait_until_quiet(pid: int) -> None:
     """The song models are prepared in the background after the start."""
-    while psutil.Process(pid).cpu_percent(interval=2) > 5:
+    while psutil.Process(pid).cpu_percent(interval=2) > 25:
         pass
 
 

@@ -1,4 +1,4 @@
-"""Why published linear-VQ suffers more from white noise than max-VQ, against the paper's finding."""
+"""Why published linear-VQ loses its lead over max-VQ in white noise, against the paper's finding."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -29,7 +29,7 @@ async function shelve(voice) {
 
 class Trainer extends Panel {
   build() {
-    this.name = h("input", { type: "text", maxlength: 40, placeholder: "Ada, my guitar, the fan…" });
+    this.name = h("input", { type: "text", maxlength: 40, placeholder: "such as Ada, or my guitar" });
     this.task = new Task();
     this.outcome = h("p.notice", { role: "status", "data-kind": "prompt" });
     const recorder = new Recorder((file) => this.train([file]));
