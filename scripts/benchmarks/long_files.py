@@ -1,6 +1,7 @@
 """Time and peak memory of `sepcore separate` on one and on ten minutes of 44.1 kHz stereo."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -41,14 +42,17 @@ def _measure(folder: Path, seconds: int, model: str, options: Sequence[str]) -> 
         "estimates": ("--estimate", stems),
         "nothing": ("", ()),
     }[MODELS[model].needs]
+    out = folder / "stems"
     line = [sys.executable, "-m", "sepcore", "separate", str(folder / f"mixture-{seconds}.wav")]
-    line += ["--out", str(folder), "--model", model, *options, *(f"{option}={value}" for value in values)]
+    line += ["--out", str(out), "--model", model, *options, *(f"{option}={value}" for value in values)]
     start = time.perf_counter()
     process = subprocess.Popen(line, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{line} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    elapsed = time.perf_counter() - start
+    shutil.rmtree(out)
+    return elapsed, usage.ru_maxrss / 1024
 
 
 def main(corpora: Path) -> None:

@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from scripts.neural.bank import Bank
 from scripts.neural.network import CELLS, FINE_BINS, POOL
 from scripts.neural.recipes import Recipes
-from sepcore.models.neural.network import ROLES, SLOTS
+from sepcore.models.neural.network import ROLES, SLOTS, VOICES
 from sepcore.stft import MODEL_FFT, MODEL_RATE
+
+FORMANT_SHIFT = 0.07  # at most, as a share of the frequency
+SWELL_DB = 2.5
 
 
 class Batch(NamedTuple):
@@ -42,6 +46,9 @@ class Mixer:
         octaves = torch.log1p(self.hertz / 150) / math.log1p(MODEL_RATE / 2 / 150)
         ripples = torch.arange(1, 13)[:, None]
         self.ripples = torch.cos(torch.pi * ripples * octaves) / ripples**0.8
+        # Averages the power over about 400 Hz, which hides the harmonics and leaves the formants.
+        nearness = torch.exp(-0.5 * ((self.hertz[:, None] - self.hertz) / 170) ** 2)
+        self.smoother = nearness / (torch.where(bins < FINE_BINS, 1.0, POOL) @ nearness)
 
     def plain(self) -> Batch:
         """Sources of equal power with no augmentation, for validation."""
@@ -54,6 +61,8 @@ class Mixer:
         sources, roles, orders = self._pick()
         asked = (roles > 0)[..., None, None]
         voice = asked & (roles != ROLES.index("background"))[..., None, None]
+        if (stranger := (roles > len(VOICES))[..., None, None]).any():
+            sources *= self._new_delivery(sources, stranger)
         sources = self._vary_backgrounds(sources, voice)
         # Often the voices share one microphone, so that colour alone cannot tell them apart.
         own_colour = self._colour(SLOTS) * torch.where(voice, 2 * self._chance(0.4, 1), 5)
@@ -82,6 +91,17 @@ class Mixer:
 
     def _chance(self, probability: float, slots: int = SLOTS) -> Tensor:
         return (self._uniform(0, 1, slots) < probability).float()
+
+    def _new_delivery(self, sources: Tensor, may_shift: Tensor) -> Tensor:
+        """Gains that move the formants and the stresses, so that no clip is learnt by heart."""
+        real, imaginary, coarse = sources.square().split([FINE_BINS, FINE_BINS, CELLS - FINE_BINS], dim=-1)
+        envelope = torch.cat([real + imaginary, coarse], dim=-1) @ self.smoother + 1e-8
+        shift = 1 + self._uniform(-FORMANT_SHIFT, FORMANT_SHIFT) * self._chance(0.7) * may_shift
+        origin = torch.searchsorted(self.hertz, self.hertz * shift).clamp(max=CELLS - 1)
+        gain = (envelope.gather(-1, origin.expand_as(envelope)) / envelope).sqrt().clamp(0.25, 4)
+        knots = torch.randn(self.size, SLOTS, self.frames // 24 + 2) * SWELL_DB * self._chance(0.7)[..., 0]
+        gain *= _gain(functional.interpolate(knots, self.frames, mode="linear"))[..., None]
+        return torch.cat([gain[..., :FINE_BINS], gain], dim=-1)
 
     def _vary_backgrounds(self, sources: Tensor, voice: Tensor) -> Tensor:
         """There are few noises, so some are struck like a clock or a drum, and some joined by a second."""

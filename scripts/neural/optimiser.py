@@ -1,12 +1,12 @@
-"""SOAP: Adam in the eigenbasis of each matrix's gradient covariances. It costs a sixth of a step."""
+"""SOAP: Adam in the eigenbasis of each matrix's gradient covariances."""
 
 import torch
 from torch import Tensor, nn
 
 MOMENTUM, SQUARES, COVARIANCE = 0.93, 0.99, 0.95
-WEIGHT_DECAY = 0.03
-LARGEST_SIDE = 512  # a longer side stays unrotated
-STEPS_A_BASIS = 30
+WEIGHT_DECAY = 0.04
+LARGEST_SIDE = 600  # a longer side stays unrotated
+STEPS_A_BASIS = 40
 
 
 class Matrix:
@@ -31,7 +31,7 @@ class Matrix:
                 self.bases[side] = torch.linalg.eigh(covariance.double()).eigenvectors.flip(1).float()
                 continue
             old = self.bases[side]
-            grown = covariance @ old
+            grown = (covariance.double() @ old.double()).float()
             order = (grown * old).sum(dim=0).argsort(descending=True)
             self.bases[side] = torch.linalg.qr((grown / (grown.abs().max() + 1e-30) + 1e-7 * old)[:, order]).Q
             turn = self.bases[side].T @ old

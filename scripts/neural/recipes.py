@@ -24,7 +24,7 @@ _EVERY_TASK = [
     for voices in itertools.combinations_with_replacement((NAMED, FEMALE, MALE, ANYONE), count)
 ]
 # Each network's tasks, with their weights. `sepcore.models.neural.network.network_for` picks among them.
-_NAMED_TASKS: dict[Task, float] = {(NAMED, NAMED): 32, (NAMED, NAMED, NAMED): 3}
+_NAMED_TASKS: dict[Task, float] = {(NAMED, NAMED): 36, (NAMED, NAMED, NAMED): 4}
 _BACKGROUND_TASKS: dict[Task, float] = {(ANYONE, BACKGROUND): 22, (NAMED, BACKGROUND): 1}
 _STRANGER_TASKS: dict[Task, float] = dict.fromkeys(_EVERY_TASK, 0.04) | {
     (ANYONE, SAME_SEX): 19,

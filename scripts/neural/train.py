@@ -3,9 +3,9 @@
     python -m scripts.neural.train PACK.zip RUN_FOLDER shared --minutes 30
     python -m scripts.neural.train PACK.zip RUN_FOLDER voices --minutes 15
 
-"shared" learns every task. The three networks that ship each start from it, if it is in the folder.
-The learning rate follows the clock, so any machine ends with it at zero; --steps follows the step count
-instead, for a run that the seed alone decides. Running the command again resumes from RUN_FOLDER.
+"shared" learns every task at a steady rate. The three networks that ship each start from it, if it is in
+the folder. Their learning rate follows the clock, so any machine ends with it at zero; --steps follows the
+step count instead, for a run that the seed alone decides. Running a command again resumes from RUN_FOLDER.
 """
 
 import argparse
@@ -22,28 +22,37 @@ from scripts.neural.optimiser import Optimiser
 from scripts.neural.recipes import ORDERS, TRAINING_TASKS, VALIDATION_TASKS, draw_recipes
 from sepcore.models.neural.network import SLOTS
 
-PEAK_RATE = 2e-3
+PEAK_RATE = 1.6e-3
 WARM_UP_STEPS = 30
-DECAY_SHARE = 0.9  # of the run, at its end
 # (mixtures, frames) of successive steps. Short ones give variety; long ones teach it to keep a voice.
 SHAPES = ((16, 128), (10, 256), (16, 128), (5, 512))
-REPORT_SECONDS = 120
+REPORTS = 12  # each with a checkpoint
+NAMED_SHARE = 0.12  # how often a bundled voice stands in for a stranger
 
 
-def error_db(network: Network, batch: Batch, *, floor: float) -> Tensor:
+def error_db(network: Network, batch: Batch, orders: Tensor, *, floor: float) -> Tensor:
     """Each mixture's mean error under the best order that its roles allow: permutation-invariant training.
 
-    0 dB is one source's power. The `floor`, a share of the mixture's power, stops easy mixtures from taking over.
+    0 dB is one source's power. `floor`, a share of the mixture's, stops easy mixtures from taking over.
     """
-    masks = network.cell_masks(batch.power, batch.roles).flatten(2)
-    kept = masks.square() @ batch.power.flatten(1)[..., None]
+    with torch.autocast(batch.power.device.type, torch.bfloat16):
+        masks = network.cell_masks(batch.power, batch.roles).flatten(2)
+    kept = (masks * masks * batch.power.flatten(1)[:, None]).sum(dim=-1, keepdim=True)
     errors = kept - 2 * masks @ batch.overlap.flatten(2).mT + batch.energy[:, None]  # (batch, slot, source)
     errors = errors.clamp(min=0) + floor * batch.energy.sum(dim=1)[:, None, None]
     decibels = 10 * torch.log10(errors / batch.power.shape[1] + 1e-6)
     asked = (batch.roles > 0).float()
     decibels = decibels * (asked / asked.sum(dim=1, keepdim=True))[..., None]
-    totals = decibels[:, torch.arange(SLOTS), torch.tensor(ORDERS)].sum(dim=-1)
+    totals = decibels[:, torch.arange(SLOTS), orders].sum(dim=-1)
     return totals.masked_fill(~batch.orders, torch.inf).amin(dim=1)
+
+
+@torch.no_grad()
+def validate(network: Network, batches: dict[str, Batch], orders: Tensor) -> str:
+    network.eval()
+    medians = {name: -error_db(network, batch, orders, floor=0).median() for name, batch in batches.items()}
+    network.train()
+    return ", ".join(f"{name} {median:.2f}" for name, median in medians.items())
 
 
 def load_bank(pack: Path, split: str, run: Path) -> Bank:
@@ -84,11 +93,14 @@ def main() -> None:
     if device == "cuda":
         torch.set_default_device(device)
     torch.set_flush_denormal(True)
+    torch.backends.cudnn.benchmark = True
+    torch.set_float32_matmul_precision("medium")
+    orders = torch.tensor(ORDERS)
     bank, held_out = (each._replace(frames=each.frames.to(device)) for each in banks)
 
     torch.manual_seed(0)
     validation = {
-        name: Mixer(held_out, draw_recipes(held_out, {task: 1}, 500, seed=0, named_share=0), 48, 256).plain()
+        name: Mixer(held_out, draw_recipes(held_out, {task: 1}, 500, seed=0, named_share=0), 96, 256).plain()
         for name, task in VALIDATION_TASKS.items()
     }
     torch.manual_seed(arguments.seed)
@@ -102,40 +114,33 @@ def main() -> None:
         network.load_state_dict(torch.load(shared, map_location=device)["network"])
     seed = arguments.seed + steps  # a resumed run must not see the same mixtures again
     torch.manual_seed(seed)
-    recipes = draw_recipes(bank, TRAINING_TASKS[arguments.network], 100_000, seed=seed, named_share=0.06)
+    recipes = draw_recipes(
+        bank, TRAINING_TASKS[arguments.network], 100_000, seed=seed, named_share=NAMED_SHARE
+    )
     mixers = [Mixer(bank, recipes, size * arguments.batch_scale, frames) for size, frames in SHAPES]
-    turn_share = 0.35 if arguments.network == "strangers" else 0.18
+    turn_share = 0.33 if arguments.network == "strangers" else 0.15
     optimiser = Optimiser(network)
 
     def progress() -> float:
         return steps / arguments.steps if arguments.steps else seconds / 60 / arguments.minutes
 
-    origin, reported, losses = time.monotonic() - seconds, seconds, []
+    origin, reported, losses = time.monotonic() - seconds, int(REPORTS * progress()), []
     while progress() < 1:
         network.zero_grad()
         batch = mixers[steps % len(mixers)].augmented(turn_share=turn_share)
-        loss = error_db(network, batch, floor=0.008).mean()
-        if not loss.isfinite():
-            raise SystemExit(f"The loss is {loss} at step {steps}; the last checkpoint is kept.")
+        loss = error_db(network, batch, orders, floor=0.008).mean()
         loss.backward()
-        optimiser.step(
-            PEAK_RATE * min(1, (optimiser.steps + 1) / WARM_UP_STEPS, (1 - progress()) / DECAY_SHARE)
-        )
-        losses.append(loss.item())
+        decay = 1 if arguments.network == "shared" else 1 - progress()
+        optimiser.step(PEAK_RATE * min((optimiser.steps + 1) / WARM_UP_STEPS, decay))
+        losses.append(loss.detach())  # reading it now would make the CPU wait for the GPU
         steps, seconds = steps + 1, time.monotonic() - origin
-        if progress() >= 1 or seconds - reported > REPORT_SECONDS:
+        if int(REPORTS * progress()) > reported:
+            if not (loss := torch.stack(losses).mean()).isfinite():
+                raise SystemExit(f"The loss is {loss} at step {steps}; the last checkpoint is kept.")
             save(checkpoint, {"network": network.state_dict(), "steps": steps, "seconds": seconds})
-            with torch.no_grad():
-                scores = [
-                    f"{name} {-error_db(network, batch, floor=0).median():.2f}"
-                    for name, batch in validation.items()
-                ]
-            print(
-                f"{progress():.0%}, step {steps}, loss {sum(losses) / len(losses):.2f}; validation SNR:",
-                *scores,
-                flush=True,
-            )
-            reported, losses = seconds, []
+            scores = validate(network, validation, orders)
+            print(f"{progress():.0%}, step {steps}, loss {loss:.2f}; validation SNR: {scores}", flush=True)
+            reported, losses = int(REPORTS * progress()), []
 
 
 if __name__ == "__main__":
