@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sepcore import SepcoreError, separate
+from sepcore import SepcoreError, separate, train
 from sepcore.audio import resample
 from sepcore.catalog import load_source
 from sepcore.examples import load_example, utterances
 from sepcore.metrics import evaluate
 from sepcore.mixing import mix
-from sepcore.models.neural import network, tracking
+from sepcore.models.neural import guided, network, tracking
 from sepcore.models.neural.roles import allowed_orders, roles_of
 
 RATE = 16_000
@@ -167,9 +167,53 @@ def test_what_it_cannot_do_is_refused_or_left_to_the_codebooks(pair, sources, ca
     assert separate(pair[0, :2000], RATE, sources).settings.model == "linear-vq"
 
 
+def as_a_users(name, called="mine"):
+    return replace(load_source(name), name=called, bundled=False)
+
+
+@pytest.fixture(scope="module")
+def briefly_trained():
+    return [train(utterances(voice)[4:], RATE, name=voice) for voice in ("allison", "nsh")]
+
+
+def test_trained_voices_guide_the_network_past_linear_vq(pair, briefly_trained):
+    assert separate(pair[0, :2000], RATE, briefly_trained).settings.model == "neural"
+    classical = sdr(pair, briefly_trained, model="linear-vq")
+    assert (sdr(pair, briefly_trained) > classical + 0.5).all()
+    assert (sdr(pair[::-1], briefly_trained[::-1]) > classical[::-1] + 0.5).all()
+
+
+def test_trained_instruments_lose_nothing_to_the_network():
+    song, rate = load_example("guitar")
+    early, late = np.array_split(resample(song.references[:, 0], rate, RATE), [6 * RATE], axis=1)
+    sources = [train(clip, RATE, name="instrument") for clip in early]
+    assert sdr(late, sources).mean() > sdr(late, sources, model="linear-vq").mean() - 0.3
+
+
+def test_a_guess_counts_only_where_it_agrees_and_in_the_codebooks_order():
+    classical, unrelated = np.random.default_rng(0).random((2, 1500, 40), np.float32)
+    sharper = classical.round()
+    guess = np.concatenate([sharper[:500], 1 - sharper[500:1000], unrelated[1000:]])
+    blended = guided.blend(classical, guess, guided.agreement(classical, guess, np.ones_like(guess)))
+    for agreeing in (slice(0, 300), slice(700, 800)):
+        np.testing.assert_allclose(blended[agreeing], (classical + sharper)[agreeing] / 2, atol=1e-6)
+    np.testing.assert_array_equal(blended[1200:], classical[1200:])
+
+
+@pytest.mark.parametrize(("level", "rate"), [(0, RATE), (1, 8_000), (1e-6, 44_100)])
+def test_guided_stems_add_up_even_in_silence(pair, briefly_trained, level, rate):
+    mixture = level * resample(np.pad(pair.sum(axis=0)[:RATE], RATE), RATE, rate)
+    stems = separate(mixture, rate, briefly_trained).stems
+    np.testing.assert_allclose(stems.sum(axis=0), mixture, atol=1e-6 * level)
+
+
 def test_a_users_source_is_not_taken_for_the_bundled_one_of_its_name(pair):
-    sources = [replace(load_source("allison"), bundled=False), "nsh"]
-    with pytest.raises(SepcoreError, match="trained sources"):
+    assert sdr(pair, [as_a_users("allison", "nsh"), as_a_users("nsh", "allison")]).min() > 6
+
+
+def test_three_sources_with_a_trained_one_are_left_to_the_codebooks(pair):
+    sources = [as_a_users("allison"), "june", "nsh"]
+    with pytest.raises(SepcoreError, match="at most two"):
         separate(pair[0], RATE, sources, model="neural")
     assert separate(pair[0, :2000], RATE, sources).settings.model == "linear-vq"
 

@@ -30,8 +30,6 @@ def scores(trial: Trial, **settings: Any) -> tuple[list[float], float]:
 
     Stems count in the order asked for, unless one source is named for all of them.
     """
-    if settings.get("model") == "neural" and not all(isinstance(source, str) for source in trial.sources):
-        trial = trial.as_strangers()  # the networks cannot use a user's trained voices
     references = trial.references()
     mixture = references.sum(axis=0)
     start = time.process_time()

@@ -11,13 +11,15 @@ from scipy.signal import butter, sosfilt
 from scripts.benchmarks import _trials as trials
 from scripts.benchmarks._trials import RATE, Trial
 from scripts.benchmarks.common import table
-from scripts.benchmarks.neural import run
+from scripts.benchmarks.neural import run, scores
 from sepcore.metrics import evaluate
-from sepcore.models.neural.network import VOICES
+from sepcore.models.neural import NEURAL, tracking
+from sepcore.models.neural.network import BINS, VOICES
 from sepcore.pipeline import separate
+from sepcore.source import Source
+from sepcore.stft import power
 
 CONVERSATION_SECONDS = 150
-NETWORK_WEIGHT = 0.3  # the best of 0.3, 0.5 and 0.7 on utterances kept out of the voices' training
 
 
 def by_telephone(row: Sequence[Trial]) -> list[Trial]:
@@ -48,15 +50,36 @@ def other_mixtures(corpora: Path) -> None:
     )
 
 
-def with_codebooks(trial: Trial) -> list[list[float]]:
-    """SDRs of linear-VQ, of the network with its stems in linear-VQ's order, and of a blend of the two."""
+def sample_of(source: Source, mean_power: float) -> tracking.Sample:
+    """A likely run of a trained voice's codewords, so clear that no part of the mixture replaces it."""
+    book, random = source.codebook("linear"), np.random.default_rng(0)
+    walk = [book.priors.argmax()]
+    while len(walk) < 2 * tracking.SAMPLE:
+        counts = (book.transitions[walk[-1]] + 0.1 * book.priors).astype(float)
+        walk.append(random.choice(book.size, p=counts / counts.sum()))
+    spectra = book.codewords[walk, :BINS] ** 2
+    return tracking.Sample(spectra * (mean_power / spectra.mean()), 1e30)
+
+
+def conditioned(mixture: np.ndarray, sources: Sequence[Source]) -> np.ndarray:
+    """Stems from the network after it has heard each trained voice alone."""
+    transform = NEURAL.transform(RATE, False)
+    spectrum = transform.forward(mixture)
+    heard = power(spectrum[:, :BINS])
+    samples = {stem: sample_of(source, heard.mean() / 2) for stem, source in enumerate(sources)}
+    masks = tracking.follow(heard, ("speech", "speech"), samples)
+    return transform.inverse(np.pad(masks, ((0, 0), (0, 0), (0, 1))) * spectrum, len(mixture))
+
+
+def ways_to_use_training(trial: Trial) -> list[list[float]]:
     references = trial.references()
-    mixture = references.sum(axis=0)
-    classical = separate(mixture, RATE, trial.sources, model="linear-vq").stems
-    stems = separate(mixture, RATE, trial.as_strangers().sources, model="neural").stems
-    ordered = max(stems, stems[::-1], key=lambda order: np.vdot(order, classical))
-    blend = NETWORK_WEIGHT * ordered + (1 - NETWORK_WEIGHT) * classical
-    return [[each.sdr for each in evaluate(references, found)] for found in (classical, ordered, blend)]
+    stems = conditioned(references.sum(axis=0), trial.sources)
+    return [
+        scores(trial, model="linear-vq")[0],
+        scores(trial.as_strangers(), model="neural")[0],
+        [each.sdr for each in evaluate(references, stems)],
+        scores(trial, model="neural")[0],
+    ]
 
 
 def trained_voices(corpora: Path) -> None:
@@ -66,9 +89,9 @@ def trained_voices(corpora: Path) -> None:
         "30 s each": short,
         "30 s each, then a room": trials.in_a_room(short),
     }
-    medians = {name: np.median(list(map(with_codebooks, row)), axis=(0, 2)) for name, row in rows.items()}
+    medians = {name: np.median(list(map(ways_to_use_training, row)), (0, 2)) for name, row in rows.items()}
     table(
-        ["Trained on", "Linear-VQ", "Network, ordered by linear-VQ", "Blend"],
+        ["Trained on", "Linear-VQ", "Network alone", "Network, conditioned", "Network, guided (`neural`)"],
         [(name, *(f"{sdr:.1f}" for sdr in own)) for name, own in medians.items()],
     )
 

@@ -13,6 +13,14 @@ from tests.browser.driver import CLASSROOM, MICROPHONE_HZ, Driver
 PATIENCE_MS = 90_000  # only a failing test waits this long
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker runs them all, so that only one server and one Chromium start."""
+    for item in items:
+        if item.path.parent.name == "browser":
+            item.add_marker(pytest.mark.xdist_group("browser"))
+
+
 @pytest.fixture(scope="package")
 def server():
     with serve(env={"SEPCORE_HOSTED": "1"}) as server:

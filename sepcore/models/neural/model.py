@@ -1,6 +1,7 @@
 """The network's masks as powers for any filter."""
 
 from sepcore.models.base import Estimate, Model, Scene
+from sepcore.models.neural.guided import guided_masks
 from sepcore.models.neural.network import BINS
 from sepcore.models.neural.roles import objection, roles_of
 from sepcore.models.neural.tracking import follow
@@ -8,9 +9,11 @@ from sepcore.stft import model_transform
 
 
 def _estimate(scene: Scene) -> Estimate:
-    samples = scene.memory.setdefault("voice samples", {})
     power = scene.band[:, :BINS] ** 2
-    masks = follow(power, roles_of(scene.sources), samples)
+    if all(source.bundled for source in scene.sources):
+        masks = follow(power, roles_of(scene.sources), scene.memory.setdefault("voice samples", {}))
+    else:
+        masks = guided_masks(scene)
     # The masks were trained as the continuous filter applies them: as shares of the power.
     return Estimate(scene.widen(masks * power))
 
@@ -18,7 +21,7 @@ def _estimate(scene: Scene) -> Estimate:
 NEURAL = Model(
     name="neural",
     title="Neural",
-    summary="Small networks that also know strangers, and speech in noise or music.",
+    summary="Small networks for strangers, speech in noise or music, and two trained voices.",
     needs="sources",
     estimate=_estimate,
     transform=lambda rate, _: model_transform(rate, window="hann"),

@@ -34,7 +34,9 @@ def allowed_orders(roles: Sequence[str]) -> list[list[int]]:
 
 def objection(sources: Sequence[Source]) -> str | None:
     if not all(source.bundled for source in sources):
-        return "The neural model cannot use trained sources. Choose linear-vq, or name the source speech."
+        if len(sources) > 2:
+            return "With trained sources, the neural model separates at most two. Choose linear-vq."
+        return None
     if len(sources) > SLOTS:
         return f"The neural model separates at most {SLOTS} sources, not {len(sources)}. Choose linear-vq."
     if sum(_role(source) == "background" for source in sources) > 1:
