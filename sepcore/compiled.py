@@ -1,6 +1,9 @@
 """Compiling kernels and spreading them over the cores."""
 
+import atexit
 import os
+import shutil
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -19,15 +22,23 @@ WORKERS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity"
 _pool = ThreadPoolExecutor(WORKERS, thread_name_prefix="sepcore-kernel")
 
 
+def _ensure_a_cache_folder() -> None:
+    """numba refuses our kernels, and librosa's, if it can write neither beside them nor at home."""
+    try:
+        for function in (_ensure_a_cache_folder, numba.njit):  # one of ours, and one of a library
+            numba.njit(cache=True)(function)
+    except RuntimeError:
+        os.environ["NUMBA_CACHE_DIR"] = folder = tempfile.mkdtemp(prefix="sepcore-kernels-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        numba.config.reload_config()
+
+
+_ensure_a_cache_folder()
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile at first use, release the GIL, and keep the machine code between runs."""
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
-    try:
-        compiled.enable_caching()
-    except RuntimeError:
-        # Neither the install folder nor the user's cache folder is writable: compile on each start.
-        return compiled
-    return compiled
+    return numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", cache=True)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
