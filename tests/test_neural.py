@@ -192,12 +192,13 @@ def test_trained_instruments_lose_nothing_to_the_network():
 
 def test_a_guess_counts_only_where_it_agrees_and_in_the_codebooks_order():
     classical, unrelated = np.random.default_rng(0).random((2, 1500, 40), np.float32)
-    sharper = classical.round()
+    sharper = 0.1 + 0.8 * classical.round()
     guess = np.concatenate([sharper[:500], 1 - sharper[500:1000], unrelated[1000:]])
-    blended = guided.blend(classical, guess, guided.agreement(classical, guess, np.ones_like(guess)))
+    blended = guided.blend(classical, guess, guided.agreement(classical, guess, np.ones_like(guess)), 1)
+    odds = (classical / (1 - classical)) ** 0.5 * (sharper / (1 - sharper)) ** 0.6
     for agreeing in (slice(0, 300), slice(700, 800)):
-        np.testing.assert_allclose(blended[agreeing], (classical + sharper)[agreeing] / 2, atol=1e-6)
-    np.testing.assert_array_equal(blended[1200:], classical[1200:])
+        np.testing.assert_allclose(blended[agreeing], (odds / (1 + odds))[agreeing], atol=0.02)
+    np.testing.assert_allclose(blended[1200:], classical[1200:], atol=0.003)
 
 
 @pytest.mark.parametrize(("level", "rate"), [(0, RATE), (1, 8_000), (1e-6, 44_100)])

@@ -27,7 +27,7 @@ def main(corpora: Path) -> None:
                 ["`sepcore --help`", command("--help")],
                 ["`sepcore train` on 60 s", command("train", audio, "--out", out, "--overwrite")],
                 [
-                    "`train()` on 60 s, as the page calls it",
+                    "`train()` on 60 s, in a running program",
                     best_time(lambda: train(minute, 16_000, name="a"), 3),
                 ],
             ],

@@ -22,7 +22,8 @@ FILTERS: dict[str, dict[str, Any]] = {
     "consistent": {"filter": "consistent"},
     "anisotropic, then consistent": {"filter": "anisotropic", "consistent": True},
 }
-FILTER_TRIALS = 5  # of each row, for the filters of the classical models
+FILTER_TRIALS = 5  # of each row
+WORTHWHILE_DB = 0.1  # what a slower filter must gain on the continuous one to count as better
 
 
 def scores(trial: Trial, **settings: Any) -> tuple[list[float], float]:
@@ -60,7 +61,10 @@ def compare_filters(rows: dict[str, list[Trial]]) -> dict[str, str]:
     print(f"Mean change of SDR from the continuous filter, dB, on {len(few)} mixtures from all rows\n")
     changes = [(model, *(f"{mean - own[0]:+.2f}" for mean in own[1:])) for model, own in means.items()]
     table(["Model", *list(FILTERS)[1:]], changes)
-    return {model: list(FILTERS)[int(np.argmax(own))] for model, own in means.items()}
+    return {
+        model: list(FILTERS)[int(np.argmax([own[0] + WORTHWHILE_DB, *own[1:]]))]
+        for model, own in means.items()
+    }
 
 
 def compare_models(rows: dict[str, list[Trial]], filters: dict[str, str]) -> None:

@@ -13,6 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 import sepcore
 from sepcore.errors import SepcoreError
 from sepcore.ui.terms import HOSTED, LOCAL, Terms
@@ -90,6 +92,8 @@ def _serve(folder: Path, terms: Terms, options: dict[str, Any]) -> None:
     except OSError as error:
         where = f"{options['server_name']}, port {options['server_port'] or 7860}"
         raise SepcoreError(f"Cannot listen on {where}: it is in use, or is not this computer's.") from error
+    # BLAS's threads spin after each product, and take a core from the kernels and the browser.
+    threadpool_limits(1, "blas")
     gc.freeze()  # or each full collection would pause every visitor to walk Gradio's objects
     # A gesture gives up the interpreter at each array operation, and would wait 5 ms to get it back.
     sys.setswitchinterval(_SWITCH_SECONDS)

@@ -1,15 +1,16 @@
 """A user's trained sources, which no network has heard: their codebooks guide the networks.
 
-Linear-VQ knows who is who, and a network knows speech in general. Their errors differ, so the mean of their
-masks beats both. A network counts only where it agrees with the codebooks, which also puts its two outputs
-in order, and leaves music and other sounds to the codebooks. The constants were chosen on audio held out of
-the sources' training, never on test audio.
+Linear-VQ knows who is who, and a network knows speech in general. Their errors differ, so a product of
+their odds beats both. A network counts only where it agrees with the codebooks, which also puts its two
+outputs in order, and leaves music and other sounds to the codebooks. The constants were chosen on
+utterances held out of the sources' training folders.
 """
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import expit, logit
 
 from sepcore.models.base import Scene
 from sepcore.models.neural.network import BINS
@@ -19,7 +20,9 @@ from sepcore.settings import Settings
 
 # Nothing says whether a trained source is a voice, so both are tried.
 _GUESSES = (("speech", "speech"), ("speech", "background"))
-_NETWORK_WEIGHT = 0.5
+_GIVEN_UP, _NETWORK_EXPONENT = 0.5, 0.6  # of the codebooks' log odds, and on the network's odds
+_BRIEF_SECONDS, _AMPLE_SECONDS = 60, 400  # of training; with ample, the network counts half as much
+_SUREST = 0.998
 _DOUBTED, _TRUSTED = 0.4, 0.7  # correlations between the two masks
 _AGREEMENT_FRAMES = 64  # the spread of the window that they are measured in
 _TINY = 1e-30
@@ -33,7 +36,9 @@ def guided_masks(scene: Scene) -> np.ndarray:
     guesses = [follow(band**2, roles, {})[0] for roles in _GUESSES]
     agreements = [agreement(classical, guess, band) for guess in guesses]
     best = int(np.argmax(np.abs(agreements) @ band.sum(axis=1)))
-    first = blend(classical, guesses[best], agreements[best])
+    seconds = min(source.seconds for source in scene.sources)
+    need = float(np.interp(seconds, (_BRIEF_SECONDS, _AMPLE_SECONDS), (1, 0.5)))
+    first = blend(classical, guesses[best], agreements[best], need)
     return np.stack([first, 1 - first])
 
 
@@ -48,7 +53,8 @@ def agreement(first: np.ndarray, second: np.ndarray, magnitude: np.ndarray) -> n
     return nearby(first * second) / np.sqrt(nearby(first**2) * nearby(second**2) + _TINY)
 
 
-def blend(classical: np.ndarray, guess: np.ndarray, correlation: np.ndarray) -> np.ndarray:
-    weight = np.interp(np.abs(correlation), (_DOUBTED, _TRUSTED), (0, _NETWORK_WEIGHT)).astype(np.float32)
-    ordered = np.where(correlation[:, None] < 0, 1 - guess, guess)
-    return classical + weight[:, None] * (ordered - classical)
+def blend(classical: np.ndarray, guess: np.ndarray, correlation: np.ndarray, need: float) -> np.ndarray:
+    trust = np.interp(np.abs(correlation), (_DOUBTED, _TRUSTED), (0, need))[:, None]
+    own, other = (logit(mask.clip(1 - _SUREST, _SUREST)) for mask in (classical, guess))
+    other *= np.sign(correlation)[:, None]
+    return expit(own + trust * (_NETWORK_EXPONENT * other - _GIVEN_UP * own)).astype(np.float32)
