@@ -58,6 +58,15 @@ def _crossed(visitor: Visitor, answer: dict[str, Any], move: dict[str, Any], own
     return bool(np.abs(stems.sum(axis=0) - mixture).max() > 1e-3)
 
 
+def _change(visitor: Visitor, move: dict[str, Any]) -> dict[str, Any]:
+    """The server closes a connection idle for 5 s. A browser sends again if that meets a request."""
+    try:
+        return visitor.change(**move)
+    except (httpx.RemoteProtocolError, httpx.ReadError) as error:
+        print(f"Sending again after {error!r}")
+        return visitor.change(**move)
+
+
 def _attend(server: Server, number: int, start: float, moves: int) -> list[tuple[float, str]]:
     """One visitor's class: each move's seconds and outcome. A third each use examples, mixes and uploads."""
     visitor, chance = _visitor(server), random.Random(number)
@@ -84,17 +93,14 @@ def _attend(server: Server, number: int, start: float, moves: int) -> list[tuple
         move = {name: chance.choice(offered[name])}
         began = time.perf_counter()
         try:
-            answer = visitor.change(**move)
-        except httpx.HTTPError:
-            log.append((time.perf_counter() - began, "error"))
-            continue
+            answer = _change(visitor, move)
+            fault = answer["notice"]
+        except httpx.HTTPError as error:
+            fault = error
         seconds = time.perf_counter() - began
-        log.append(
-            (
-                seconds,
-                "error" if answer["notice"] else "crossed" if _crossed(visitor, answer, move, own) else "",
-            )
-        )
+        if fault:
+            print(f"Visitor {number}, {move}: {fault!r}")
+        log.append((seconds, "error" if fault else "crossed" if _crossed(visitor, answer, move, own) else ""))
     return log
 
 

@@ -21,7 +21,7 @@ CONTENTS = {
     ),
     "two-people": Content(
         "Any two people",
-        "Similar voices are the hardest case: expect only a partial split.",
+        "Similar voices are the hardest case: expect a partial split, and some turns in the wrong stem.",
         ("speech", "speech"),
     ),
     "speech-noise": Content(
