@@ -46,7 +46,7 @@ class Driver:
 
     def select(self, name, label):
         self.control(name).get_by_role("combobox").click()
-        self.page.get_by_role("option", name=label, exact=True).click()
+        self.control(name).get_by_role("option", name=label, exact=True).click()
 
     def type(self, name, value):
         self.control(name).get_by_role("spinbutton").fill(str(value))
