@@ -61,8 +61,8 @@ class Mixer:
         sources, roles, orders = self._pick()
         asked = (roles > 0)[..., None, None]
         voice = asked & (roles != ROLES.index("background"))[..., None, None]
-        if (stranger := (roles > len(VOICES))[..., None, None]).any():
-            sources *= self._new_delivery(sources, stranger)
+        if (unnamed := (roles > len(VOICES))[..., None, None]).any():
+            sources *= self._new_delivery(sources, unnamed)
         sources = self._vary_backgrounds(sources, voice)
         # Often the voices share one microphone, so that colour alone cannot tell them apart.
         own_colour = self._colour(SLOTS) * torch.where(voice, 2 * self._chance(0.4, 1), 5)

@@ -49,9 +49,7 @@ def error_db(network: Network, batch: Batch, orders: Tensor, *, floor: float) ->
 
 @torch.no_grad()
 def validate(network: Network, batches: dict[str, Batch], orders: Tensor) -> str:
-    network.eval()
     medians = {name: -error_db(network, batch, orders, floor=0).median() for name, batch in batches.items()}
-    network.train()
     return ", ".join(f"{name} {median:.2f}" for name, median in medians.items())
 
 
