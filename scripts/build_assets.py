@@ -8,8 +8,8 @@ import soundfile
 
 from scripts import build_assets_song, recordings
 from sepcore.audio import read_audio
-from sepcore.examples import VOICE_CREDITS
 from sepcore.paths import ASSETS
+from sepcore.sources.examples import VOICE_CREDITS
 
 PEAK = 0.89  # 1 dB under full scale
 GUITAR_SECONDS = (108, 118)  # a lead melody over the whole band

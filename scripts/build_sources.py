@@ -8,11 +8,11 @@ import numpy as np
 
 from scripts.recordings import music_clips, voice_clips
 from sepcore.audio import find_audio
-from sepcore.catalog import SOURCES
-from sepcore.source import Source
-from sepcore.source_file import save_source
+from sepcore.sources.bundled import SOURCES
+from sepcore.sources.file import save_source
+from sepcore.sources.source import Source
+from sepcore.sources.training import PAPER_SIZES, read_clips, train
 from sepcore.stft import MODEL_RATE
-from sepcore.training import PAPER_SIZES, read_clips, train
 
 _GENERAL_SIZES = (50, 500)
 _FIRST_EMPTY_BIN = 440  # 6.9 kHz, where the voices' low-pass filter has closed

@@ -21,7 +21,7 @@ import numpy as np
 import soundfile
 from playwright.sync_api import Browser, Playwright
 
-from sepcore.ui.packets import unpack
+from sepcore.ui.server.packets import unpack
 
 APP = (sys.executable, "-c", "from sepcore.cli import main; main()", "app")
 _PATIENCE_SECONDS = 240

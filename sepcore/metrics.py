@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sepcore import perceptual
 from sepcore.audio.arrays import MAX_CHANNELS, check_layout
 from sepcore.audio.reading import Recording
 from sepcore.audio.signals import Aligned, Signal
 from sepcore.errors import SepcoreError
+from sepcore.evaluation import perceptual
 
 
 class Measure(NamedTuple):

@@ -2,24 +2,22 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sepcore.audio import Recording, WavWriter, check_audio, safe_name
+from sepcore.audio import check_audio, safe_name
 from sepcore.audio.signals import Aligned, Signal, align_stems
-from sepcore.catalog import find_source
 from sepcore.errors import SepcoreError
 from sepcore.filters import get_filter
 from sepcore.models import best_model, get_model
 from sepcore.models.base import Model
 from sepcore.settings import Settings
-from sepcore.source import Source
+from sepcore.sources.bundled import find_source
+from sepcore.sources.source import Source
 from sepcore.stages import Analysis, Rendering, analyse, render, transform_for
 from sepcore.stft import Transform, power
 
@@ -252,21 +250,3 @@ def _run_stages(
         memory=memory,
     )
     return analysis, render(analysis, request.settings)
-
-
-def write_stems(
-    mixture: Recording,
-    folder: Path,
-    request: Plan,
-    *,
-    stems: Sequence[Aligned] = (),
-    progress: Progress | None = None,
-) -> list[Path]:
-    """Write a recording's stems into `folder`, each whole or not at all."""
-    paths = [folder / name for name in request.file_names()]
-    with ExitStack() as stack:
-        writers = [stack.enter_context(WavWriter(path, mixture.rate, *mixture.shape)) for path in paths]
-        for block in stem_blocks(mixture, mixture.rate, request, stems=stems, progress=progress):
-            for writer, stem in zip(writers, block, strict=True):
-                writer.write(stem)
-    return paths

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from sepcore.filters import apply_filter, get_filter
-from sepcore.filters.base import Channel, Filtered
-from sepcore.models.base import Estimate, Model, Scene
+from sepcore.filters.base import Filtered, FilterInput
+from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.settings import Settings
-from sepcore.source import Source
+from sepcore.sources.source import Source
 from sepcore.stft import Transform, power
 
 
@@ -36,7 +36,7 @@ class Analysis:
     true_powers: bool
 
     @cached_property
-    def channels(self) -> list[Channel]:
+    def channels(self) -> list[FilterInput]:
         """The filter's input for each channel."""
         powers = self.estimate.powers
         if powers.ndim == 4:
@@ -48,7 +48,7 @@ class Analysis:
             heard = power(self.spectrum) + np.float32(1e-30)
             each = [powers * pan for pan in heard / heard.mean(axis=0)]
         return [
-            Channel(
+            FilterInput(
                 mixture, np.ascontiguousarray(own), self.transform, self.true_powers, self.estimate.details
             )
             for mixture, own in zip(self.spectrum, each, strict=True)
@@ -96,8 +96,8 @@ def analyse(
 
     spectrum = spectrum_of(mixture)
     given = None if stems is None else spectrum_of(stems)
-    scene = Scene(spectrum, transform, rate, settings, sources, given, {} if memory is None else memory)
-    estimate = model.estimate(scene)
+    block = ModelInput(spectrum, transform, rate, settings, sources, given, {} if memory is None else memory)
+    estimate = model.estimate(block)
     if settings.power_error_db:
         estimate = replace(estimate, powers=corrupt(estimate.powers, settings.power_error_db))
     return Analysis(mixture, rate, model, transform, spectrum, estimate, model.needs == "references")

@@ -6,13 +6,13 @@ import pytest
 
 from sepcore.audio import open_recording, resample, write_audio
 from sepcore.errors import SepcoreError
-from sepcore.examples import load_example
 from sepcore.metrics import MEASURES, evaluate
+from sepcore.sources.examples import load_example
 
 RATIOS = ("sdr", "sir", "sar", "snr", "si_sdr")
 
 
-def scene(seed, sources=3, channels=1, samples=20_001):
+def block(seed, sources=3, channels=1, samples=20_001):
     """Correlated references with offsets, noise, and estimates with some of each and artefacts."""
     random = np.random.default_rng(seed)
     parts = random.standard_normal((sources + 1, channels, samples))
@@ -43,7 +43,7 @@ def by_the_paper(references, noise, estimate, source):
 
 @pytest.mark.parametrize(("seed", "sources", "channels"), [(0, 2, 1), (1, 3, 2), (2, 4, 6)])
 def test_scores_equal_the_papers_formulas(seed, sources, channels):
-    references, noise, estimates = scene(seed, sources, channels)
+    references, noise, estimates = block(seed, sources, channels)
     mixture = references.sum(axis=0) + noise
     for source, scores in enumerate(evaluate(references, estimates, noise=noise)):
         expected = by_the_paper(references, noise, estimates[source], source)
@@ -56,7 +56,7 @@ def test_scores_equal_the_papers_formulas(seed, sources, channels):
 def test_scores_equal_mir_eval_with_a_filter_of_one_tap(orthogonal):
     from mir_eval.separation import _bss_decomp_mtifilt, _bss_source_crit
 
-    references, _, estimates = (part[..., 0, :] - part.mean(axis=-1) for part in scene(3))
+    references, _, estimates = (part[..., 0, :] - part.mean(axis=-1) for part in block(3))
     if orthogonal:
         references = np.linalg.qr(references.T)[0].T
     for source, scores in enumerate(evaluate(references, estimates)):
@@ -67,7 +67,7 @@ def test_scores_equal_mir_eval_with_a_filter_of_one_tap(orthogonal):
 
 
 def test_gains_and_offsets_change_no_ratio():
-    references, noise, estimates = scene(4)
+    references, noise, estimates = block(4)
     gains = np.array([1e-7, 1, -1e4])[:, None, None]
     plain = evaluate(references, estimates, noise=noise)
     changed = evaluate(references * gains, (estimates + 3) * gains[::-1], noise=noise)
@@ -78,7 +78,7 @@ def test_gains_and_offsets_change_no_ratio():
 
 
 def test_a_given_mixture_is_the_baseline():
-    references, noise, _ = scene(5, 2)
+    references, noise, _ = block(5, 2)
     mixture = references.sum(axis=0) + 3 * noise
     assert [each.gain for each in evaluate(references, [mixture] * 2, mixture=mixture)] == pytest.approx(
         [0, 0]
@@ -86,7 +86,7 @@ def test_a_given_mixture_is_the_baseline():
 
 
 def test_short_signals_are_padded_and_mono_stands_for_any_panning():
-    references, _, estimates = scene(6, 2)
+    references, _, estimates = block(6, 2)
     references[1, :, 9000:] = 0
     expected = evaluate(references, estimates)
     found = evaluate([references[0, 0], references[1, 0, :9000]], estimates * [[1], [-0.5]])

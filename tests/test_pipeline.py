@@ -7,10 +7,10 @@ import pytest
 
 import sepcore
 from sepcore import SepcoreError, Settings, evaluate, load_example, pipeline, separate
-from sepcore.examples import utterances
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS
 from sepcore.paths import ASSETS, PRETRAINED
+from sepcore.sources.examples import utterances
 from sepcore.stages import analysis_key
 
 VOICES = ["allison", "nsh"]

@@ -11,11 +11,11 @@ import soundfile
 from sepcore.audio import LOCAL_LIMITS, read_audio, resample
 from sepcore.cli import run
 from sepcore.errors import SepcoreError
-from sepcore.examples import load_example
 from sepcore.filters import FILTERS
 from sepcore.metrics import evaluate
 from sepcore.models import MODELS
 from sepcore.pipeline import separate
+from sepcore.sources.examples import load_example
 from tests.media import encode
 
 RATE = 16_000

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.signal import fftconvolve
 
 from scripts.benchmarks._speakers import speaker_cases, speaker_folders, trained_speakers
-from sepcore import examples, training
 from sepcore.audio import find_audio, resample
-from sepcore.mixing import mix
-from sepcore.source import Source
+from sepcore.sources import examples, training
+from sepcore.sources.mixing import mix
+from sepcore.sources.source import Source
 
 RATE = 16_000
 SOUND_SPEED = 343.0

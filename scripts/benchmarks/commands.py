@@ -9,7 +9,7 @@ import numpy as np
 
 from scripts.benchmarks.common import best_time, table
 from sepcore import train, write_audio
-from sepcore.examples import utterances
+from sepcore.sources.examples import utterances
 
 
 def main(corpora: Path) -> None:

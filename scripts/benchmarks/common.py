@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from sepcore.compiled import WORKERS, in_parallel, kernel
-from sepcore.simd import LANES, aligned, load, splat, total
+from sepcore._numerics.compiled import WORKERS, in_parallel, kernel
+from sepcore._numerics.simd import LANES, aligned, load, splat, total
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -9,17 +9,17 @@ import numpy as np
 
 from scripts.benchmarks.common import best_time, peak_bytes, peak_vector_operations, table
 from scripts.naive import anisotropic as naive
-from sepcore.compiled import WORKERS
-from sepcore.examples import load_example
-from sepcore.filters import FILTERS, Channel
+from sepcore._numerics.compiled import WORKERS
+from sepcore._numerics.simd import LANES
+from sepcore.filters import FILTERS, FilterInput
+from sepcore.filters.anisotropic.em import PhaseFit
+from sepcore.filters.anisotropic.model import PhaseParameters, moments
+from sepcore.filters.anisotropic.strips import make_strips
 from sepcore.filters.consistent import inconsistency
 from sepcore.filters.masks import wiener
-from sepcore.filters.phase_fit import PhaseFit
-from sepcore.filters.phase_model import PhaseParameters, moments
-from sepcore.filters.strips import make_strips
 from sepcore.models import get_model
 from sepcore.settings import Settings
-from sepcore.simd import LANES
+from sepcore.sources.examples import load_example
 from sepcore.stages import Analysis, analyse, render
 
 KAPPA, TAU, ITERATIONS = 5.0, 0.5, 150
@@ -33,7 +33,7 @@ def true_powers(example: str) -> Analysis:
     return analyse(mix.mixture, rate, get_model("oracle"), Settings(), stems=mix.references)
 
 
-def kernel_rows(channel: Channel) -> list[list[object]]:
+def kernel_rows(channel: FilterInput) -> list[list[object]]:
     x, v = channel.mixture.astype(complex), channel.powers.astype(float) + 1e-12
     z, u = naive.unit(np.broadcast_to(x, v.shape)), np.exp(1j * np.random.default_rng(0).normal(size=v.shape))
     baseline = best_time(lambda: naive.em_step(x, v, z, u, KAPPA, TAU), 3)

@@ -16,8 +16,8 @@ import psutil
 
 from scripts.benchmarks.common import table
 from scripts.serving import Server, Visitor, serve
-from sepcore.examples import EXAMPLES, VOICE_CREDITS, utterances
-from sepcore.mixing import mix
+from sepcore.sources.examples import EXAMPLES, VOICE_CREDITS, utterances
+from sepcore.sources.mixing import mix
 from sepcore.stft import MODEL_RATE
 
 VISITORS = 30

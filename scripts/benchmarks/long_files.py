@@ -15,9 +15,9 @@ import numpy as np
 from scripts.benchmarks.common import table
 from sepcore import write_audio
 from sepcore.audio import resample
-from sepcore.examples import utterances
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS
+from sepcore.sources.examples import utterances
 
 RATE = 44_100
 LENGTHS = (3, 60, 600)  # seconds; the first run only compiles

@@ -16,7 +16,7 @@ from sepcore.metrics import evaluate
 from sepcore.models.neural import NEURAL, tracking
 from sepcore.models.neural.network import BINS, VOICES
 from sepcore.pipeline import separate
-from sepcore.source import Source
+from sepcore.sources.source import Source
 from sepcore.stft import power
 
 CONVERSATION_SECONDS = 150

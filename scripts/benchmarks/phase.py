@@ -8,13 +8,13 @@ import numpy as np
 
 from scripts.benchmarks.common import table
 from sepcore.audio import find_audio, read_audio
-from sepcore.catalog import load_source
-from sepcore.examples import utterances
 from sepcore.metrics import evaluate
-from sepcore.mixing import mix
 from sepcore.models import MODELS
 from sepcore.pipeline import separate
 from sepcore.settings import Settings
+from sepcore.sources.bundled import load_source
+from sepcore.sources.examples import utterances
+from sepcore.sources.mixing import mix
 from sepcore.stages import Analysis, analyse, render
 from sepcore.stft import MODEL_RATE
 from sepcore.studies.common import bootstrap

@@ -6,8 +6,8 @@ import numpy as np
 
 from scripts.benchmarks.common import table
 from scripts.naive import anisotropic as naive
-from sepcore.filters import Channel, Filtered, apply_filter
-from sepcore.filters.frequencies import peak_frequencies
+from sepcore.filters import Filtered, FilterInput, apply_filter
+from sepcore.filters.anisotropic.frequencies import peak_frequencies
 from sepcore.settings import Settings
 from sepcore.stft import Transform
 
@@ -21,7 +21,9 @@ def main(corpora: Path) -> None:
     x, v, n_fft = given.pop("X"), given.pop("v"), int(given.pop("n_fft"))
     transform = Transform(n_fft, int(given.pop("hop")))
     kappa, tau, kappa_aw, kappa_upd = (given.pop(name) for name in ("kappa", "tau", "kappa_aw", "kappa_upd"))
-    channel = Channel(np.ascontiguousarray(x, np.complex64), np.ascontiguousarray(v, np.float32), transform)
+    channel = FilterInput(
+        np.ascontiguousarray(x, np.complex64), np.ascontiguousarray(v, np.float32), transform
+    )
 
     def ours(name: str, **settings: float) -> Filtered:
         return apply_filter(channel, Settings(filter=name, published=True, **settings))

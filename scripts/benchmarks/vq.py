@@ -13,8 +13,8 @@ from scripts.benchmarks._speakers import Case, speaker_cases, speaker_folders, t
 from scripts.benchmarks.common import table
 from sepcore import Mix, evaluate, mix, separate, train
 from sepcore.audio import find_audio, resample
-from sepcore.examples import utterances
-from sepcore.training import read_clips
+from sepcore.sources.examples import utterances
+from sepcore.sources.training import read_clips
 
 RATE = 16_000
 MODELS = ("linear-vq", "max-vq")

@@ -12,7 +12,7 @@ from scripts.benchmarks.common import table
 from scripts.benchmarks.vq import MODELS, RATE, medians
 from sepcore import Source, mix, train
 from sepcore.audio import find_audio
-from sepcore.training import read_clips
+from sepcore.sources.training import read_clips
 
 
 def _with_variances(source: Source, change: Callable[[np.ndarray], np.ndarray]) -> Source:

@@ -7,11 +7,11 @@ import numpy as np
 from scripts.benchmarks.common import table
 from scripts.naive.vq import all_costs
 from sepcore import load_source, mix
-from sepcore.examples import utterances
 from sepcore.models.vq.books import published_book
 from sepcore.models.vq.search import search
-from sepcore.models.vq.shortlist import Book
-from sepcore.source import DOMAINS, Domain, to_domain
+from sepcore.models.vq.shortlist import AdaptedCodebook
+from sepcore.sources.examples import utterances
+from sepcore.sources.source import DOMAINS, Domain, to_domain
 from sepcore.stft import MODEL_BINS, MODEL_RATE, model_transform
 
 VOICES = ("allison", "nsh", "carlo", "june")
@@ -19,7 +19,7 @@ VOICES = ("allison", "nsh", "carlo", "june")
 
 def _row(domain: Domain, count: int, size: int) -> list[object]:
     full = [published_book(load_source(name).codebook(domain, 50), MODEL_BINS) for name in VOICES[:count]]
-    books = [Book(book.codewords[:size], book.variances, book.prior_costs[:size]) for book in full]
+    books = [AdaptedCodebook(book.codewords[:size], book.variances, book.prior_costs[:size]) for book in full]
     mixture = mix([utterances(name)[0] for name in VOICES[:count]]).mixture[0]
     frames = to_domain(np.abs(model_transform(MODEL_RATE, overlap=2).forward(mixture)), domain)
     found = search(frames, books, domain).best

@@ -7,12 +7,12 @@ import numpy as np
 from scripts.benchmarks.common import best_time, peak_bytes, peak_vector_operations, table
 from scripts.naive.vq import all_costs
 from sepcore import load_source, mix
-from sepcore.examples import utterances
+from sepcore._numerics.simd import LANES
 from sepcore.models.vq.books import published_book
 from sepcore.models.vq.conditions import fit_conditions
 from sepcore.models.vq.search import search
-from sepcore.simd import LANES
-from sepcore.source import Domain, to_domain
+from sepcore.sources.examples import utterances
+from sepcore.sources.source import Domain, to_domain
 from sepcore.stft import MODEL_BINS, MODEL_RATE, model_transform
 
 VOICES = ("allison", "nsh")

@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from sepcore.models.vq.shortlist import Book
-from sepcore.source import Domain
+from sepcore.models.vq.shortlist import AdaptedCodebook
+from sepcore.sources.source import Domain
 
 
-def all_costs(frame: np.ndarray, books: Sequence[Book], domain: Domain) -> np.ndarray:
+def all_costs(frame: np.ndarray, books: Sequence[AdaptedCodebook], domain: Domain) -> np.ndarray:
     """−ln posterior of every combination, with an axis for each book; vectorised over the last book."""
     *outer, last = books
     costs = np.empty([len(book.codewords) for book in books], frame.dtype)

@@ -12,9 +12,10 @@ from sepcore.audio.names import quoted
 from sepcore.audio.signals import Aligned, align_stems
 from sepcore.cli import notes
 from sepcore.cli.output import print_json, print_scores, printable, progress_bar, report, scores_json
+from sepcore.delivery import write_stems
 from sepcore.errors import SepcoreError
 from sepcore.metrics import Scores, evaluate
-from sepcore.pipeline import Plan, plan, write_stems
+from sepcore.pipeline import Plan, plan
 from sepcore.settings import Settings
 
 

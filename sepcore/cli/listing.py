@@ -7,10 +7,10 @@ from sepcore.cli.output import JsonOption, print_json, print_table
 
 def list_all(as_json: JsonOption = False) -> None:
     """List the bundled sources, models, filters and examples."""
-    from sepcore.catalog import SOURCES
-    from sepcore.examples import EXAMPLES
     from sepcore.filters import FILTERS
     from sepcore.models import MODELS
+    from sepcore.sources.bundled import SOURCES
+    from sepcore.sources.examples import EXAMPLES
 
     registries: dict[str, dict[str, Any]] = {
         "sources": SOURCES,

@@ -30,7 +30,7 @@ def app(
 
 def space(out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")]) -> None:
     """Write a folder ready to upload as a Hugging Face Space."""
-    from sepcore.space import write_space
+    from sepcore.ui.server.space import write_space
 
     write_space(out)
     print(printable(out))

@@ -23,9 +23,9 @@ def train(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Learn a source from 30 s or more of it."""
-    from sepcore import training
     from sepcore.audio import find_audio, resample
-    from sepcore.source_file import check_writable, save_source
+    from sepcore.sources import training
+    from sepcore.sources.file import check_writable, save_source
     from sepcore.stft import MODEL_RATE
 
     if out.suffix.lower() != ".npz":

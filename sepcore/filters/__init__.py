@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from sepcore.errors import SepcoreError
-from sepcore.filters import anisotropic, complex_nmf, consistent, masks
-from sepcore.filters.base import Channel, Filter, Filtered
-from sepcore.filters.phase_model import phase_defaults
+from sepcore.filters import complex_nmf, consistent, masks
+from sepcore.filters.anisotropic import filters as anisotropic
+from sepcore.filters.anisotropic.model import phase_defaults
+from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.settings import Settings
 
-__all__ = ["FILTERS", "Channel", "Filter", "Filtered", "apply_filter", "get_filter", "phase_defaults"]
+__all__ = ["FILTERS", "Filter", "FilterInput", "Filtered", "apply_filter", "get_filter", "phase_defaults"]
 
 FILTERS: dict[str, Filter] = {
     entry.name: entry
@@ -29,7 +30,7 @@ def get_filter(name: str) -> Filter:
     return FILTERS[name]
 
 
-def apply_filter(channel: Channel, settings: Settings) -> Filtered:
+def apply_filter(channel: FilterInput, settings: Settings) -> Filtered:
     """Run the chosen filter and then, if asked, the consistent one."""
     chosen = get_filter(settings.filter)
     filtered = chosen.apply(channel, settings)

@@ -11,7 +11,7 @@ from sepcore.stft import Transform
 
 
 @dataclass(frozen=True, eq=False)
-class Channel:
+class FilterInput:
     """One channel of a mixture, with each source's power in it. Filters leave its arrays unchanged.
 
     Attributes:
@@ -55,6 +55,6 @@ class Filter:
     name: str
     title: str
     summary: str
-    apply: Callable[[Channel, Settings], Filtered]
+    apply: Callable[[FilterInput, Settings], Filtered]
     uses_phase: bool = False
     options: tuple[str, ...] = ()

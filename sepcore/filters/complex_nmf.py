@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sepcore.factorisation import (
+from sepcore._numerics.factorisation import (
     LEAST,
     Factors,
     fit_factors,
@@ -13,10 +13,10 @@ from sepcore.factorisation import (
     unit_mean,
     unit_sums,
 )
-from sepcore.filters.base import Channel, Filter, Filtered
-from sepcore.filters.phase_fit import PhaseFit
-from sepcore.filters.phase_model import moments, phase_defaults
-from sepcore.filters.strips import LEAST_AMPLITUDE, Strips, cut, join, make_strips
+from sepcore.filters.anisotropic.em import PhaseFit
+from sepcore.filters.anisotropic.model import moments, phase_defaults
+from sepcore.filters.anisotropic.strips import LEAST_AMPLITUDE, Strips, cut, join, make_strips
+from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.settings import Settings
 from sepcore.stft import power
 
@@ -37,7 +37,7 @@ def _factorise(source_power: np.ndarray, *, learn: bool) -> Factors:
     return fit_factors(scaled, atoms, iterations=30 if learn else 5, floor=_FLOOR, learn=learn)
 
 
-def _start(channel: Channel, published: bool) -> tuple[list[Factors], Strips]:
+def _start(channel: FilterInput, published: bool) -> tuple[list[Factors], Strips]:
     """Each source's factors, and the channel at the powers from which EM starts."""
     details = channel.details
     if isinstance(details, tuple) and all(isinstance(each, Factors) for each in details):
@@ -52,7 +52,7 @@ def _start(channel: Channel, published: bool) -> tuple[list[Factors], Strips]:
     return factors, make_strips(channel, "power" if published else "mid-step")
 
 
-def complex_nmf(channel: Channel, settings: Settings) -> Filtered:
+def complex_nmf(channel: FilterInput, settings: Settings) -> Filtered:
     """Refit the activations H and the phases together; the dictionaries W stay fixed.
 
     The powers are v = G·(H·W), with a fixed G that makes them start at the model's own. G is 1 for plain

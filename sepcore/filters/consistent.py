@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from sepcore.compiled import in_parallel, kernel
-from sepcore.filters.base import Channel, Filter, Filtered
+from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore.filters.anisotropic.strips import unit_scale
+from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.filters.masks import wiener
-from sepcore.filters.strips import unit_scale
 from sepcore.settings import Settings
 from sepcore.stft import Transform
 
@@ -168,7 +168,7 @@ def _advance(
     return progress, moved, energy
 
 
-def make_consistent(channel: Channel, spectra: np.ndarray) -> np.ndarray:
+def make_consistent(channel: FilterInput, spectra: np.ndarray) -> np.ndarray:
     """Pull any filter's `spectra` towards the STFTs of real signals, hardest where the powers are true."""
     _, magnitudes, scale = unit_scale(channel)
     if scale <= 1e-30 or len(spectra) == 1:
@@ -177,7 +177,7 @@ def make_consistent(channel: Channel, spectra: np.ndarray) -> np.ndarray:
     return solve(spectra, np.square(magnitudes, out=magnitudes), channel.transform, weight, scale=scale)
 
 
-def _peel(channel: Channel) -> np.ndarray:
+def _peel(channel: FilterInput) -> np.ndarray:
     """The published form: each source in turn against all that follow, with δ = 4 for a window over √N."""
     rest, magnitudes, scale = unit_scale(channel)
     powers = magnitudes**2
@@ -191,7 +191,7 @@ def _peel(channel: Channel) -> np.ndarray:
     return np.stack([*spectra, rest]) * np.float32(scale)
 
 
-def consistent_wiener(channel: Channel, settings: Settings) -> Filtered:
+def consistent_wiener(channel: FilterInput, settings: Settings) -> Filtered:
     if settings.published:
         return Filtered(_peel(channel))
     return Filtered(make_consistent(channel, wiener(channel.mixture, channel.powers)))

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from sepcore.compiled import in_parallel, kernel
+from sepcore._numerics.compiled import in_parallel, kernel
 from sepcore.filters.base import Filter, Filtered
 
 _SILENCE = np.finfo(np.float32).tiny

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sepcore.errors import SepcoreError
 from sepcore.models import given, neural, nmf, song, vq
 from sepcore.models.base import Model
-from sepcore.source import Source
+from sepcore.sources.source import Source
 
 MODELS: dict[str, Model] = {
     model.name: model

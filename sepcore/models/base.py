@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from sepcore.settings import Settings
-from sepcore.source import Source
+from sepcore.sources.source import Source
 from sepcore.stft import MODEL_BINS, MODEL_FFT, Transform, power
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class ModelInput:
     """One block of a mixture, as a model sees it.
 
     Attributes:
@@ -84,7 +84,7 @@ class Model:
     title: str
     summary: str
     needs: Literal["sources", "references", "estimates", "nothing"]
-    estimate: Callable[[Scene], Estimate]
+    estimate: Callable[[ModelInput], Estimate]
     transform: Callable[[int, bool], Transform]
     objection: Callable[[Sequence[Source]], str | None] = lambda sources: None
     stem_names: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sepcore.source import Codebook, Domain, to_domain
+from sepcore.sources.source import Codebook, Domain, to_domain
 
 _MAX_CLUSTERED_FRAMES = 50_000  # about as many as the paper's 490 utterances give
 _SEEDING_FRAMES_A_CODEWORD = 10

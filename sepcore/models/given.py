@@ -1,12 +1,12 @@
 """Models whose powers are handed to them: the true sources, or another separator's stems."""
 
-from sepcore.models.base import Estimate, Model, Scene
+from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.stft import phase_transform, power
 
 
-def _powers_of_stems(scene: Scene) -> Estimate:
-    assert scene.stems is not None
-    powers = power(scene.stems)
+def _powers_of_stems(block: ModelInput) -> Estimate:
+    assert block.stems is not None
+    powers = power(block.stems)
     return Estimate(powers[:, 0] if powers.shape[1] == 1 else powers)
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sepcore.factorisation import LEAST, Factors, fit_sources, typical_spectra, unit_mean, unit_sums
-from sepcore.models.base import Estimate, Model, Scene
+from sepcore._numerics.factorisation import LEAST, Factors, fit_sources, typical_spectra, unit_mean, unit_sums
+from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.stft import model_transform
 
 ATOMS = 128
@@ -40,10 +40,10 @@ def _favour_few_atoms(activations: np.ndarray) -> None:
     np.maximum(activations, LEAST, out=activations)
 
 
-def _estimate(scene: Scene) -> Estimate:
-    heard, mean = unit_mean(scene.band**2)
-    dictionaries = [unit_sums(source.dictionary[:, : heard.shape[1]]) for source in scene.sources]
-    if scene.settings.published:
+def _estimate(block: ModelInput) -> Estimate:
+    heard, mean = unit_mean(block.band**2)
+    dictionaries = [unit_sums(source.dictionary[:, : heard.shape[1]]) for source in block.sources]
+    if block.settings.published:
         factors = fit_sources(heard, dictionaries, iterations=50, floor=1e-6)
         powers = np.stack([each.power for each in factors])
     else:
@@ -53,7 +53,7 @@ def _estimate(scene: Scene) -> Estimate:
         # The fit is surer of each source's share than it should be.
         shares = powers ** np.float32(_CONTRAST)
         powers = shares * (powers.sum(axis=0) / shares.sum(axis=0))
-    return Estimate(scene.widen(powers * np.float32(mean)), tuple(factors))
+    return Estimate(block.widen(powers * np.float32(mean)), tuple(factors))
 
 
 NMF = Model(

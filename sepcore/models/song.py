@@ -5,7 +5,7 @@ Both read the band up to 8 kHz in 64 ms frames, 16 ms apart, so their sizes mean
 
 import numpy as np
 
-from sepcore.models.base import Estimate, Model, Scene
+from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.stft import MODEL_FFT, MODEL_RATE, Transform, model_transform
 
 _HARMONIC_FRAMES = 45
@@ -82,9 +82,9 @@ def _median(frames: np.ndarray, axis: int) -> np.ndarray:
     return np.sort(frames, axis).take(frames.shape[axis] // 2, axis)
 
 
-def _shared(scene: Scene, first: np.ndarray) -> Estimate:
+def _shared(block: ModelInput, first: np.ndarray) -> Estimate:
     """Powers whose continuous mask gives the first of two sources this share."""
-    return Estimate(scene.widen(np.stack([first, 1 - first]) * scene.band**2))
+    return Estimate(block.widen(np.stack([first, 1 - first]) * block.band**2))
 
 
 def _transform(rate: int, _: bool) -> Transform:
@@ -97,7 +97,7 @@ HPSS = Model(
     summary="Splits any song into held notes and hits, with no training.",
     needs="nothing",
     stem_names=("harmonic", "percussive"),
-    estimate=lambda scene: _shared(scene, 1 - percussive_mask(scene.band)),
+    estimate=lambda block: _shared(block, 1 - percussive_mask(block.band)),
     transform=_transform,
 )
 
@@ -107,6 +107,6 @@ REPET = Model(
     summary="Takes what repeats in a song as the backing and the rest as the voice, with no training.",
     needs="nothing",
     stem_names=("voice", "backing"),
-    estimate=lambda scene: _shared(scene, voice_mask(scene.band)),
+    estimate=lambda block: _shared(block, voice_mask(block.band)),
     transform=_transform,
 )

@@ -1,5 +1,5 @@
 """The page: Gradio's tabs and controls around a player of our own. See docs/page.md for how the parts fit."""
 
-from sepcore.ui.server import launch
+from sepcore.ui.server.launching import launch
 
 __all__ = ["launch"]

@@ -8,13 +8,13 @@ import numpy as np
 
 from sepcore import stages
 from sepcore.audio import read_audio, write_audio
-from sepcore.catalog import SOURCES
 from sepcore.errors import SepcoreError
 from sepcore.pipeline import plan
 from sepcore.settings import Settings
-from sepcore.ui.export import FORMAT, VERSION
-from sepcore.ui.painting import paint
-from sepcore.ui.setups import Stroke, check
+from sepcore.sources.bundled import SOURCES
+from sepcore.ui.features.export import FORMAT, VERSION
+from sepcore.ui.features.painting import paint
+from sepcore.ui.state.setups import Stroke, check
 
 
 def replay(folder: Path) -> None:

@@ -9,7 +9,7 @@ import soundfile
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
-from tests.ui_helpers import RATE, two_talkers
+from tests.ui.helpers import RATE, two_talkers
 
 
 def test_the_one_endpoint_separates(server, tmp_path):

@@ -4,8 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from sepcore.ui.lessons import LESSONS
-from sepcore.ui.routes import FIGURES
+from sepcore.ui.features.lessons import LESSONS
+from sepcore.ui.server.routes import FIGURES
 
 
 def test_inside_the_model(lab):

@@ -8,7 +8,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from tests.browser.driver import CLASSROOM, MICROPHONE_HZ, wav
-from tests.ui_helpers import RATE, speech, two_talkers
+from tests.ui.helpers import RATE, speech, two_talkers
 
 NAME = "絆 <img src=x> é#1%"
 

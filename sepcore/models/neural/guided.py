@@ -12,7 +12,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit, logit
 
-from sepcore.models.base import Scene
+from sepcore.models.base import ModelInput
 from sepcore.models.neural.network import BINS
 from sepcore.models.neural.tracking import follow
 from sepcore.models.vq import LINEAR_VQ
@@ -28,15 +28,15 @@ _AGREEMENT_FRAMES = 64  # the spread of the window that they are measured in
 _TINY = 1e-30
 
 
-def guided_masks(scene: Scene) -> np.ndarray:
+def guided_masks(block: ModelInput) -> np.ndarray:
     """Two sources' shares, (2, frames, bins ≤ BINS)."""
-    band = scene.band[:, :BINS]
-    powers = LINEAR_VQ.estimate(replace(scene, settings=Settings())).powers[..., : band.shape[1]] + _TINY
+    band = block.band[:, :BINS]
+    powers = LINEAR_VQ.estimate(replace(block, settings=Settings())).powers[..., : band.shape[1]] + _TINY
     classical = powers[0] / powers.sum(axis=0)
     guesses = [follow(band**2, roles, {})[0] for roles in _GUESSES]
     agreements = [agreement(classical, guess, band) for guess in guesses]
     best = int(np.argmax(np.abs(agreements) @ band.sum(axis=1)))
-    seconds = min(source.seconds for source in scene.sources)
+    seconds = min(source.seconds for source in block.sources)
     need = float(np.interp(seconds, (_BRIEF_SECONDS, _AMPLE_SECONDS), (1, 0.5)))
     first = blend(classical, guesses[best], agreements[best], need)
     return np.stack([first, 1 - first])

@@ -1,6 +1,6 @@
 """The network's masks as powers for any filter."""
 
-from sepcore.models.base import Estimate, Model, Scene
+from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.models.neural.guided import guided_masks
 from sepcore.models.neural.network import BINS
 from sepcore.models.neural.roles import objection, roles_of
@@ -8,14 +8,14 @@ from sepcore.models.neural.tracking import follow
 from sepcore.stft import model_transform
 
 
-def _estimate(scene: Scene) -> Estimate:
-    power = scene.band[:, :BINS] ** 2
-    if all(source.bundled for source in scene.sources):
-        masks = follow(power, roles_of(scene.sources), scene.memory.setdefault("voice samples", {}))
+def _estimate(block: ModelInput) -> Estimate:
+    power = block.band[:, :BINS] ** 2
+    if all(source.bundled for source in block.sources):
+        masks = follow(power, roles_of(block.sources), block.memory.setdefault("voice samples", {}))
     else:
-        masks = guided_masks(scene)
+        masks = guided_masks(block)
     # The masks were trained as the continuous filter applies them: as shares of the power.
-    return Estimate(scene.widen(masks * power))
+    return Estimate(block.widen(masks * power))
 
 
 NEURAL = Model(

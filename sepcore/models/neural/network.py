@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sepcore.compiled import WORKERS
+from sepcore._numerics.compiled import WORKERS
 from sepcore.errors import SepcoreError
 from sepcore.paths import PRETRAINED
 

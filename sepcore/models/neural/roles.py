@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from sepcore.models.neural.network import SLOTS, VOICES
-from sepcore.source import Source
+from sepcore.sources.source import Source
 
 _STRANGERS = ("female", "male", "speech")
 

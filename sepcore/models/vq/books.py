@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sepcore.models.vq.shortlist import Book
-from sepcore.source import Codebook, Domain
+from sepcore.models.vq.shortlist import AdaptedCodebook
+from sepcore.sources.source import Codebook, Domain
 
 _SILENCE_PRIOR = 0.05
 # Share of the mean variance that every bin gets. Nearly empty bins would otherwise rule the cost.
@@ -41,8 +41,8 @@ class Conditions:
         return (self.gains**2).sum()
 
 
-def published_book(codebook: Codebook, bins: int) -> Book:
-    return Book(codebook.codewords[:, :bins], codebook.variances[:bins], -np.log(codebook.priors))
+def published_book(codebook: Codebook, bins: int) -> AdaptedCodebook:
+    return AdaptedCodebook(codebook.codewords[:, :bins], codebook.variances[:bins], -np.log(codebook.priors))
 
 
 def magnitudes_with_silence(codebook: Codebook, gains: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ def adapted_frames(band: np.ndarray, domain: Domain, conditions: Conditions) -> 
     return _floored_log(band**2, conditions)
 
 
-def adapted_books(codebooks: Sequence[Codebook], conditions: Conditions) -> list[Book]:
+def adapted_books(codebooks: Sequence[Codebook], conditions: Conditions) -> list[AdaptedCodebook]:
     bins = len(conditions.noise)
     books = []
     for codebook, gain in zip(codebooks, conditions.gains, strict=True):
@@ -75,7 +75,7 @@ def adapted_books(codebooks: Sequence[Codebook], conditions: Conditions) -> list
         else:
             codewords = _floored_log(codewords**2 + _NOISE_LOG_MEAN * conditions.noise, conditions)
             variances = _LOG_VARIANCE * (1 + conditions.core.astype(np.float32) / 32)
-        books.append(Book(codewords, variances, -np.log(priors_with_silence(codebook))))
+        books.append(AdaptedCodebook(codewords, variances, -np.log(priors_with_silence(codebook))))
     return books
 
 

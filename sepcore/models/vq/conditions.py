@@ -11,8 +11,8 @@ import numpy as np
 
 from sepcore.models.vq.books import Conditions, adapted_books, adapted_frames
 from sepcore.models.vq.search import search
-from sepcore.models.vq.shortlist import Book
-from sepcore.source import Codebook, Source
+from sepcore.models.vq.shortlist import AdaptedCodebook
+from sepcore.sources.source import Codebook, Source
 
 _NOISE_QUANTILE = 0.1
 _QUIET_SHARE = 0.05  # of a source's mean energy
@@ -53,13 +53,13 @@ def fit_conditions(band: np.ndarray, sources: Sequence[Source]) -> Conditions:
     picked = active[np.linspace(0, len(active) - 1, min(len(active), _FIT_FRAMES)).astype(int)]
     frames = adapted_frames(band[picked], "linear", equal).take(core, axis=1)
     books = [
-        Book(book.codewords.take(core, axis=1), book.variances[core], book.prior_costs)
+        AdaptedCodebook(book.codewords.take(core, axis=1), book.variances[core], book.prior_costs)
         for book in adapted_books(codebooks, equal)
     ]
     return replace(equal, gains=equal.gains * _fit_scales(frames, books))
 
 
-def _fit_scales(frames: np.ndarray, books: Sequence[Book]) -> np.ndarray:
+def _fit_scales(frames: np.ndarray, books: Sequence[AdaptedCodebook]) -> np.ndarray:
     """The factor on each book's codewords that fits best: first at constant total power, then overall."""
 
     def scales(levels_db: np.ndarray) -> np.ndarray:

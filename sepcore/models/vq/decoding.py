@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sepcore.compiled import in_parallel, kernel
+from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.simd import LANES, inverse_sqrt, load, padded, splat, total
 from sepcore.models.vq.books import Conditions
 from sepcore.models.vq.shortlist import Shortlist
-from sepcore.simd import LANES, inverse_sqrt, load, padded, splat, total
-from sepcore.source import Codebook
+from sepcore.sources.source import Codebook
 
 _SHARPNESS = 5.0  # an error twice the frame's least divides a weight by e to this power
 _PRIOR_EXPONENT = 0.5  # overlapping frames would count priors and transitions more than once

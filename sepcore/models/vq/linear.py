@@ -11,15 +11,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sepcore.compiled import in_parallel, kernel
-from sepcore.models.vq.shortlist import Book, Held, Shortlist, empty_heaps, from_heaps, offer
-from sepcore.simd import LANES, load, lowest, minimum, padded, splat
+from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.simd import LANES, load, lowest, minimum, padded, splat
+from sepcore.models.vq.shortlist import AdaptedCodebook, Held, Shortlist, empty_heaps, from_heaps, offer
 
 _PAIRS_A_THREAD = 2_000_000  # less is done sooner than a thread wakes
 
 
 def search_pair(
-    frames: np.ndarray, first: Book, second: Book, held: Sequence[Held] = (), *, places: int = 1
+    frames: np.ndarray,
+    first: AdaptedCodebook,
+    second: AdaptedCodebook,
+    held: Sequence[Held] = (),
+    *,
+    places: int = 1,
 ) -> Shortlist:
     """The cheapest pairs for each magnitude frame of (frames, bins), on top of the held codewords."""
     variances = first.variances + second.variances + sum(book.variances for book, _ in held)

@@ -13,9 +13,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sepcore.compiled import in_parallel, inlined, kernel
-from sepcore.models.vq.shortlist import Book, Held, Shortlist, empty_heaps, from_heaps, offer
-from sepcore.simd import LANES, aligned, less_bits, load, padded, splat, store, where_less
+from sepcore._numerics.compiled import in_parallel, inlined, kernel
+from sepcore._numerics.simd import LANES, aligned, less_bits, load, padded, splat, store, where_less
+from sepcore.models.vq.shortlist import AdaptedCodebook, Held, Shortlist, empty_heaps, from_heaps, offer
 
 _GROUP = 6  # bins a look-up
 _GROUPS = 8  # their tables take 32 kB, and so stay in the first-level cache
@@ -24,7 +24,12 @@ _SUBSETS = 1 << _GROUP
 
 
 def search_pair(
-    frames: np.ndarray, first: Book, second: Book, held: Sequence[Held] = (), *, places: int = 1
+    frames: np.ndarray,
+    first: AdaptedCodebook,
+    second: AdaptedCodebook,
+    held: Sequence[Held] = (),
+    *,
+    places: int = 1,
 ) -> Shortlist:
     """The cheapest pairs for each log-magnitude frame of (frames, bins), beside the held codewords."""
     count = len(frames)
@@ -64,7 +69,7 @@ def _in_lanes(planes: np.ndarray) -> np.ndarray:
     return padded(by_bin.reshape(*by_bin.shape[:2], -1, LANES).transpose(2, 0, 1, 3))
 
 
-def _weights(book: Book) -> np.ndarray:
+def _weights(book: AdaptedCodebook) -> np.ndarray:
     """½/v and ½ ln v; zeros in the padding, which therefore costs nothing."""
     return padded(0.5 * np.stack([1 / book.variances, np.log(book.variances)]), multiple=_BLOCK)
 

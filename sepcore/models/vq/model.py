@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from sepcore.models.base import Estimate, Model, Scene
+from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.models.vq import books, decoding
 from sepcore.models.vq.books import Conditions
 from sepcore.models.vq.conditions import fit_conditions
 from sepcore.models.vq.search import search
 from sepcore.models.vq.shortlist import Shortlist
 from sepcore.settings import Settings
-from sepcore.source import Domain, Source, to_domain
+from sepcore.sources.source import Domain, Source, to_domain
 from sepcore.stft import Transform, model_transform
 
 MAX_SOURCES = 4
@@ -84,8 +84,8 @@ def fit_codebooks(band: np.ndarray, sources: Sequence[Source], domain: Domain, s
     return VqFit(domain, method, band, magnitudes, shortlist, weights, conditions)
 
 
-def _estimate(domain: Domain, scene: Scene) -> Estimate:
-    fit = fit_codebooks(scene.band, scene.sources, domain, scene.settings)
+def _estimate(domain: Domain, block: ModelInput) -> Estimate:
+    fit = fit_codebooks(block.band, block.sources, domain, block.settings)
     if fit.decoding == "best-pair":
         chosen = zip(fit.magnitudes, fit.shortlist.best.T, strict=True)
         powers = np.stack([codewords[indices] for codewords, indices in chosen]) ** 2
@@ -94,7 +94,7 @@ def _estimate(domain: Domain, scene: Scene) -> Estimate:
     if fit.conditions:
         # The stems must hold the noise too, and equal shares of it harm them least.
         powers += fit.conditions.noise / len(powers)
-    return Estimate(scene.widen(powers), fit)
+    return Estimate(block.widen(powers), fit)
 
 
 def _transform(rate: int, half_overlap: bool) -> Transform:

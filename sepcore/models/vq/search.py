@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from sepcore.models.vq import linear, maximum
-from sepcore.models.vq.shortlist import Book, Held, Shortlist
-from sepcore.source import Domain
+from sepcore.models.vq.shortlist import AdaptedCodebook, Held, Shortlist
+from sepcore.sources.source import Domain
 
 _PAIR_SEARCH: dict[Domain, Callable[..., Shortlist]] = {
     "linear": linear.search_pair,
@@ -18,7 +18,9 @@ _MAX_SWEEPS = 4
 _TIE_BREAK = 2e-6  # just above float32's resolution of a log magnitude
 
 
-def search(frames: np.ndarray, books: Sequence[Book], domain: Domain, *, places: int = 1) -> Shortlist:
+def search(
+    frames: np.ndarray, books: Sequence[AdaptedCodebook], domain: Domain, *, places: int = 1
+) -> Shortlist:
     """The cheapest combinations, one codeword from each of two or more books, for (frames, bins)."""
     search_pair = _PAIR_SEARCH[domain]
     if len(books) == 2:
@@ -59,11 +61,13 @@ def search(frames: np.ndarray, books: Sequence[Book], domain: Domain, *, places:
     return _merge(found, [len(book.codewords) for book in books], places)
 
 
-def _average(book: Book) -> Book:
+def _average(book: AdaptedCodebook) -> AdaptedCodebook:
     priors = np.exp(-book.prior_costs)
     priors /= priors.sum()
     mean = priors @ book.codewords
-    return Book(mean[None], book.variances + priors @ (book.codewords - mean) ** 2, np.zeros(1, np.float32))
+    return AdaptedCodebook(
+        mean[None], book.variances + priors @ (book.codewords - mean) ** 2, np.zeros(1, np.float32)
+    )
 
 
 def _merge(lists: Sequence[Shortlist], sizes: Sequence[int], places: int) -> Shortlist:

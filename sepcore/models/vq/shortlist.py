@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sepcore.compiled import inlined
+from sepcore._numerics.compiled import inlined
 
 
 @dataclass(frozen=True, eq=False)
-class Book:
+class AdaptedCodebook:
     """A codebook as the search sees it, in float32.
 
     Attributes:
@@ -23,7 +23,7 @@ class Book:
 
 
 # A source that a pair search leaves as it is: its book, and its codeword's index in each frame.
-Held = tuple[Book, np.ndarray]
+Held = tuple[AdaptedCodebook, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)

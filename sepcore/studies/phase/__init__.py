@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sepcore.perceptual import require_peass
+from sepcore.evaluation.perceptual import require_peass
 from sepcore.studies.common import Row, fingerprint, run_tasks, write_csv
 from sepcore.studies.phase import protocol
 from sepcore.studies.phase.corpus import Song, bundled_songs, find_songs

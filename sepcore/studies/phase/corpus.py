@@ -7,9 +7,9 @@ import numpy as np
 
 from sepcore.audio import find_audio, read_audio
 from sepcore.errors import SepcoreError
-from sepcore.examples import EXAMPLES
 from sepcore.paths import ASSETS
 from sepcore.pipeline import MAX_STEMS
+from sepcore.sources.examples import EXAMPLES
 
 _MIXTURES = {"mixture", "linear_mixture"}
 _LEARNING_FOLDERS, _TEST_FOLDERS = {"dev", "train"}, {"test"}

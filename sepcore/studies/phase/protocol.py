@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
-from sepcore.filters.phase_fit import PhaseFit
+from sepcore.filters.anisotropic.em import PhaseFit
 from sepcore.metrics import evaluate
 from sepcore.models.given import ORACLE
 from sepcore.settings import Settings

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
-from sepcore.catalog import SOURCES, load_source
 from sepcore.errors import SepcoreError
-from sepcore.examples import utterances
-from sepcore.source import Source
-from sepcore.source_file import read_source, save_source
+from sepcore.sources.bundled import SOURCES, load_source
+from sepcore.sources.examples import utterances
+from sepcore.sources.file import read_source, save_source
+from sepcore.sources.source import Source
+from sepcore.sources.training import PAPER_SIZES, read_clips, train
 from sepcore.stft import MODEL_RATE
 from sepcore.studies.common import checkpoint_path, fingerprint, in_workers, run_tasks, write_csv
 from sepcore.studies.vq.corpus import Speaker, find_speakers, read_utterance, register
 from sepcore.studies.vq.protocol import Voice, separate_mixtures
 from sepcore.studies.vq.report import write_figures, write_summary
-from sepcore.training import PAPER_SIZES, read_clips, train
 
 _QUICK_VOICES = ("allison", "june", "nsh")
 _QUICK_MIXTURES = 3

@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 
 from sepcore.metrics import evaluate
-from sepcore.mixing import mix
 from sepcore.models import get_model
 from sepcore.settings import Settings
-from sepcore.source import Source
+from sepcore.sources.mixing import mix
+from sepcore.sources.source import Source
 from sepcore.stages import analyse, render
 from sepcore.stft import MODEL_RATE
 from sepcore.studies.common import Row

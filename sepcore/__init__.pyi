@@ -1,0 +1,17 @@
+from ._numerics.warmup import warm_up as warm_up
+from .audio import read_audio as read_audio
+from .audio import write_audio as write_audio
+from .errors import SepcoreError as SepcoreError
+from .metrics import Scores as Scores
+from .metrics import evaluate as evaluate
+from .pipeline import Separation as Separation
+from .pipeline import separate as separate
+from .settings import Settings as Settings
+from .sources.bundled import load_source as load_source
+from .sources.examples import load_example as load_example
+from .sources.file import read_source as read_source
+from .sources.file import save_source as save_source
+from .sources.mixing import Mix as Mix
+from .sources.mixing import mix as mix
+from .sources.source import Source as Source
+from .sources.training import train as train

@@ -1,0 +1,1 @@
+"""Compiled kernels and other numerical helpers. Private."""

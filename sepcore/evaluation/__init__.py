@@ -1,0 +1,1 @@
+"""Scoring stems, with the true sources or without."""

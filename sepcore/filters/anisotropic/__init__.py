@@ -1,0 +1,1 @@
+"""The anisotropic Gaussian model of phase, and the filters built on it."""

@@ -1,0 +1,43 @@
+"""Choosing κ from the mixture and the powers alone.
+
+Sources of magnitudes a₁ ≥ a₂ ≥ … add up to between a₁ − a₂ − … and a₁ + a₂ + …, as their phases decide.
+With true magnitudes |x| wanders over that whole range, and lies a little under halfway down it on average.
+Magnitudes that are too large put it further down, and a strong phase prior would then make up sounds that
+cancel. Magnitudes from a mask pin it to one place, so they say nothing about phase. Either way κ should fall.
+"""
+
+import math
+
+import numpy as np
+
+from sepcore.filters.base import FilterInput
+
+# Fitted to speech and music under true, corrupted and modelled powers; see docs/filters.md.
+_MOST_KAPPA, _LEAST_KAPPA = 5.0, 0.25
+_TRUSTED_DEPTH, _FALL_WITH_DEPTH = 0.52, 16.0
+_TRUSTED_SPREAD, _FALL_WITH_SPREAD = 0.2, 20.0
+
+
+def cancellation_depth(mixture: np.ndarray, powers: np.ndarray) -> tuple[float, float]:
+    """How far down its possible range |mixture| lies, from 0 to 1: the mean and the standard deviation.
+
+    A bin counts by how loud it is and how much its sources overlap.
+    """
+    tiny = np.float32(1e-30)
+    magnitudes, heard = np.sqrt(powers), np.abs(mixture)
+    highest = magnitudes.sum(axis=0)
+    room = np.minimum(2 * (highest - magnitudes.max(axis=0)), highest) + tiny
+    depths = np.clip(highest - heard, 0, room) / room
+    weights = room / (highest + heard + tiny) * room
+    whole = weights.sum(dtype=np.float64) + 1e-300
+    mean = float((weights * depths).sum(dtype=np.float64) / whole)
+    return mean, math.sqrt((weights * (depths - mean) ** 2).sum(dtype=np.float64) / whole)
+
+
+def automatic_kappa(channel: FilterInput) -> float:
+    if "kappa" not in channel.cache:
+        depth, spread = cancellation_depth(channel.mixture, channel.powers)
+        doubt = _FALL_WITH_DEPTH * max(0.0, depth - _TRUSTED_DEPTH)
+        doubt += _FALL_WITH_SPREAD * max(0.0, _TRUSTED_SPREAD - spread)
+        channel.cache["kappa"] = round(max(_LEAST_KAPPA, _MOST_KAPPA * math.exp(-doubt)), 2)
+    return channel.cache["kappa"]

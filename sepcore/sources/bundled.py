@@ -1,0 +1,65 @@
+"""The trained sources that ship with sepcore."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from sepcore.errors import SepcoreError
+from sepcore.paths import PRETRAINED
+from sepcore.sources.file import read_source
+from sepcore.sources.source import Source
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    """A "voice" knows one person only; a "general" source is meant for strangers."""
+
+    name: str
+    title: str
+    summary: str
+    kind: Literal["voice", "general"]
+
+    @property
+    def path(self) -> Path:
+        return PRETRAINED / "sources" / f"{self.name}.npz"
+
+
+SOURCES = {
+    info.name: info
+    for info in (
+        SourceInfo("allison", "Allison", "One woman, speaking English.", "voice"),
+        SourceInfo("june", "June", "One woman, speaking French.", "voice"),
+        SourceInfo("ivr", "IVR", "One woman, speaking Russian.", "voice"),
+        SourceInfo("carlo", "Carlo", "One man, speaking Italian.", "voice"),
+        SourceInfo("nsh", "Nickolay", "One man, speaking Russian.", "voice"),
+        SourceInfo("female", "Woman", "Any woman's speech.", "general"),
+        SourceInfo("male", "Man", "Any man's speech.", "general"),
+        SourceInfo("speech", "Speech", "Anyone's speech; name it twice for two strangers.", "general"),
+        SourceInfo("noise", "Noise", "Rain, waves, fire, engines and the like.", "general"),
+        SourceInfo("music", "Music", "Instrumental music.", "general"),
+    )
+}
+
+
+@cache
+def load_source(name: str) -> Source:
+    """A bundled source. It never opens a path, so it is safe for a visitor's text."""
+    if name not in SOURCES:
+        raise SepcoreError(f"Unknown source {name!r}: choose from {', '.join(SOURCES)}.")
+    return replace(read_source(SOURCES[name].path), name=name, bundled=True)
+
+
+def find_source(source: Source | str | os.PathLike[str]) -> Source:
+    """A source from its bundled name or its file; a file's source is named after the file."""
+    if isinstance(source, Source):
+        return source
+    if isinstance(source, str) and source in SOURCES:
+        return load_source(source)
+    path = Path(source)
+    if not path.exists():
+        raise SepcoreError(
+            f"{str(source)!r} is neither a trained file nor a bundled source ({', '.join(SOURCES)})."
+        )
+    return replace(read_source(path), name=path.stem)

@@ -1,0 +1,154 @@
+"""Training a source from recordings of it alone."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sepcore.audio import check_audio, open_recording, resample
+from sepcore.errors import SepcoreError
+from sepcore.models.codebook import learn_codebook
+from sepcore.models.nmf import learn_dictionary
+from sepcore.settings import MAX_CODEBOOK_SIZE, check_range
+from sepcore.sources.source import DOMAINS, Source
+from sepcore.stft import MODEL_RATE, model_transform, power
+
+PAPER_SIZES = (50, 100, 200, 300, 400, 500)
+MIN_SECONDS = 5.0
+ADVISED_SECONDS = 30.0
+MAX_SECONDS = 2 * 3600.0
+
+_TRANSFORM = model_transform(MODEL_RATE)
+_FRAME_SECONDS = _TRANSFORM.hop / MODEL_RATE
+_FRAMES_A_CODEWORD = 8
+_SILENT_RMS = 3e-5  # one step of 16-bit audio
+_PAUSE_DB = -35  # below the loud frames
+_KEPT_PAUSE_FRAMES = 12  # on each side of a sound, so that the codebook still learns to fall silent
+_CLIPPED_SHARE = 1e-3
+_PIECE_SECONDS = 120
+
+
+def train(
+    clips: Iterable[np.ndarray],
+    rate: int,
+    *,
+    name: str,
+    sizes: Sequence[int] | None = None,
+    seed: int = 0,
+    trim_pauses: bool = True,
+    progress: Callable[[float], None] | None = None,
+) -> Source:
+    """Learn a source from clips, each (samples,) or (channels, samples).
+
+    Args:
+        sizes: Codebook sizes; by default the largest of the paper's that the data supports. A small
+            codebook for level fitting is always added.
+        trim_pauses: Shorten long pauses, which the paper does not do.
+        progress: Called with the share of the work that is done.
+    """
+    if isinstance(clips, np.ndarray):
+        clips = [clips]
+    for size in sizes or ():
+        check_range("The codebook size", size, 2, MAX_CODEBOOK_SIZE, whole=True)
+    runs: list[np.ndarray] = []
+    frames = 0
+    for clip in clips:
+        if len(run := _sounding_frames(clip, rate, trim_pauses=trim_pauses)):
+            runs.append(run)
+            frames += len(run)
+        if frames * _FRAME_SECONDS > MAX_SECONDS:
+            raise SepcoreError(f"Training takes at most {MAX_SECONDS / 60:g} minutes of sound; give it less.")
+    seconds = frames * _FRAME_SECONDS
+    if not runs:
+        raise SepcoreError("The training audio is silent. Check the microphone or the file.")
+    if seconds < MIN_SECONDS:
+        raise SepcoreError(
+            f"There is too little to train on: {seconds:.1f} s of sound. "
+            f"Give at least {MIN_SECONDS:g} s, and {ADVISED_SECONDS:g} s or more for good results."
+        )
+    sizes = sizes or [max(size for size in (25, *PAPER_SIZES) if size * _FRAMES_A_CODEWORD <= frames)]
+    if max(sizes) > frames // 2:
+        raise SepcoreError(
+            f"{seconds:.0f} s of sound is too little for {max(sizes)} codewords; "
+            f"choose at most {frames // 2}, or leave the size to be fitted."
+        )
+
+    wanted = [(domain, size) for size in sorted({min(*sizes, PAPER_SIZES[0]), *sizes}) for domain in DOMAINS]
+    codebooks = {}
+    for domain, size in wanted:
+        codebooks[domain, size] = learn_codebook(runs, domain, size, seed=seed)
+        if progress:
+            progress(sum(size for _, size in codebooks) / sum(size for _, size in wanted))
+    dictionary = learn_dictionary(np.concatenate(runs) ** 2, seed=seed)
+    return Source(name, codebooks, dictionary.astype(np.float32), seconds)
+
+
+def read_pieces(files: Iterable[Path]) -> Iterator[tuple[np.ndarray, int]]:
+    """Each file's (channels, samples) and rate; a long one comes in pieces, to keep memory low."""
+    for file in files:
+        with open_recording(file) as recording:
+            pieces = -(-recording.shape[1] // (_PIECE_SECONDS * recording.rate))
+            length = -(-recording.shape[1] // pieces)
+            for start in range(0, recording.shape[1], length):
+                yield recording[:, start : start + length], recording.rate
+
+
+def read_clips(files: Iterable[Path]) -> Iterator[np.ndarray]:
+    """As `read_pieces`, at 16 kHz."""
+    return (resample(clip, rate, MODEL_RATE) for clip, rate in read_pieces(files))
+
+
+def advice(clips: Sequence[np.ndarray], rate: int) -> list[str]:
+    """What would make these clips better training material; nothing if they are fine."""
+    seconds = sum(len(_sounding_frames(clip, rate)) for clip in clips) * _FRAME_SECONDS
+    return advice_for(seconds, clipped=any(map(is_clipped, clips)))
+
+
+def advice_for(seconds: float, *, clipped: bool) -> list[str]:
+    notes = []
+    # Pauses are trimmed, so a recording of the advised length holds a little less sound.
+    if seconds < 0.75 * ADVISED_SECONDS:
+        notes.append(
+            f"There is only {seconds:.0f} s of sound; {ADVISED_SECONDS:g} s or more separates better."
+        )
+    if clipped:
+        notes.append("The recording is clipped. Lower the input level, or move back from the microphone.")
+    return notes
+
+
+def is_clipped(clip: np.ndarray) -> bool:
+    """Whether the waveform often stays flat at its peak."""
+    height = np.abs(clip)
+    at_peak = height > 0.9995 * height.max(initial=0)
+    return bool((at_peak[..., 1:] & at_peak[..., :-1]).sum() > _CLIPPED_SHARE * clip.size)
+
+
+def hold_out(audio: np.ndarray, rate: int, *, seconds: float = 3.5) -> tuple[np.ndarray, np.ndarray]:
+    """Split a recording into a part for training and a stretch with few pauses, kept aside for testing."""
+    length = min(round(seconds * rate), audio.shape[-1] // 4)
+    step = max(1, rate // 50)
+    steps = np.atleast_2d(audio)[:, : audio.shape[-1] // step * step]
+    if length < step:
+        return audio, audio[..., :0]
+    energy = steps.reshape(len(steps), -1, step).var(axis=2).sum(axis=0)
+    sounding = np.convolve(energy > 0.01 * np.quantile(energy, 0.95), np.ones(length // step), "valid")
+    start = int(sounding.argmax()) * step
+    return np.delete(audio, np.s_[start : start + length], axis=-1), audio[..., start : start + length]
+
+
+def _sounding_frames(clip: np.ndarray, rate: int, *, trim_pauses: bool = True) -> np.ndarray:
+    """Magnitude frames without the long pauses, scaled as if what remains had zero mean and unit variance."""
+    audio = check_audio(clip, rate, "The training audio")
+    audio = resample(audio - audio.mean(axis=1, keepdims=True), rate, MODEL_RATE)
+    powers = power(_TRANSFORM.forward(audio)).mean(axis=0)
+    powers = powers[2:-2]  # these frames are mostly padding
+    # By Parseval, the mean square of the samples under each window.
+    level = 2 * powers.sum(axis=1) / (_TRANSFORM.n_fft * (_TRANSFORM.analysis_window**2).sum())
+    audible = level[level > _SILENT_RMS**2]
+    if not len(audible):
+        return powers[:0]
+    sounding = level > np.quantile(audible, 0.95) * 10 ** (_PAUSE_DB / 10)
+    reach = _KEPT_PAUSE_FRAMES
+    kept = np.convolve(sounding, np.ones(2 * reach + 1))[reach:-reach] > 0
+    kept |= not trim_pauses
+    return np.sqrt(powers[kept] / np.float32(level[kept].mean()))

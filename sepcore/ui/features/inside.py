@@ -1,0 +1,135 @@
+"""The model's working at one point of the spectrogram, and its codebooks."""
+
+from typing import Any
+
+import numpy as np
+
+from sepcore.errors import SepcoreError
+from sepcore.filters.anisotropic.inspect import explain_bin
+from sepcore.models.vq import VqFit
+from sepcore.models.vq.inspect import explain_frame
+from sepcore.sources.source import Codebook
+from sepcore.stft import MODEL_FFT, MODEL_RATE, model_transform, power
+from sepcore.ui.features.painting import grid_of
+from sepcore.ui.lab import pictures, scoring
+from sepcore.ui.lab.lab import Run
+from sepcore.ui.server.packets import playable
+
+_SHOWN_HZ = 4000  # where the harmonics can be told apart
+_TONE_SECONDS = 0.8
+_TONE_PEAK = 0.3
+_PHASE_ROUNDS = 12
+
+
+def _db(magnitude: np.ndarray, peak: float) -> list[Any]:
+    return pictures.decibels(magnitude**2, peak**2).astype(float).round(1).tolist()
+
+
+def _pair(value: complex) -> list[float]:
+    return [value.real, value.imag]
+
+
+def explain(run: Run, point: tuple[float, float] | None) -> dict[str, Any]:
+    """The frame and the bin at (x, y); by default where the sources overlap most."""
+    analysis, filtered = run.analysis, run.rendering.filtered
+    grid = grid_of(analysis)
+    channel = int(power(analysis.spectrum).sum(axis=(1, 2)).argmax())
+    heard, powers = analysis.spectrum[channel], analysis.channels[channel].powers
+    shown = int(np.searchsorted(grid.bin_hz, _SHOWN_HZ, "right"))
+    if point is None:
+        frame, bin = _most_contested(powers[..., :shown], heard[:, :shown])
+    else:
+        frame, bin = grid.frame_at(point[0]), int(grid.bin_at(point[1]))
+    shown = max(shown, min(len(grid.bin_hz), bin + shown // 8))
+
+    magnitude = np.abs(heard[frame, :shown])
+    peak = float(np.abs(heard).max())
+    masks = np.abs(filtered[channel].spectra[:, frame, :shown]) / (magnitude + np.float32(1e-30))
+    story = {
+        "point": {"x": float(grid.frame_x[frame].clip(0, 1)), "y": float(grid.y_of(grid.bin_hz[bin]))},
+        "seconds": run.mixture.start + max(0.0, float(grid.frame_x[frame])) * run.mixture.seconds,
+        "hz": float(grid.bin_hz[bin]),
+        "binHz": float(grid.bin_hz[1]),
+        "spectrum": _db(magnitude, peak),
+        "sources": _db(np.sqrt(powers[:, frame, :shown]), peak),
+        "masks": masks.clip(0, 2).astype(float).round(3).tolist(),
+        "plane": _plane(run, channel, frame, bin),
+    }
+    fit = analysis.estimate.details
+    return story | _codewords(fit, frame, shown) if isinstance(fit, VqFit) else story
+
+
+def _most_contested(powers: np.ndarray, mixture: np.ndarray) -> tuple[int, int]:
+    """The frame where a second source is loudest, and the bin in it where their phases disagree most."""
+    magnitudes = np.sort(np.sqrt(powers), axis=0)
+    frame = int(magnitudes[-2].sum(axis=1).argmax())
+    heard, own = np.abs(mixture[frame]), magnitudes[:, frame]
+    return frame, int((np.minimum(own[-2], heard) * np.minimum(own[-2], own.sum(axis=0) - heard)).argmax())
+
+
+def _codewords(fit: VqFit, frame: int, shown: int) -> dict[str, Any]:
+    story, peak = explain_frame(fit, frame), float(fit.band.max())
+    candidates = [
+        {
+            "indices": each.indices,
+            "sources": _db(each.codewords[:, :shown], peak),
+            "combination": _db(each.combination[:shown], peak),
+            "cost": each.excess_cost,
+            "weight": each.weight,
+        }
+        for each in story.candidates
+    ]
+    rule = "sum" if fit.domain == "linear" else "maximum"
+    return {"spectrum": _db(story.spectrum[:shown], peak), "candidates": candidates, "rule": rule}
+
+
+def _plane(run: Run, channel: int, frame: int, bin: int) -> dict[str, Any]:
+    found = explain_bin(run.analysis.channels[channel], run.rendering.filtered[channel], frame, bin)
+    sources = [
+        {name: _pair(getattr(source, name)) for name in ("mean", "wiener", "estimate")}
+        | {name: getattr(source, name) for name in ("angle", "along", "across", "magnitude")}
+        for source in found.sources
+    ]
+    if not scoring.why_no_scores(run) and run.mixture.references is not None:
+        truths = run.mixture.references[scoring.truth_order(run), channel]
+        steady = 0 if run.plan.settings.published else truths.mean(axis=-1, keepdims=True)
+        values = run.analysis.transform.forward(truths - steady)[:, frame, bin]
+        for source, value in zip(sources, values, strict=True):
+            source["truth"] = _pair(complex(value))
+    return {"mixture": _pair(found.mixture), "kappa": float(found.kappa), "sources": sources}
+
+
+def codeword(run: Run, source: int, index: int | None) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """A source's codebook as a picture, and one codeword's spectrum and sound; by default a typical one."""
+    fit = run.unpainted.estimate.details
+    if not isinstance(fit, VqFit) or source >= len(run.plan.sources):
+        raise SepcoreError("This model has no such codebook.")
+    book: Codebook = run.plan.sources[source].codebook(fit.domain, run.plan.settings.size)
+    magnitudes = book.magnitudes
+    # From dark to bright, so that neighbours look and sound alike.
+    order = np.argsort(magnitudes**2 @ np.arange(magnitudes.shape[1]) / ((magnitudes**2).sum(axis=1) + 1e-30))
+    if index is None or index >= book.size:
+        index = int((book.priors * (magnitudes**2).sum(axis=1)).argmax())
+    grid = pictures.Grid(model_transform(MODEL_RATE), MODEL_RATE, MODEL_FFT)
+    pooled = grid.pool(magnitudes[None, order])
+    message = {
+        "index": index,
+        "order": order.tolist(),
+        "prior": float(book.priors[index]),
+        "binHz": float(grid.bin_hz[1]),
+        "spectrum": _db(magnitudes[index], float(magnitudes.max())),
+        "frequencies": grid.frequency_marks(),
+        "gain": _TONE_PEAK,
+    }
+    files = {"picture": pictures.level_png(pooled, float(pooled.max())), "sound": _tone(magnitudes[index])}
+    return message, files
+
+
+def _tone(magnitude: np.ndarray) -> bytes:
+    """A steady sound with this spectrum. A codeword has no phase, so one is found (Griffin & Lim 1984)."""
+    transform, samples = model_transform(MODEL_RATE), round(_TONE_SECONDS * MODEL_RATE)
+    sound = np.random.default_rng(0).standard_normal(samples, np.float32)
+    for _ in range(_PHASE_ROUNDS):
+        sound = transform.inverse(magnitude * np.sign(transform.forward(sound)), samples)
+    fade = np.minimum(1, 12 * np.sin(np.linspace(0, np.pi, samples, dtype=np.float32)))
+    return playable((sound * fade)[None], MODEL_RATE)[0]

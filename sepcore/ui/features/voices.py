@@ -1,0 +1,68 @@
+"""Training and loading a visitor's own sources. The browser keeps them; the store holds a working copy."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sepcore.audio import resample, write_audio
+from sepcore.errors import SepcoreError
+from sepcore.sources import training
+from sepcore.sources.file import read_source, save_source
+from sepcore.sources.source import Source
+from sepcore.stft import MODEL_RATE
+from sepcore.ui.server.queues import Report
+from sepcore.ui.server.storage import File, Store
+
+MAX_SECONDS = 600
+_PIECE_SECONDS = 10
+
+
+def _describe(source: Source, file_id: str) -> dict[str, Any]:
+    return {"id": file_id, "name": source.name or "Voice", "seconds": source.seconds, "sizes": source.sizes}
+
+
+def load_voice(store: Store, visitor: str, path: Path) -> dict[str, Any]:
+    source = read_source(path)
+    return _describe(source, store.add(visitor, path))
+
+
+def _read(file: File) -> tuple[np.ndarray, bool]:
+    """The loudest channel (a mean could cancel) at the models' rate, and whether it clips."""
+    with file.recording() as recording:
+        step = _PIECE_SECONDS * recording.rate
+        starts = range(0, recording.shape[1], step)
+        channel = int(np.sum([recording[:, at : at + step].var(axis=1) for at in starts], axis=0).argmax())
+        audio = recording[channel : channel + 1, :][0]
+        return resample(audio, recording.rate, MODEL_RATE), training.is_clipped(audio)
+
+
+def train_voice(
+    store: Store, visitor: str, name: str, files: Sequence[File], report: Report
+) -> dict[str, Any]:
+    """Train on all but a few seconds, which are `kept` for scoring. The browser downloads both to keep."""
+    seconds = sum(file.layout[1][1] / file.layout[0] for file in files if file.layout)
+    if seconds > MAX_SECONDS:
+        raise SepcoreError(
+            f"That is {seconds / 60:.1f} minutes of audio; the page trains on at most {MAX_SECONDS // 60}, "
+            "and `sepcore train` on more."
+        )
+    read = [_read(file) for file in files]
+    clips = sorted((clip for clip, _ in read), key=len)
+    clips[-1], kept = training.hold_out(clips[-1], MODEL_RATE)
+    source = training.train(clips, MODEL_RATE, name=name, progress=lambda share: report(progress=share))
+    if kept.size == 0 or np.ptp(kept) == 0:
+        raise SepcoreError("No recording has a stretch of sound to keep aside for testing. Add a longer one.")
+    with store.scratch() as folder:
+        save_source(source, folder / "voice.npz")
+        write_audio(folder / "kept.wav", kept, MODEL_RATE)
+        voice_id, kept_id = (
+            store.add(visitor, folder / "voice.npz"),
+            store.add_audio(visitor, folder / "kept.wav"),
+        )
+        downloads = [
+            store.offer(visitor, folder / file, file, [voice_id]) for file in ("voice.npz", "kept.wav")
+        ]
+    advice = training.advice_for(source.seconds, clipped=any(clipped for _, clipped in read))
+    return _describe(source, voice_id) | {"kept": kept_id, "downloads": downloads, "advice": advice}

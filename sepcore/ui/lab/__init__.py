@@ -1,0 +1,1 @@
+"""Running the stages on a mixture, and building an answer."""

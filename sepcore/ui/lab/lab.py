@@ -1,0 +1,134 @@
+"""Running a set-up stage by stage, so that a change repeats only the stages after it."""
+
+import hashlib
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TypeVar
+
+from sepcore import stages
+from sepcore.errors import SepcoreError
+from sepcore.pipeline import Plan
+from sepcore.sources.bundled import load_source
+from sepcore.sources.file import read_source
+from sepcore.sources.source import Source
+from sepcore.ui.features import painting
+from sepcore.ui.lab import mixtures
+from sepcore.ui.server.cache import Cache
+from sepcore.ui.server.storage import Store
+from sepcore.ui.server.terms import Terms
+from sepcore.ui.state import planning
+from sepcore.ui.state.setups import Setup
+
+Value = TypeVar("Value")
+
+_EVERYONE = ""
+
+
+def digest(key: Hashable) -> str:
+    return hashlib.blake2b(repr(key).encode(), digest_size=12).hexdigest()
+
+
+class Lab:
+    """All that a server holds. It keeps no sessions: each request brings its whole set-up."""
+
+    def __init__(self, folder: Path, terms: Terms) -> None:
+        self.terms = terms
+        self.store = Store(folder, terms)
+        self.cache = Cache(terms.memory // 2, terms.lifetime)
+        # What filters work on and return. It is bulky and quick to make, and would push out the analyses.
+        self.bench = Cache(terms.memory // 2, terms.lifetime)
+
+    def forget(self, visitor: str, file_ids: list[str]) -> None:
+        self.store.forget(visitor, file_ids)
+        self.cache.forget(visitor)
+        self.bench.forget(visitor)
+
+    def expire(self, now: float | None = None) -> None:
+        """Delete what has outlived the terms by `now`, a time on the monotonic clock."""
+        self.store.expire(now)
+        self.cache.expire(now)
+        self.bench.expire(now)
+
+
+class Run:
+    """One visitor's set-up. Each stage is taken from the cache, or worked out, when it is first read.
+
+    Results on bundled audio are shared among visitors; any that touch a visitor's file are theirs alone.
+    """
+
+    def __init__(self, lab: Lab, visitor: str, setup: Setup) -> None:
+        self.lab, self.visitor, self.setup = lab, visitor, setup
+        self.files = {name: lab.store.get(visitor, name) for name in mixtures.private_files(setup)}
+        self._owner = visitor if self.files else _EVERYONE
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        return self.lab.cache.get(self._owner, key, make)
+
+    def but(self, **changes: object) -> "Run":
+        return Run(self.lab, self.visitor, self.setup.but(**changes))
+
+    @cached_property
+    def mixture_key(self) -> str:
+        return digest(mixtures.mixture_key(self.setup))
+
+    @cached_property
+    def mixture(self) -> mixtures.Mixture:
+        if self.setup.own_audio and not self.setup.file:
+            raise SepcoreError("There is no mixture yet: add one on the Separate tab.")
+        return self.cached(
+            self.mixture_key, lambda: mixtures.make_mixture(self.setup, self.files.__getitem__)
+        )
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return [self._source(name) for name in mixtures.source_names(self.setup)]
+
+    def _source(self, name: str) -> Source:
+        if not (voice := self.setup.voice(name)):
+            return load_source(name)
+        return replace(
+            self.cached(("voice", name), lambda: read_source(self.files[name].path)), name=voice.name
+        )
+
+    @cached_property
+    def plan(self) -> Plan:
+        return planning.make_plan(self.setup, self.sources)
+
+    @cached_property
+    def analysis_key(self) -> str:
+        sources = mixtures.source_names(self.setup) if self.plan.sources else None
+        method = stages.analysis_key(self.plan.model, self.mixture.rate, self.plan.settings)
+        return digest((self.mixture_key, repr(sources), method))
+
+    @cached_property
+    def unpainted(self) -> stages.Analysis:
+        return self.lab.bench.get(self._owner, self.analysis_key, self._analyse)
+
+    def _analyse(self) -> stages.Analysis:
+        mixture, plan = self.mixture, self.plan
+        stems = {"references": mixture.references, "estimates": mixture.estimates}.get(plan.model.needs)
+        request = mixture.audio, mixture.rate, plan.model, plan.settings
+        analyse = partial(stages.analyse, *request, sources=plan.sources, stems=stems)
+        # A copy, so that what filters attach to it stays on the bench.
+        return replace(self.cached(self.analysis_key, analyse)) if stems is None else analyse()
+
+    @cached_property
+    def analysis(self) -> stages.Analysis:
+        return painting.paint(self.unpainted, self.setup.strokes)
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for two runs that give the same stems."""
+        return digest((self.analysis_key, self.plan.settings, self.setup.strokes))
+
+    @cached_property
+    def rendering(self) -> stages.Rendering:
+        return self.lab.bench.get(self._owner, self.key, self._render)
+
+    def _render(self) -> stages.Rendering:
+        rendering = stages.render(self.analysis, self.plan.settings)
+        # The filter leaves what it derived from the powers in the analysis.
+        self.lab.bench.reweigh(self._owner, self.analysis_key)
+        return rendering

@@ -1,0 +1,209 @@
+"""A run as the player shows it: tracks, pictures, scores and a caption."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from sepcore.filters import FILTERS
+from sepcore.filters.anisotropic.em import PhaseFit
+from sepcore.models.vq import VqFit
+from sepcore.sources.bundled import SOURCES
+from sepcore.stft import Transform, model_transform
+from sepcore.ui.lab import mixtures, pictures, scoring
+from sepcore.ui.lab.lab import Run, digest
+from sepcore.ui.server.packets import playable
+
+VIEWS = {"estimate": "Estimate", "mask": "Mask", "truth": "True source", "error": "Error"}
+DECODING_TITLES = {"best-pair": "Best pair", "posterior-mean": "Posterior mean", "hmm": "HMM"}
+
+_MIXTURE = -1
+_PLAYBACK_PEAK = 0.6  # of the mixture, which leaves room for a stem that peaks higher
+_MOST_GAIN = 10
+
+
+@dataclass
+class Shown:
+    """`result` is for the browser, and names its `files` by key. `kappa` is the one that was used."""
+
+    result: dict[str, Any]
+    files: dict[str, bytes] = field(default_factory=dict)
+    kappa: float | None = None
+
+
+def stem_titles(run: Run) -> list[str]:
+    """The stems' names for display; those that repeat are numbered."""
+    own = run.setup.own_audio and run.plan.model.needs in ("references", "estimates")
+    voices = {voice.name for voice in run.setup.voices}
+    titles = [
+        name if own or name in voices else mixtures.title_of(run.setup, name) for name in run.plan.names
+    ]
+    counts = Counter(titles)
+    return [
+        f"{title} {titles[:place].count(title) + 1}" if counts[title] > 1 else title
+        for place, title in enumerate(titles)
+    ]
+
+
+def method_title(run: Run) -> str:
+    settings, fit = run.plan.settings, run.rendering.filtered[0].details
+    chosen = FILTERS[settings.filter]
+    parts = [run.plan.model.title]
+    if isinstance(vq := run.unpainted.estimate.details, VqFit):
+        sizes = dict.fromkeys(str(settings.size or source.sizes[-1]) for source in run.plan.sources)
+        parts += [f"K = {', '.join(sizes)}", *([DECODING_TITLES[vq.decoding]] if settings.decoding else [])]
+    parts.append(chosen.title if chosen.uses_phase else f"{chosen.title} mask")
+    if isinstance(fit, PhaseFit):
+        parts.append(f"κ = {fit.kappa:.3g}" + (f", τ = {fit.tau:.3g}" if "tau" in chosen.options else ""))
+    extras = {
+        "then consistent": settings.consistent,
+        "as published": settings.published,
+        f"powers {settings.power_error_db:g} dB off": settings.power_error_db,
+        "painted": run.setup.strokes,
+    }
+    return " · ".join([*parts, *(text for text, applies in extras.items() if applies)])
+
+
+def _notes(run: Run) -> list[str]:
+    setup = run.setup
+    notes = []
+    if setup.level_db and not setup.own_audio:
+        notes.append(f"The model hears this {-setup.level_db:g} dB quieter; playback makes that up.")
+    if setup.own_audio and run.plan.settings.published and "size" in run.plan.model.options:
+        notes.append("The published method expects sources far louder than any file, so it does badly here.")
+    known = [SOURCES[source.name] for source in run.plan.sources if source.bundled]
+    if setup.own_audio and (people := [info.title for info in known if info.kind == "voice"]):
+        notes.append(
+            f"{' and '.join(people)}: a bundled voice knows one person only, and fails on anyone else."
+        )
+    return [*notes, mixtures.credit(setup)] if not setup.own_audio and mixtures.credit(setup) else notes
+
+
+class Display:
+    """Makes the sounds and pictures of one run, each only once."""
+
+    def __init__(self, run: Run, transform: Transform) -> None:
+        self.run, self.mixture = run, run.mixture
+        self.grid = pictures.Grid(transform, run.mixture.rate, run.mixture.audio.shape[1])
+        self.files: dict[str, bytes] = {}
+
+    def spectrum(self, audio: np.ndarray) -> np.ndarray:
+        steady = 0 if self.run.setup.published else audio.mean(axis=-1, keepdims=True)
+        return self.grid.transform.forward(audio - steady)
+
+    @cached_property
+    def pooled_mixture(self) -> np.ndarray:
+        key = "pooled", self.run.mixture_key, self.grid, self.run.setup.published
+        return self.run.cached(key, lambda: self.grid.pool(self.spectrum(self.mixture.audio)))
+
+    @cached_property
+    def peak(self) -> float:
+        return float(self.pooled_mixture.max())
+
+    @cached_property
+    def gain(self) -> float:
+        """One gain for every track of a mixture, so that their levels stay true to each other."""
+        turned_down = 0 if self.run.setup.own_audio else self.run.setup.level_db
+        most = _MOST_GAIN * 10 ** (-turned_down / 20)
+        return min(most, _PLAYBACK_PEAK / max(float(np.abs(self.mixture.audio).max()), 1e-20))
+
+    def track(self, role: str, source: int, name: str, key: object, audio: np.ndarray) -> dict[str, Any]:
+        sound = f"{digest((role, key))}.wav"
+        self.files[sound], peak = self.run.cached(sound, lambda: playable(audio, self.mixture.rate))
+        return {"role": role, "source": source, "name": name, "sound": sound, "gain": peak * self.gain}
+
+    def picture(self, key: object, make: Callable[[], bytes]) -> str:
+        name = f"{digest((key, self.grid, self.run.setup.published))}.png"
+        self.files[name] = self.run.cached(name, make)
+        return name
+
+    def pooled(self, view: str, source: int) -> np.ndarray:
+        """The power that a view shows for one stem, (frames, ROWS)."""
+        if view in ("estimate", "mask"):
+            return self.grid.pool(np.stack([each.spectra[source] for each in self.run.rendering.filtered]))
+        assert self.mixture.references is not None
+        truth = self.mixture.references[scoring.truth_order(self.run)[source]]
+        return self.grid.pool(
+            self.spectrum(truth if view == "truth" else self.run.rendering.stems[source] - truth)
+        )
+
+    def stem_png(self, view: str, source: int) -> bytes:
+        if view == "mask":
+            return pictures.share_png(self.pooled(view, source), self.pooled_mixture)
+        return pictures.level_png(self.pooled(view, source), self.peak)
+
+    def mixture_alone(self) -> dict[str, Any]:
+        """The result before anything is separated."""
+        run, mixture = self.run, self.mixture
+        track = self.track("mixture", _MIXTURE, "Mixture", run.mixture_key, mixture.audio)
+        track["picture"] = self.picture(
+            run.mixture_key, lambda: pictures.level_png(self.pooled_mixture, self.peak)
+        )
+        return {
+            "key": run.mixture_key,
+            "mixture": run.mixture_key,
+            "origin": run.setup.file and run.setup.file.id,
+            "subject": mixtures.subject(run.setup),
+            "title": "Not separated yet",
+            "start": mixture.start,
+            "seconds": mixture.seconds,
+            "total": mixture.total,
+            "span": self.grid.span,
+            "frequencies": self.grid.frequency_marks(),
+            "legends": [pictures.LEVEL_LEGEND],
+            "view": "estimate",
+            "tracks": [track],
+            "noScores": "Nothing is separated yet.",
+        } | {name: [] for name in ("names", "files", "views", "notes")}
+
+
+def show_mixture(run: Run) -> Shown:
+    display = Display(run, model_transform(run.mixture.rate))
+    return Shown(display.mixture_alone(), display.files)
+
+
+def show(run: Run) -> Shown:
+    key = "shown", run.key, run.setup.show, run.plan.names, run.setup.published
+    return run.cached(key, lambda: _show(run))
+
+
+def _show(run: Run) -> Shown:
+    display = Display(run, run.analysis.transform)
+    result = display.mixture_alone()
+    names, no_scores = stem_titles(run), scoring.why_no_scores(run)
+    views = list(VIEWS)[:2] if no_scores else list(VIEWS)
+    view = run.setup.show if run.setup.show in views else "estimate"
+    for source, name in enumerate(names):
+        track = display.track("estimate", source, name, (run.key, source), run.rendering.stems[source])
+        track["picture"] = display.picture((run.key, view, source), partial(display.stem_png, view, source))
+        result["tracks"].append(track)
+        if not no_scores and run.mixture.references is not None:
+            place = scoring.truth_order(run)[source]
+            truth = display.track(
+                "truth", source, name, (run.mixture_key, place), run.mixture.references[place]
+            )
+            result["tracks"].append(truth | {"picture": track["picture"]})
+
+    fit = run.rendering.filtered[0].details
+    objective = getattr(fit, "objective", None)
+    bins = run.analysis.spectrum[0].size
+    result |= {
+        "key": run.key,
+        "title": method_title(run),
+        "ceiling": run.analysis.true_powers,
+        "names": names,
+        "files": run.plan.file_names(),
+        "view": view,
+        "views": [(VIEWS[name], name) for name in views],
+        "legends": [pictures.LEVEL_LEGEND, *([pictures.SHARE_LEGEND] if view == "mask" else [])],
+        "hasTruth": not no_scores,
+        "scores": None if no_scores else scoring.score_table(run, names),
+        "noScores": no_scores,
+        "objective": None if objective is None else ((objective - objective[0]) / bins).tolist(),
+        "codebooks": isinstance(run.unpainted.estimate.details, VqFit),
+        "notes": _notes(run),
+    }
+    return Shown(result, display.files, float(fit.kappa) if isinstance(fit, PhaseFit) else None)

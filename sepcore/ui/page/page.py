@@ -1,0 +1,143 @@
+"""The page as a whole: its tabs, the bridge to its scripts, and the public endpoint."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from starlette.middleware import Middleware
+from starlette.routing import Mount
+
+from sepcore.errors import SepcoreError
+from sepcore.metrics import MEASURES
+from sepcore.ui.features.lessons import LESSONS
+from sepcore.ui.lab import pictures
+from sepcore.ui.lab.answers import answer
+from sepcore.ui.lab.lab import Lab
+from sepcore.ui.page.tabs import experiments, learn, separate, voices
+from sepcore.ui.page.tabs.parts import Controls, markup
+from sepcore.ui.page.theme import THEME
+from sepcore.ui.server.api import ApiFolder, separate_upload
+from sepcore.ui.server.guard import Guard
+from sepcore.ui.server.routes import STATIC, Routes
+from sepcore.ui.server.terms import Terms
+from sepcore.ui.state import setups
+
+_API_QUEUE = 8
+
+
+class Page:
+    def __init__(self, folder: Path, terms: Terms) -> None:
+        self.terms = terms
+        self.lab = Lab(folder / "page", terms)
+        self.api_folder = ApiFolder(folder / "api", terms)
+        # This also leaves the opening result in the cache.
+        opening, _ = answer(self.lab, "", setups.Setup())
+        controls = Controls(opening["form"])
+        with gr.Blocks(
+            title="sepcore: a source separation lab", analytics_enabled=False, fill_width=True
+        ) as blocks:
+            # Gradio's `css` would rewrite the selectors. In the body, this also comes after Gradio's own.
+            css = "".join(path.read_text("utf-8") for path in sorted(STATIC.glob("*.css")))
+            markup(f"<style>{css}</style><sep-header></sep-header>")
+            with gr.Tabs(elem_id="tabs", overflow_behavior="wrap") as tabs:
+                with gr.Tab("Separate", id="separate"):
+                    separate.build(controls)
+                with gr.Tab("Your voices", id="voices"):
+                    voices.build()
+                with gr.Tab("Experiments", id="experiments"):
+                    experiments.build()
+                with gr.Tab("Learn", id="learn"):
+                    learn.build()
+            _bridge(controls, tabs)
+            _endpoint(self.api_folder)
+        self.blocks = blocks.queue(max_size=_API_QUEUE)
+
+    def open(self, **options: Any) -> str:
+        """Start serving in the background, and return the address."""
+        _, address, _ = self.blocks.launch(
+            **options,
+            theme=THEME,
+            head=_head(self.terms),
+            favicon_path=STATIC / "icon.svg",
+            footer_links=["api", "gradio"],
+            app_kwargs={
+                "routes": [Mount("/lab", Routes(self.lab).app())],
+                "middleware": [Middleware(Guard, self.terms, self.api_folder)],
+                "openapi_url": None,
+            },
+            max_file_size=self.terms.limits.bytes,
+            state_session_capacity=100,
+            share=False,
+            ssr_mode=False,
+            run_history=False,
+            enable_monitoring=False,
+            mcp_server=False,
+            pwa=False,
+            quiet=True,
+            prevent_thread_lock=True,
+        )
+        return address
+
+    def expire(self) -> None:
+        self.lab.expire()
+        self.api_folder.expire()
+
+    def close(self) -> None:
+        self.blocks.close(verbose=False)
+
+
+def _head(terms: Terms) -> str:
+    limits = terms.limits
+    facts = {
+        "limits": asdict(limits) | {"duration": limits.duration, "size": limits.size},
+        "privacy": terms.privacy,
+        "measures": {name: measure._asdict() for name, measure in MEASURES.items()},
+        "lessons": [asdict(lesson) for lesson in LESSONS],
+        "mapColours": pictures.SHARE_COLOURS,
+        "maxVoices": setups.MAX_VOICES,
+        "maxStrokes": setups.MAX_STROKES,
+        "strokePoints": setups.MAX_STROKE_POINTS,
+    }
+    text = json.dumps(facts).replace("<", "\\u003c")
+    return f'<script>window.sepcorePage = {text}; import("./lab/static/main.js");</script>'
+
+
+def _bridge(controls: Controls, tabs: gr.Tabs) -> None:
+    """Listeners with no Python function, which run in the browser alone: see static/form.js."""
+    for name, control in controls.by_name.items():
+        js = f"(value) => {{ window.sepcore?.input({name!r}, value); }}"
+        control.input(None, control, js=js, api_visibility="private")
+    bridge = gr.HTML(
+        js_on_load="window.sepcoreSync = () => trigger('sync'); window.sepcore?.sync();", elem_id="bridge"
+    )
+    js = f"() => window.sepcore.updates({json.dumps(list(controls.by_name))})"
+    outputs = [*controls.by_name.values(), tabs]
+    bridge.sync(None, outputs=outputs, js=js, trigger_mode="multiple", api_visibility="private")
+
+
+def _endpoint(folder: ApiFolder) -> None:
+    def separate(
+        audio: gr.FileData,
+        sources: list[str] | None = None,
+        model: str | None = None,
+        filter: str = "continuous",
+        kappa: float | None = None,
+        tau: float | None = None,
+    ) -> list[gr.FileData]:
+        """Split a recording into stems that add up to it: one WAV file for each source.
+
+        Give `audio` as handle_file("a local file"), and `sources` as bundled names, such as
+        ["female", "male"] or ["speech", "noise"]. For a song, give only the model, "repet" or "hpss".
+        """
+        path = audio.get("path") if isinstance(audio, dict) else None
+        try:
+            stems = separate_upload(
+                folder, path=path, sources=sources or [], model=model, filter=filter, kappa=kappa, tau=tau
+            )
+        except SepcoreError as error:
+            raise gr.Error(str(error), print_exception=False) from error
+        return [gr.FileData(path=str(stem), orig_name=stem.name) for stem in stems]
+
+    gr.api(separate, api_name="separate", concurrency_limit=1)

@@ -1,0 +1,17 @@
+"""The Learn tab."""
+
+import gradio as gr
+
+from sepcore.ui.features.lessons import LESSONS
+from sepcore.ui.page.tabs.parts import panel
+
+
+def build() -> None:
+    with gr.Row(elem_classes="cards", elem_id="lessons"):
+        for number, lesson in enumerate(LESSONS):
+            with gr.Column(elem_classes="card"):
+                gr.Markdown(
+                    f"## {number + 1}. {lesson.title}\n{lesson.text}\n\n$${lesson.equation}$$\n\n"
+                    f"**{lesson.question}**"
+                )
+                panel("lesson-start", number=number)

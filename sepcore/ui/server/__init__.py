@@ -1,0 +1,1 @@
+"""Serving the page: routes, queues, storage, the guard and the API."""

@@ -1,0 +1,112 @@
+"""Starting the page."""
+
+import gc
+import ipaddress
+import os
+import signal
+import ssl
+import sys
+import tempfile
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+import sepcore
+from sepcore.errors import SepcoreError
+from sepcore.ui.server.terms import HOSTED, LOCAL, Terms
+
+_SWEEP_SECONDS = 20
+_HEAD_START_SECONDS = 3
+_SWITCH_SECONDS = 2e-4
+
+
+def terms_for(host: str) -> Terms:
+    """The smaller limits apply wherever others can reach the server, or SEPCORE_HOSTED says that they can."""
+    try:
+        private = host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        private = False
+    return LOCAL if private and os.environ.get("SEPCORE_HOSTED", "0") in ("", "0") else HOSTED
+
+
+def launch(
+    host: str | None = None,
+    port: int | None = None,
+    *,
+    certificate: Path | None = None,
+    key: Path | None = None,
+    open_browser: bool = False,
+    terms: Terms | None = None,
+) -> None:
+    """Serve the page until interrupted.
+
+    Args:
+        host: By default localhost, unless GRADIO_SERVER_NAME names another, as it does in a Space.
+        port: By default the first free one from 7860.
+        certificate: With `key`, PEM files with which to serve https.
+    """
+    host = host or os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1")
+    if (certificate is None) != (key is None):
+        raise SepcoreError("Serving https needs both a certificate and its key.")
+    options: dict[str, Any] = {"server_name": host, "server_port": port, "inbrowser": open_browser}
+    if certificate and key:
+        options |= _https(certificate, key)
+    if threading.current_thread() is threading.main_thread():
+        # So that visitors' files are deleted also when a host stops the server, or its terminal closes.
+        for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+            if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+                signal.signal(getattr(signal, name), lambda *_: sys.exit())
+    with tempfile.TemporaryDirectory(prefix="sepcore-", ignore_cleanup_errors=True) as folder:
+        _serve(Path(folder), terms or terms_for(host), options)
+
+
+def _https(certificate: Path, key: Path) -> dict[str, Any]:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key)
+    except OSError as error:
+        raise SepcoreError(
+            f"{str(certificate)!r} and {str(key)!r} are not a PEM certificate and its key."
+        ) from error
+    # Gradio checks its own address at the start, and would reject a self-signed certificate.
+    return {"ssl_certfile": str(certificate), "ssl_keyfile": str(key), "ssl_verify": False}
+
+
+def _serve(folder: Path, terms: Terms, options: dict[str, Any]) -> None:
+    os.environ["GRADIO_TEMP_DIR"] = str((folder / "api").resolve())
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    print("Starting sepcore. The very first start takes longer, as it compiles its kernels.", flush=True)
+    # Gradio's audio components want ffmpeg, but the page uses none of them.
+    warnings.filterwarnings("ignore", "Couldn't find ffmpeg", RuntimeWarning)
+    with ThreadPoolExecutor(1) as pool:
+        warm = pool.submit(sepcore.warm_up, songs=False)
+        from sepcore.ui.page.page import Page
+
+        warm.result()
+    page = Page(folder, terms)
+    try:
+        address = page.open(**options)
+    except OSError as error:
+        where = f"{options['server_name']}, port {options['server_port'] or 7860}"
+        raise SepcoreError(f"Cannot listen on {where}: it is in use, or is not this computer's.") from error
+    # BLAS's threads spin after each product, and take a core from the kernels and the browser.
+    threadpool_limits(1, "blas")
+    gc.freeze()  # or each full collection would pause every visitor to walk Gradio's objects
+    # A gesture gives up the interpreter at each array operation, and would wait 5 ms to get it back.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    # What only an upload or training needs gets ready while the visitor hears the first result.
+    rest = threading.Timer(_HEAD_START_SECONDS, sepcore.warm_up)
+    rest.daemon = True
+    rest.start()
+    print(f"sepcore is at {address} (Ctrl+C stops it)", flush=True)
+    try:
+        while not threading.Event().wait(min(_SWEEP_SECONDS, terms.lifetime)):
+            page.expire()
+            gc.collect()  # a file is deleted when nothing holds it, and a failed job's traceback may
+    except KeyboardInterrupt:
+        print("Stopping.")
+    finally:
+        page.close()

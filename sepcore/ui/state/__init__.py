@@ -1,0 +1,1 @@
+"""What a visitor has and asks for, and what follows from it."""

@@ -1,0 +1,230 @@
+import itertools
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sepcore import SepcoreError, separate, train
+from sepcore.audio import resample
+from sepcore.metrics import evaluate
+from sepcore.models.neural import guided, network, tracking
+from sepcore.models.neural.roles import allowed_orders, roles_of
+from sepcore.sources.bundled import load_source
+from sepcore.sources.examples import load_example, utterances
+from sepcore.sources.mixing import mix
+
+RATE = 16_000
+
+
+def talkers(*voices):
+    return mix([utterances(voice)[2 * place] for place, voice in enumerate(voices)], level_db=-26).references[
+        :, 0
+    ]
+
+
+def sdr(references, sources, **settings):
+    stems = separate(references.sum(axis=0), RATE, sources, **settings).stems
+    return np.array([each.sdr for each in evaluate(references, stems)])
+
+
+@pytest.fixture(scope="module")
+def pair():
+    return talkers("allison", "nsh")
+
+
+@pytest.fixture(scope="module")
+def stems(pair):
+    return separate(pair.sum(axis=0), RATE, ["female", "male"]).stems
+
+
+def difference_db(found, expected):
+    return 10 * np.log10(np.sum((found - expected) ** 2) / np.sum(expected**2) + 1e-30)
+
+
+def test_it_is_the_default_for_bundled_speech_and_beats_the_codebooks(pair):
+    assert separate(pair[0, :2000], RATE, ["allison", "nsh"]).settings.model == "neural"
+    assert sdr(pair, ["allison", "nsh"]).mean() > sdr(pair, ["allison", "nsh"], model="linear-vq").mean() + 1
+
+
+@pytest.mark.parametrize("voices", list(itertools.combinations(network.VOICES, 2)), ids="+".join)
+def test_named_voices_come_in_the_order_given(voices):
+    assert sdr(talkers(*voices), voices).min() > 2
+
+
+def test_reversing_the_sources_reverses_the_stems(pair, stems):
+    np.testing.assert_allclose(
+        separate(pair.sum(axis=0), RATE, ["male", "female"]).stems, stems[::-1], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    "sources", [("female", "male"), ("allison", "speech"), ("female", "nsh")], ids="+".join
+)
+def test_general_sources_find_their_voices(pair, sources):
+    assert sdr(pair, sources).min() > 6
+
+
+def test_two_strangers_are_separated_in_some_order(pair):
+    assert max(sdr(order, ["speech", "speech"]).min() for order in (pair, pair[::-1])) > 6
+
+
+def test_three_named_voices_gain_on_the_mixture():
+    voices = ["nsh", "allison", "carlo"]
+    assert sdr(talkers(*voices), voices).min() > 0  # the mixture scores −3 dB
+
+
+@pytest.mark.parametrize("sources", [("noise", "speech"), ("music", "female")], ids="+".join)
+def test_speech_is_lifted_out_of_noise(sources):
+    references = load_example("speech-noise")[0].references[::-1, 0]
+    assert sdr(references, sources).min() > 6
+
+
+@pytest.mark.parametrize("gain", [1e-5, 3e4])
+def test_level_does_not_matter(pair, stems, gain):
+    assert (
+        difference_db(separate(gain * pair.sum(axis=0), RATE, ["female", "male"]).stems / gain, stems) < -60
+    )
+
+
+@pytest.mark.parametrize("pan", [-1, 0])
+def test_opposite_or_one_sided_stereo_separates_as_mono_does(pair, stems, pan):
+    stereo = np.outer([1, pan], pair.sum(axis=0))
+    assert difference_db(separate(stereo, RATE, ["female", "male"]).stems[:, 0], stems) < -60
+
+
+@pytest.mark.parametrize("rate", [8_000, 44_100])
+def test_other_rates_separate_as_well(pair, rate):
+    references = resample(pair, RATE, rate)
+    found = separate(references.sum(axis=0), rate, ["female", "male"]).stems
+    assert evaluate(references, found)[0].sdr > sdr(pair, ["female", "male"])[0] - 1
+
+
+@pytest.mark.parametrize("frames", [1, 4, 5, tracking.WINDOW + 1])
+@pytest.mark.parametrize("level", [0, 1])
+def test_masks_are_shares_even_of_silence(frames, level):
+    power = level * np.random.default_rng(0).random((frames, 257), np.float32)
+    masks = tracking.follow(power, ["speech", "background", "speech"], {})
+    assert masks.shape == (3, frames, 257)
+    assert masks.min() >= -1e-6
+    np.testing.assert_allclose(masks.sum(axis=0), 1, atol=1e-5)
+
+
+def test_a_voice_keeps_its_stem_whatever_order_the_network_picks(monkeypatch):
+    """The stand-in network is perfect, one voice being the low bins, but shuffles its outputs."""
+    random = np.random.default_rng(0)
+
+    def shuffled(power, roles):
+        low = np.broadcast_to(np.arange(8) < 4, power.shape)
+        return np.stack([low, ~low]).astype(np.float32)[random.permutation(2)]
+
+    monkeypatch.setattr(tracking, "predict_masks", shuffled)
+    samples, low_shares = {}, []
+    # Each block is longer than a window: one voice, silence, the other voice, and so on.
+    for low, high in [(1, 0), (0, 0), (0, 1), (0, 1), (1, 1), (0, 0), (1, 0), (0, 1)]:
+        block = np.tile(np.repeat([low, high], 4).astype(np.float32), (3 * tracking.WINDOW, 1))
+        low_shares.append(tracking.follow(block, ["speech", "speech"], samples)[0, :, 0])
+    assert np.ptp(low_shares) == 0
+
+
+def test_strangers_keep_their_stems_across_turns_blocks_and_a_long_pause():
+    woman, man = utterances("allison"), utterances("nsh")
+    turns = [(number % 2, (woman, man)[number % 2][number // 2]) for number in range(12)]
+    starts = [4 * RATE * number + (20 * RATE if number >= 5 else 0) for number in range(12)]
+    mixture = np.zeros(starts[-1] + 4 * RATE, np.float32)
+    for start, (_, clip) in zip(starts, turns, strict=True):
+        mixture[start : start + len(clip)] = 0.05 * clip / clip.std()
+    found = separate(mixture, RATE, ["speech", "speech"]).stems
+    louder = [found[:, start : start + 4 * RATE].std(axis=1).argmax() for start in starts]
+    assert len({stem == who for stem, (who, _) in zip(louder, turns, strict=True)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "roles", "orders"),
+    [
+        ("male female", "male female", 1),
+        ("female female", "speech speech", 2),
+        ("june june", "speech speech", 2),
+        ("male june", "speech june", 1),
+        ("music male", "background speech", 1),
+        ("female speech", "female speech", 2),
+        ("female male female", "female male female", 2),
+        ("speech noise speech", "speech background speech", 2),
+    ],
+)
+def test_roles(names, roles, orders):
+    assert roles_of([load_source(name) for name in names.split()]) == roles.split()
+    assert len(allowed_orders(roles.split())) == orders
+
+
+@pytest.mark.parametrize(
+    ("sources", "cause"),
+    [(["noise", "music"], "not speech"), (["allison", "june", "carlo", "nsh"], "at most 3")],
+)
+def test_what_it_cannot_do_is_refused_or_left_to_the_codebooks(pair, sources, cause):
+    with pytest.raises(SepcoreError, match=cause):
+        separate(pair[0], RATE, sources, model="neural")
+    assert separate(pair[0, :2000], RATE, sources).settings.model == "linear-vq"
+
+
+def as_a_users(name, called="mine"):
+    return replace(load_source(name), name=called, bundled=False)
+
+
+@pytest.fixture(scope="module")
+def briefly_trained():
+    return [train(utterances(voice)[4:], RATE, name=voice) for voice in ("allison", "nsh")]
+
+
+def test_trained_voices_guide_the_network_past_linear_vq(pair, briefly_trained):
+    assert separate(pair[0, :2000], RATE, briefly_trained).settings.model == "neural"
+    classical = sdr(pair, briefly_trained, model="linear-vq")
+    assert (sdr(pair, briefly_trained) > classical + 0.5).all()
+    assert (sdr(pair[::-1], briefly_trained[::-1]) > classical[::-1] + 0.5).all()
+
+
+def test_trained_instruments_lose_nothing_to_the_network():
+    song, rate = load_example("guitar")
+    early, late = np.array_split(resample(song.references[:, 0], rate, RATE), [6 * RATE], axis=1)
+    sources = [train(clip, RATE, name="instrument") for clip in early]
+    assert sdr(late, sources).mean() > sdr(late, sources, model="linear-vq").mean() - 0.3
+
+
+def test_a_guess_counts_only_where_it_agrees_and_in_the_codebooks_order():
+    classical, unrelated = np.random.default_rng(0).random((2, 1500, 40), np.float32)
+    sharper = 0.1 + 0.8 * classical.round()
+    guess = np.concatenate([sharper[:500], 1 - sharper[500:1000], unrelated[1000:]])
+    blended = guided.blend(classical, guess, guided.agreement(classical, guess, np.ones_like(guess)), 1)
+    odds = (classical / (1 - classical)) ** 0.5 * (sharper / (1 - sharper)) ** 0.6
+    for agreeing in (slice(0, 300), slice(700, 800)):
+        np.testing.assert_allclose(blended[agreeing], (odds / (1 + odds))[agreeing], atol=0.02)
+    np.testing.assert_allclose(blended[1200:], classical[1200:], atol=0.003)
+
+
+@pytest.mark.parametrize(("level", "rate"), [(0, RATE), (1, 8_000), (1e-6, 44_100)])
+def test_guided_stems_add_up_even_in_silence(pair, briefly_trained, level, rate):
+    mixture = level * resample(np.pad(pair.sum(axis=0)[:RATE], RATE), RATE, rate)
+    stems = separate(mixture, rate, briefly_trained).stems
+    np.testing.assert_allclose(stems.sum(axis=0), mixture, atol=1e-6 * level)
+
+
+def test_a_users_source_is_not_taken_for_the_bundled_one_of_its_name(pair):
+    assert sdr(pair, [as_a_users("allison", "nsh"), as_a_users("nsh", "allison")]).min() > 6
+
+
+def test_three_sources_with_a_trained_one_are_left_to_the_codebooks(pair):
+    sources = [as_a_users("allison"), "june", "nsh"]
+    with pytest.raises(SepcoreError, match="at most two"):
+        separate(pair[0], RATE, sources, model="neural")
+    assert separate(pair[0, :2000], RATE, sources).settings.model == "linear-vq"
+
+
+def test_the_weights_are_small_and_load_without_telemetry():
+    network.load(network.FOLDER / "voices.onnx")
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    assert sum(path.stat().st_size for path in network.FOLDER.iterdir()) <= 20_000_000
+
+
+def test_a_missing_network_is_named(tmp_path):
+    with pytest.raises(SepcoreError, match="missing"):
+        network.load(tmp_path / "voices.onnx")

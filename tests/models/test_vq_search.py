@@ -1,0 +1,122 @@
+"""The fast searches and decoders against their naive formulas."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
+import numpy as np
+import pytest
+
+from scripts.naive.vq import all_costs
+from sepcore import load_example, load_source
+from sepcore.models.vq import decoding
+from sepcore.models.vq.books import Conditions, published_book
+from sepcore.models.vq.search import search
+from sepcore.models.vq.shortlist import AdaptedCodebook, Shortlist
+from sepcore.sources.source import DOMAINS, to_domain
+from sepcore.stft import model_transform
+
+
+def random_book(rng, size, bins):
+    # Coarse values, so that codewords often tie in a bin.
+    codewords = rng.integers(0, 8, (size, bins)).astype(np.float32) / 2
+    return AdaptedCodebook(
+        codewords, rng.uniform(0.2, 2, bins).astype(np.float32), rng.uniform(0, 5, size).astype(np.float32)
+    )
+
+
+def assert_listed_costs_are_true(found, frames, books, domain):
+    for frame, indices, costs in zip(frames, found.indices, found.costs, strict=True):
+        filled = np.isfinite(costs)
+        expected = all_costs(frame, books, domain)[tuple(indices[filled].T)]
+        np.testing.assert_allclose(costs[filled], expected, rtol=1e-4, atol=2e-3)
+        assert len(set(map(tuple, indices[filled]))) == filled.sum()
+
+
+@pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize("seed", range(10))
+def test_pair_search_lists_the_cheapest_pairs(domain, seed):
+    rng = np.random.default_rng(seed)
+    bins, places = int(rng.integers(1, 150)), int(rng.integers(1, 30))
+    books = [random_book(rng, int(rng.integers(1, 70)), bins) for _ in range(2)]
+    frames = rng.uniform(0, 5, (int(rng.integers(1, 40)), bins)).astype(np.float32)
+    found = search(frames, books, domain, places=places)
+    assert_listed_costs_are_true(found, frames, books, domain)
+    for frame, costs in zip(frames, found.costs, strict=True):
+        expected = np.sort(all_costs(frame, books, domain), axis=None)[:places]
+        np.testing.assert_allclose(costs[: len(expected)], expected, rtol=1e-4, atol=2e-3)
+        assert np.isinf(costs[len(expected) :]).all()
+
+
+def real_problem(domain, voices, size, count):
+    mixed, rate = load_example("woman-man" if len(voices) == 2 else "three-voices")
+    band = np.abs(model_transform(rate).forward(20 * mixed.mixture[0]))
+    books = [published_book(load_source(name).codebook(domain, max(size, 50)), 513) for name in voices]
+    books = [
+        AdaptedCodebook(book.codewords[:size], book.variances, book.prior_costs[:size]) for book in books
+    ]
+    return to_domain(band[20 : 20 + 8 * count : 8], domain), books
+
+
+@pytest.mark.parametrize("domain", DOMAINS)
+def test_real_speech_gets_the_pair_of_naive_search(domain):
+    frames, books = real_problem(domain, ["allison", "nsh"], 100, 12)
+    expected = [
+        np.unravel_index(all_costs(f.astype(float), books, domain).argmin(), (100, 100)) for f in frames
+    ]
+    np.testing.assert_array_equal(search(frames, books, domain).best, expected)
+
+
+@pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize(("count", "size"), [(3, 10), (4, 6)])
+def test_more_sources_nearly_always_match_exhaustive_search(domain, count, size):
+    frames, books = real_problem(domain, ["allison", "nsh", "carlo", "june"][:count], size, 20)
+    found = search(frames, books, domain, places=8)
+    assert_listed_costs_are_true(found, frames, books, domain)
+    least = [all_costs(frame, books, domain).min() for frame in frames]
+    assert np.isclose(found.costs[:, 0], least, rtol=1e-4).mean() >= 0.85
+
+
+@pytest.mark.parametrize("domain", DOMAINS)
+def test_concurrent_callers_get_their_own_results(domain):
+    rng = np.random.default_rng(0)
+    books = [random_book(rng, 150, 60) for _ in range(2)]
+    problems = list(rng.uniform(0, 5, (8, 200, 60)).astype(np.float32))
+    alone = [search(frames, books, domain).best for frames in problems]
+    with ThreadPoolExecutor(8) as pool:
+        together = list(pool.map(lambda frames: search(frames, books, domain).best, problems))
+    np.testing.assert_array_equal(together, alone)
+
+
+def every_pair(frames, sizes):
+    indices = np.array(list(product(*map(range, sizes))), np.int32)
+    return Shortlist(np.tile(indices, (frames, 1, 1)), np.zeros((frames, len(indices)), np.float32))
+
+
+def test_posterior_follows_its_formula():
+    rng = np.random.default_rng(0)
+    band, *magnitudes = (rng.uniform(0, 9, (rows, 37)).astype(np.float32) for rows in (5, 3, 4))
+    priors = [rng.dirichlet(np.ones(size)).astype(np.float32) for size in (3, 4)]
+    noise, response = rng.uniform(0, 1, (2, 37)).astype(np.float32)
+    conditions = Conditions(np.float32([0.6, 0.8]), noise, response, np.arange(37))
+    weights = decoding.posterior(band, every_pair(5, (3, 4)), magnitudes, priors, conditions)
+
+    powers = (magnitudes[0][:, None] ** 2 + magnitudes[1] ** 2).reshape(12, 37) * response**2 + 0.7 * noise
+    errors = (((powers + 0.01) ** 0.25 - (band[:, None] ** 2 + 0.01) ** 0.25) ** 2).sum(axis=-1)
+    expected = (
+        np.exp(-5 * errors / (errors.min(axis=1, keepdims=True) + 0.1)) * np.outer(*priors).ravel() ** 0.5
+    )
+    np.testing.assert_allclose(weights, expected / expected.sum(axis=1, keepdims=True), rtol=1e-3)
+
+
+def test_smoothing_is_exact_when_one_source_has_no_memory():
+    rng = np.random.default_rng(0)
+    weights = rng.dirichlet(np.ones(6), 4).astype(np.float32)
+    odds = rng.uniform(0.1, 3, (3, 3)).astype(np.float32)
+    smoothed = decoding.smooth(every_pair(4, (3, 2)), weights, [odds, np.ones((2, 2), np.float32)])
+
+    expected = np.zeros((4, 6))
+    for path in map(np.array, product(range(6), repeat=4)):
+        expected[range(4), path] += (
+            weights[range(4), path].prod() * odds[path[:-1] // 2, path[1:] // 2].prod()
+        )
+    np.testing.assert_allclose(smoothed, expected / expected.sum(axis=1, keepdims=True), rtol=1e-4)

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+
+from sepcore import SepcoreError, evaluate, mix, separate, train
+from sepcore.audio import resample
+from sepcore.models.codebook import learn_codebook
+from sepcore.sources.examples import utterances
+from sepcore.sources.training import advice, hold_out
+
+RATE = 16000
+
+
+def speech(voice, first=0, last=9):
+    return np.concatenate(utterances(voice)[first:last])
+
+
+@pytest.mark.parametrize("domain", ["linear", "log"])
+def test_a_codebook_holds_the_clusters_priors_variances_and_transitions(domain):
+    rng = np.random.default_rng(0)
+    centres = np.float32([[1, 9, 4], [8, 2, 4]])
+    states = np.tile([0, 0, 0, 1], 500)
+    frames = centres[states] + rng.normal(0, [0.05, 0.1, 0.2], (2000, 3)).astype(np.float32)
+    magnitudes = frames if domain == "linear" else np.exp(frames)
+    book = learn_codebook([magnitudes[:1000], magnitudes[1000:]], domain, 2)
+    order = book.codewords[:, 0].argsort()
+    np.testing.assert_allclose(book.codewords[order], centres, atol=0.03)
+    np.testing.assert_allclose(book.priors[order], [0.75, 0.25])
+    np.testing.assert_allclose(np.sqrt(book.variances), [0.05, 0.1, 0.2], rtol=0.1)
+    # No step is counted from the end of one run to the start of the next.
+    np.testing.assert_array_equal(book.transitions[np.ix_(order, order)], [[1000, 500], [498, 0]])
+
+
+def test_training_is_seeded():
+    first, again, other = (train(speech("june", 0, 3), RATE, name="a", seed=seed) for seed in (1, 1, 2))
+    np.testing.assert_array_equal(first.codebook("log").codewords, again.codebook("log").codewords)
+    assert not np.array_equal(first.codebook("log").codewords, other.codebook("log").codewords)
+
+
+def test_half_a_minute_of_each_voice_separates_them():
+    sources = [train(speech(voice), RATE, name=voice) for voice in ("allison", "nsh")]
+    assert [source.sizes for source in sources] == [[50, 200], [50, 200]]
+    mixed = mix([utterances(voice)[9] for voice in ("allison", "nsh")])
+    stems = separate(mixed.mixture, RATE, sources).stems
+    assert all(scores.gain > 4 for scores in evaluate(mixed.references, stems))
+
+
+def test_level_rate_polarity_and_pauses_do_not_change_what_is_learnt():
+    def spectrum(source):
+        book = source.codebook("linear")
+        return book.priors @ book.codewords[:, :400] ** 2 + book.variances[:400]
+
+    clean = speech("carlo", 0, 3)
+    plain = train(clean, RATE, name="a")
+    padded = resample(np.pad(0.05 * clean, 20 * RATE), RATE, 44100)
+    awkward = train(np.stack([padded, -padded]) + 0.1, 44100, name="a")
+    assert awkward.seconds == pytest.approx(plain.seconds, abs=0.6)
+    np.testing.assert_allclose(spectrum(awkward).sum(), spectrum(plain).sum(), rtol=0.05)
+    assert np.corrcoef(spectrum(awkward), spectrum(plain))[0, 1] > 0.99
+
+
+def test_a_steady_tone_trains_and_separates():
+    time = np.arange(6 * RATE) / RATE
+    tones = [np.sin(2 * np.pi * hertz * time) for hertz in (500, 6250)]
+    sources = [train(tone, RATE, name="tone") for tone in tones]
+    for model in ("linear-vq", "max-vq", "nmf"):
+        stems = separate(sum(tones), RATE, sources, model=model).stems
+        assert all(scores.sdr > 15 for scores in evaluate(tones, stems)), model
+
+
+@pytest.mark.parametrize(
+    ("audio", "options", "cause"),
+    [
+        (np.zeros(10 * RATE), {}, "silent"),
+        (np.full(10 * RATE, 0.3), {}, "silent"),
+        (np.pad(speech("june", 0, 1), 20 * RATE), {}, "too little"),
+        (speech("june", 0, 2), {"sizes": [500]}, "too little for 500"),
+        (speech("june", 0, 2), {"sizes": [0]}, "from 2 to 1000"),
+    ],
+)
+def test_unusable_audio_is_refused_with_the_cause(audio, options, cause):
+    with pytest.raises(SepcoreError, match=cause):
+        train(audio, RATE, name="a", **options)
+
+
+def test_advice_names_short_and_clipped_audio():
+    good = speech("june")
+    assert advice([good], RATE) == []
+    assert "only" in advice([good[: 8 * RATE]], RATE)[0]
+    assert "clipped" in advice([np.clip(good / good.std(), -1.5, 1.5)], RATE)[0]
+
+
+def test_held_out_audio_is_sound_and_is_not_trained_on():
+    audio = np.pad(np.random.default_rng(0).standard_normal(8 * RATE), (10 * RATE, 10 * RATE))
+    rest, aside = hold_out(audio, RATE)
+    assert len(aside) == 3.5 * RATE
+    assert len(rest) + len(aside) == len(audio)
+    assert aside.all()
+    assert not np.isin(aside, rest).any()

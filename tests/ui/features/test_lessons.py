@@ -1,0 +1,59 @@
+"""Each lesson's steps show what its answer claims."""
+
+import pytest
+
+from sepcore.ui.features.lessons import LESSONS
+from sepcore.ui.lab.answers import answer
+from sepcore.ui.lab.lab import Lab
+from sepcore.ui.server.terms import HOSTED
+from sepcore.ui.state.setups import Setup
+from tests.ui.helpers import mean_scores
+
+
+@pytest.fixture(scope="module")
+def steps(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("lab"), HOSTED)
+    lessons = {lesson.title: lesson for lesson in LESSONS}
+    return lambda title: [answer(lab, "", Setup(**step.setup))[0] for step in lessons[title].steps]
+
+
+def sdr(step, kind="mean"):
+    return mean_scores(step, kind)["sdr"]
+
+
+def test_masks(steps):
+    binary, continuous = map(mean_scores, steps("Masks"))
+    assert binary["sir"] > continuous["sir"] + 0.2
+    assert continuous["sar"] > binary["sar"] + 0.2
+    assert continuous["sdr"] > binary["sdr"] + 0.2
+
+
+def test_codebooks(steps):
+    small, large = steps("Codebooks")
+    assert sdr(small) + 1 < sdr(large) < sdr(large, "ceiling") - 4
+
+
+def test_sum_against_max(steps):
+    maximum, total = steps("Sum against max")
+    assert sdr(total) > sdr(maximum) + 0.5
+
+
+def test_level_and_noise(steps):
+    clean, quiet, hiss, fitted = map(sdr, steps("Level and noise"))
+    assert max(quiet, hiss) < clean / 2
+    assert fitted > max(quiet, hiss) + 3
+
+
+def test_why_phase_matters(steps):
+    mask, phase, corrupted = steps("Why phase matters")
+    assert sdr(phase) > sdr(mask) + 1.5
+    assert sdr(corrupted) < sdr(corrupted, "baseline") + 0.5
+    assert all(step["result"]["ceiling"] for step in (mask, phase, corrupted))
+
+
+def test_kappa_and_tau(steps):
+    no_kappa, no_tau, both = steps("κ and τ")
+    mask = sdr(both, "ceiling")
+    assert sdr(no_kappa) == pytest.approx(mask, abs=0.01)
+    assert sdr(no_tau) < mask - 0.2
+    assert sdr(both) > mask + 1

@@ -1,0 +1,196 @@
+"""What a shared server promises: privacy, deletion, bounds, and checked input."""
+
+import asyncio
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from scripts.serving import Visitor, wav_bytes
+from sepcore.audio import Limits
+from sepcore.errors import SepcoreError
+from sepcore.ui.server import launching as server
+from sepcore.ui.server.api import ApiFolder, separate_upload
+from sepcore.ui.server.cache import Cache
+from sepcore.ui.server.queues import Queue
+from sepcore.ui.server.terms import HOSTED, LOCAL
+from sepcore.ui.state.setups import Setup
+from tests.ui.helpers import RATE, lab_client, speech
+
+
+@pytest.fixture
+def client(tmp_path):
+    with lab_client(tmp_path) as client:
+        yield client
+
+
+def stored_bytes(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def with_upload(client, voice="june", seconds=1):
+    visitor = Visitor(client)
+    upload = visitor.upload(speech(voice, seconds), RATE)
+    visitor.change(origin="upload", upload=upload, content="woman-man", method="linear-vq", size=50)
+    return visitor
+
+
+def test_the_smaller_limits_apply_beyond_localhost(monkeypatch):
+    monkeypatch.delenv("SEPCORE_HOSTED", raising=False)
+    assert {server.terms_for(host) for host in ("127.0.0.1", "localhost", "[::1]")} == {LOCAL}
+    assert {server.terms_for(host) for host in ("0.0.0.0", "192.0.2.7", "lab.example")} == {HOSTED}
+    monkeypatch.setenv("SEPCORE_HOSTED", "1")
+    assert server.terms_for("127.0.0.1") == HOSTED
+    assert f"{HOSTED.lifetime / 60:g} minutes" in HOSTED.privacy
+    assert f"{LOCAL.lifetime / 3600:g} hours" in LOCAL.privacy
+
+
+def test_another_visitor_gets_nothing_even_with_the_id(client):
+    owner, other = with_upload(client), Visitor(client)
+    other.setup = owner.setup
+    routes = ("show", "inside", "codeword", "stem", "jobs/export", "jobs/whole", "jobs/sweep/size")
+    assert {other.ask(route).status_code for route in routes} == {410}
+    file_id = owner.setup["upload"]["id"]
+    assert other.post("jobs/train", name="x", clips=[file_id]).status_code == 410
+    assert client.get(f"/lab/files/{file_id}").status_code == 410
+    other.post("forget", ids=[file_id])
+    assert owner.change()["result"]
+
+
+def test_visitors_at_once_each_get_their_own_audio(client):
+    def visit(voice):
+        visitor = with_upload(client, voice)
+        for mask in ("binary", "continuous"):
+            heard = visitor.sounds(visitor.change(mask=mask)["result"], "estimate").sum(axis=0)
+            assert np.corrcoef(heard, speech(voice, 1))[0, 1] > 0.999
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(visit, ("june", "carlo", "nsh", "ivr")))
+
+
+def test_deleting_an_upload_deletes_what_was_made_from_it(client, tmp_path):
+    visitor = with_upload(client)
+    [offer, _] = visitor.job("whole")[-1]["result"]["files"]
+    assert stored_bytes(tmp_path) > 0
+    visitor.post("forget", ids=[visitor.setup["upload"]["id"]])
+    client.routes.lab.expire()
+    assert stored_bytes(tmp_path) == 0
+    assert client.get(f"/lab/files/{offer['ticket']}").status_code == 410
+
+
+def test_unused_files_expire_and_an_idle_tab_recovers(client, tmp_path):
+    visitor, content = Visitor(client), wav_bytes(speech("june", 1), RATE)
+    upload = visitor.send(content, "take.wav").json() | {"name": "take.wav"}
+    key = visitor.change(origin="upload", upload=upload)["result"]["key"]
+    client.routes.lab.expire(time.monotonic() + HOSTED.lifetime - 60)
+    assert stored_bytes(tmp_path) > 0
+    client.routes.lab.expire(time.monotonic() + HOSTED.lifetime)
+    assert stored_bytes(tmp_path) == 0
+    assert visitor.ask("show").json()["missing"] == upload["id"]
+    visitor.send(content, "take.wav")
+    assert visitor.change()["result"]["key"] == key
+
+
+def test_disk_is_bounded(tmp_path):
+    with lab_client(tmp_path, replace(HOSTED, disk=1_000_000)) as client:
+        visitor = Visitor(client)
+        for seed in range(12):
+            upload = visitor.upload(np.random.default_rng(seed).uniform(-1, 1, 4 * RATE), RATE)
+        assert 0 < stored_bytes(tmp_path) <= 1_000_000
+        visitor.change(origin="upload", upload=upload, content="woman-man")
+        assert "this server's limit" in visitor.job("whole")[-1]["error"]
+
+
+def test_the_cache_keeps_to_its_budget_and_shares_a_run():
+    cache, made = Cache(1_000_000, 60), []
+
+    def get(key, owner=""):
+        return cache.get(owner, key, lambda: made.append(key) or {"deep": [np.zeros(300_000, np.uint8)[:5]]})
+
+    for key in "abcadab":
+        get(key)
+    assert made == list("abcdb")
+    assert get("b", "someone") is not get("b")
+    with ThreadPoolExecutor(8) as pool:
+        assert len({id(value) for value in pool.map(get, "z" * 32)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"not audio at all", "'a é.wav'"),
+        (wav_bytes(np.zeros(3 * 8000), 8000), "limit of 2 s"),
+        (bytes(400_000), "limit of 0.2 MB"),
+        (iter([bytes(100_000)] * 4), "limit of 0.2 MB"),
+    ],
+    ids=["text", "too long", "too large", "too large, of no stated length"],
+)
+def test_a_bad_upload_is_refused_by_cause_and_leaves_nothing(tmp_path, content, cause):
+    with lab_client(tmp_path, replace(HOSTED, limits=Limits(seconds=2, bytes=200_000))) as client:
+        response = Visitor(client).send(content, "a é.wav")
+    assert response.status_code == 400 and cause in response.json()["error"]
+    assert stored_bytes(tmp_path) == 0
+
+
+def test_no_value_from_a_browser_causes_more_than_a_refusal(client, tmp_path):
+    visitor = Visitor(client)
+    path = str(tmp_path / "voice.npz")
+    for value in (path, {"id": path, "name": "x"}, [[]], "nan", 10**400):
+        for name in (*Setup.model_fields, "method", "powers", "mask", "__class__"):
+            response = visitor.ask("show", changes=[[name, value]])
+            assert response.status_code == 400 or name == "voices" or value == 10**400, (name, value)
+            assert response.status_code in (200, 400)
+    for body in (b"", b"[1]", b"\xff", b'{"setup": 3}'):
+        assert client.post("/lab/show", content=body, headers=visitor.headers).status_code == 400
+    assert client.post("/lab/show", json={"setup": {}}).status_code == 400
+    assert visitor.ask("stem", source=9).status_code == visitor.ask("codeword", source=9).status_code == 400
+    assert visitor.change(method="anisotropic", kappa=1e9)["form"]["kappa"]["value"] == 20
+
+
+def test_a_full_queue_says_so_and_long_jobs_leave_sliders_alone(client):
+    visitor, release = with_upload(client), threading.Event()
+    try:
+        for number in range(8):
+            client.routes.long_jobs.submit(f"other {number}", release.wait)
+        response = visitor.ask("jobs/whole")
+        assert response.status_code == 503 and "busy" in response.json()["error"]
+        assert visitor.change(mask="binary")["result"]
+    finally:
+        release.set()
+
+
+def test_hanging_up_cancels_a_job():
+    stopped = threading.Event()
+
+    def endless(report):
+        try:
+            while not stopped.wait(0.005):
+                report(progress=0)
+        finally:
+            stopped.set()
+
+    async def hang_up():
+        lines = Queue("test", threads=1, places=1, each=1).stream("visitor", endless)
+        await anext(lines), await anext(lines)
+        await lines.aclose()
+        assert await asyncio.to_thread(stopped.wait, 30)
+
+    asyncio.run(hang_up())
+
+
+def test_the_api_takes_no_path_and_its_files_expire(tmp_path):
+    folder = ApiFolder(tmp_path / "api", replace(HOSTED, lifetime=-1))
+    for place in (tmp_path, folder.path):
+        (place / "take.wav").write_bytes(wav_bytes(speech("june", 1), RATE))
+    call = {"sources": ["june", "nsh"], "model": None, "filter": "binary", "kappa": None, "tau": None}
+    for outside in (tmp_path / "take.wav", folder.path / ".." / "take.wav"):
+        with pytest.raises(SepcoreError, match="Upload the audio"):
+            separate_upload(folder, path=outside, **call)
+    with pytest.raises(SepcoreError, match="Unknown source"):
+        separate_upload(folder, path=folder.path / "take.wav", **call | {"sources": [str(tmp_path), "nsh"]})
+    assert len(separate_upload(folder, path=folder.path / "take.wav", **call)) == 2
+    folder.expire()
+    assert not list(folder.path.iterdir())
