@@ -12,17 +12,17 @@ from sepcore.sources.examples import utterances
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.server.api import ApiFolder
 from sepcore.ui.server.guard import Guard
+from sepcore.ui.server.quotas import HOSTED
 from sepcore.ui.server.routes import Routes
-from sepcore.ui.server.terms import HOSTED
 
 RATE = 16_000
 
 
 @contextmanager
-def lab_client(folder, terms=HOSTED):
+def lab_client(folder, quotas=HOSTED):
     """A client, with the server's `routes` as an attribute."""
-    routes = Routes(Lab(folder / "page", terms))
-    guard = Middleware(Guard, terms, ApiFolder(folder / "api", terms))
+    routes = Routes(Lab(folder / "page", quotas))
+    guard = Middleware(Guard, quotas, ApiFolder(folder / "api", quotas))
     with TestClient(Starlette(routes=[Mount("/lab", routes.app())], middleware=[guard])) as client:
         client.routes = routes
         yield client

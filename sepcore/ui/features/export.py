@@ -17,7 +17,7 @@ from sepcore.ui.features import figures
 from sepcore.ui.lab import mixtures, results, scoring
 from sepcore.ui.lab.lab import Run
 from sepcore.ui.server.queues import Report
-from sepcore.ui.server.terms import Terms
+from sepcore.ui.server.quotas import Quotas
 
 FORMAT = "sepcore-export"
 VERSION = 1
@@ -45,11 +45,11 @@ def stem_wav(run: Run, source: int) -> bytes:
         return (folder / "stem.wav").read_bytes()
 
 
-def check_room_for_stems(recording: Recording, request: Plan, terms: Terms) -> None:
+def check_room_for_stems(recording: Recording, request: Plan, quotas: Quotas) -> None:
     size = 4 * len(request.names) * recording.shape[0] * recording.shape[1]
-    if size > terms.disk / 3:
+    if size > quotas.disk / 3:
         raise SepcoreError(
-            f"These stems would take {size / 1e9:.1f} GB; this server's limit is {terms.disk / 3e9:.1f} GB. "
+            f"These stems would take {size / 1e9:.1f} GB; this server's limit is {quotas.disk / 3e9:.1f} GB. "
             "Use `sepcore separate` on your own computer."
         )
 
@@ -62,7 +62,7 @@ def whole_file(run: Run, report: Report) -> dict[str, Any]:
         mixtures.whole_recording(run.setup, run.files.__getitem__) as (recording, stems),
         store.scratch() as folder,
     ):
-        check_room_for_stems(recording, plan, run.lab.terms)
+        check_room_for_stems(recording, plan, run.lab.quotas)
         given = stems.get(plan.model.needs, [])
         paths = write_stems(
             recording, folder, plan, stems=given, progress=lambda share: report(progress=share)

@@ -16,8 +16,8 @@ from sepcore.sources.source import Source
 from sepcore.ui.features import painting
 from sepcore.ui.lab import mixtures
 from sepcore.ui.server.cache import Cache
+from sepcore.ui.server.quotas import Quotas
 from sepcore.ui.server.storage import Store
-from sepcore.ui.server.terms import Terms
 from sepcore.ui.state import planning
 from sepcore.ui.state.setups import Setup
 
@@ -33,12 +33,12 @@ def digest(key: Hashable) -> str:
 class Lab:
     """All that a server holds. It keeps no sessions: each request brings its whole set-up."""
 
-    def __init__(self, folder: Path, terms: Terms) -> None:
-        self.terms = terms
-        self.store = Store(folder, terms)
-        self.cache = Cache(terms.memory // 2, terms.lifetime)
+    def __init__(self, folder: Path, quotas: Quotas) -> None:
+        self.quotas = quotas
+        self.store = Store(folder, quotas)
+        self.cache = Cache(quotas.memory // 2, quotas.lifetime)
         # What filters work on and return. It is bulky and quick to make, and would push out the analyses.
-        self.bench = Cache(terms.memory // 2, terms.lifetime)
+        self.bench = Cache(quotas.memory // 2, quotas.lifetime)
 
     def forget(self, visitor: str, file_ids: list[str]) -> None:
         self.store.forget(visitor, file_ids)
@@ -46,7 +46,7 @@ class Lab:
         self.bench.forget(visitor)
 
     def expire(self, now: float | None = None) -> None:
-        """Delete what has outlived the terms by `now`, a time on the monotonic clock."""
+        """Delete what has outlived its time by `now`, a time on the monotonic clock."""
         self.store.expire(now)
         self.cache.expire(now)
         self.bench.expire(now)

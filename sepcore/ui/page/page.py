@@ -9,29 +9,30 @@ import gradio as gr
 from starlette.middleware import Middleware
 from starlette.routing import Mount
 
-from sepcore.errors import SepcoreError
 from sepcore.metrics import MEASURES
 from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.lab import pictures
 from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab
+from sepcore.ui.page.endpoint import add_endpoint
 from sepcore.ui.page.tabs import experiments, learn, separate, voices
 from sepcore.ui.page.tabs.parts import Controls, markup
 from sepcore.ui.page.theme import THEME
-from sepcore.ui.server.api import ApiFolder, separate_upload
+from sepcore.ui.server.api import ApiFolder
 from sepcore.ui.server.guard import Guard
+from sepcore.ui.server.origins import OwnPageOnly
+from sepcore.ui.server.quotas import Quotas
 from sepcore.ui.server.routes import STATIC, Routes
-from sepcore.ui.server.terms import Terms
 from sepcore.ui.state import setups
 
-_API_QUEUE = 8
+_API_QUEUE = 64  # calls only pass through, to the endpoint's own queue
 
 
 class Page:
-    def __init__(self, folder: Path, terms: Terms) -> None:
-        self.terms = terms
-        self.lab = Lab(folder / "page", terms)
-        self.api_folder = ApiFolder(folder / "api", terms)
+    def __init__(self, folder: Path, quotas: Quotas) -> None:
+        self.quotas = quotas
+        self.lab = Lab(folder / "page", quotas)
+        self.api_folder = ApiFolder(folder / "api", quotas)
         # This also leaves the opening result in the cache.
         opening, _ = answer(self.lab, "", setups.Setup())
         controls = Controls(opening["form"])
@@ -51,23 +52,26 @@ class Page:
                 with gr.Tab("Learn", id="learn"):
                     learn.build()
             _bridge(controls, tabs)
-            _endpoint(self.api_folder)
+            add_endpoint(self.api_folder)
         self.blocks = blocks.queue(max_size=_API_QUEUE)
 
-    def open(self, **options: Any) -> str:
+    def open(self, *, private: bool, **options: Any) -> str:
         """Start serving in the background, and return the address."""
         _, address, _ = self.blocks.launch(
             **options,
             theme=THEME,
-            head=_head(self.terms),
+            head=_head(self.quotas),
             favicon_path=STATIC / "icon.svg",
             footer_links=["api", "gradio"],
             app_kwargs={
                 "routes": [Mount("/lab", Routes(self.lab).app())],
-                "middleware": [Middleware(Guard, self.terms, self.api_folder)],
+                "middleware": [
+                    Middleware(OwnPageOnly, private),
+                    Middleware(Guard, self.quotas, self.api_folder),
+                ],
                 "openapi_url": None,
             },
-            max_file_size=self.terms.limits.bytes,
+            max_file_size=self.quotas.limits.bytes,
             state_session_capacity=100,
             share=False,
             ssr_mode=False,
@@ -88,11 +92,11 @@ class Page:
         self.blocks.close(verbose=False)
 
 
-def _head(terms: Terms) -> str:
-    limits = terms.limits
+def _head(quotas: Quotas) -> str:
+    limits = quotas.limits
     facts = {
         "limits": asdict(limits) | {"duration": limits.duration, "size": limits.size},
-        "privacy": terms.privacy,
+        "privacy": quotas.privacy,
         "measures": {name: measure._asdict() for name, measure in MEASURES.items()},
         "lessons": [asdict(lesson) for lesson in LESSONS],
         "mapColours": pictures.SHARE_COLOURS,
@@ -115,29 +119,3 @@ def _bridge(controls: Controls, tabs: gr.Tabs) -> None:
     js = f"() => window.sepcore.updates({json.dumps(list(controls.by_name))})"
     outputs = [*controls.by_name.values(), tabs]
     bridge.sync(None, outputs=outputs, js=js, trigger_mode="multiple", api_visibility="private")
-
-
-def _endpoint(folder: ApiFolder) -> None:
-    def separate(
-        audio: gr.FileData,
-        sources: list[str] | None = None,
-        model: str | None = None,
-        filter: str = "continuous",
-        kappa: float | None = None,
-        tau: float | None = None,
-    ) -> list[gr.FileData]:
-        """Split a recording into stems that add up to it: one WAV file for each source.
-
-        Give `audio` as handle_file("a local file"), and `sources` as bundled names, such as
-        ["female", "male"] or ["speech", "noise"]. For a song, give only the model, "repet" or "hpss".
-        """
-        path = audio.get("path") if isinstance(audio, dict) else None
-        try:
-            stems = separate_upload(
-                folder, path=path, sources=sources or [], model=model, filter=filter, kappa=kappa, tau=tau
-            )
-        except SepcoreError as error:
-            raise gr.Error(str(error), print_exception=False) from error
-        return [gr.FileData(path=str(stem), orig_name=stem.name) for stem in stems]
-
-    gr.api(separate, api_name="separate", concurrency_limit=1)

@@ -17,16 +17,16 @@ from sepcore.settings import Settings
 from sepcore.sources.bundled import load_source
 from sepcore.ui.features.export import check_room_for_stems
 from sepcore.ui.server.queues import Busy
-from sepcore.ui.server.terms import Terms
+from sepcore.ui.server.quotas import Quotas
 from sepcore.ui.state.setups import Checked, Name, check
 
 
 class ApiFolder:
     """Where Gradio puts the endpoint's uploads, and the endpoint its stems."""
 
-    def __init__(self, path: Path, terms: Terms) -> None:
+    def __init__(self, path: Path, quotas: Quotas) -> None:
         path.mkdir(parents=True, exist_ok=True)
-        self.path, self.terms = path.resolve(), terms
+        self.path, self.quotas = path.resolve(), quotas
 
     def holds(self, path: Path) -> bool:
         return path.is_absolute() and ".." not in path.parts and path.is_relative_to(self.path)
@@ -40,12 +40,12 @@ class ApiFolder:
         return found
 
     def check_room(self) -> None:
-        if sum(self._each(lambda path: path.stat().st_size)) > self.terms.disk / 2:
+        if sum(self._each(lambda path: path.stat().st_size)) > self.quotas.disk / 2:
             raise Busy("The server is busy: its space for files is full. Try again later.")
 
     def expire(self) -> None:
         def delete_if_old(path: Path) -> None:
-            if path.stat().st_mtime < time.time() - self.terms.lifetime:
+            if path.stat().st_mtime < time.time() - self.quotas.lifetime:
                 (path.rmdir if path.is_dir() else path.unlink)()
 
         self._each(delete_if_old)
@@ -68,6 +68,6 @@ def separate_upload(folder: ApiFolder, **values: Any) -> list[Path]:
     # By name only: `plan` would take any other text for a path.
     request = plan(settings, [load_source(name) for name in call.sources])
     folder.check_room()
-    with open_recording(call.path, limits=folder.terms.limits) as recording:
-        check_room_for_stems(recording, request, folder.terms)
+    with open_recording(call.path, limits=folder.quotas.limits) as recording:
+        check_room_for_stems(recording, request, folder.quotas)
         return write_stems(recording, folder.path / secrets.token_hex(16), request)

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sepcore.errors import SepcoreError
 from sepcore.ui.server.api import ApiFolder
 from sepcore.ui.server.queues import Busy, Places
-from sepcore.ui.server.terms import Terms
+from sepcore.ui.server.quotas import Quotas
 
 _API = "/gradio_api/"
 _API_READS = re.compile(r"(info|openapi\.json|app_id|startup-events|queue/data|heartbeat/.*|call/.*)/?")
@@ -46,8 +46,8 @@ def _limited(receive: Receive, most: int, refusal: str) -> Receive:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, terms: Terms, folder: ApiFolder) -> None:
-        self._app, self._terms, self._folder = app, terms, folder
+    def __init__(self, app: ASGIApp, quotas: Quotas, folder: ApiFolder) -> None:
+        self._app, self._quotas, self._folder = app, quotas, folder
         self._api_uploads = Places(8, 8)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -72,7 +72,7 @@ class Guard:
 
     async def _admit(self, request: Request, path: str, stack: ExitStack) -> Receive:
         """Refuse the request, or return the way to read its body."""
-        limits = self._terms.limits
+        limits = self._quotas.limits
         if path.startswith("/lab/upload/") or path == f"{_API}upload":
             most, refusal = (
                 limits.bytes + _MULTIPART_BYTES,

@@ -1,7 +1,6 @@
 """Starting the page."""
 
 import gc
-import ipaddress
 import os
 import signal
 import ssl
@@ -17,20 +16,17 @@ from threadpoolctl import threadpool_limits
 
 import sepcore
 from sepcore.errors import SepcoreError
-from sepcore.ui.server.terms import HOSTED, LOCAL, Terms
+from sepcore.ui.server.origins import is_loopback
+from sepcore.ui.server.quotas import HOSTED, LOCAL, Quotas
 
 _SWEEP_SECONDS = 20
 _HEAD_START_SECONDS = 3
 _SWITCH_SECONDS = 2e-4
 
 
-def terms_for(host: str) -> Terms:
-    """The smaller limits apply wherever others can reach the server, or SEPCORE_HOSTED says that they can."""
-    try:
-        private = host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        private = False
-    return LOCAL if private and os.environ.get("SEPCORE_HOSTED", "0") in ("", "0") else HOSTED
+def is_private(host: str) -> bool:
+    """Whether only this computer can reach the server. SEPCORE_HOSTED says that a proxy lets others in."""
+    return is_loopback(host) and os.environ.get("SEPCORE_HOSTED", "0") in ("", "0")
 
 
 def launch(
@@ -40,7 +36,7 @@ def launch(
     certificate: Path | None = None,
     key: Path | None = None,
     open_browser: bool = False,
-    terms: Terms | None = None,
+    terms: Quotas | None = None,
 ) -> None:
     """Serve the page until interrupted.
 
@@ -53,6 +49,7 @@ def launch(
     if (certificate is None) != (key is None):
         raise SepcoreError("Serving https needs both a certificate and its key.")
     options: dict[str, Any] = {"server_name": host, "server_port": port, "inbrowser": open_browser}
+    options["private"] = is_private(host)
     if certificate and key:
         options |= _https(certificate, key)
     if threading.current_thread() is threading.main_thread():
@@ -61,7 +58,7 @@ def launch(
             if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
                 signal.signal(getattr(signal, name), lambda *_: sys.exit())
     with tempfile.TemporaryDirectory(prefix="sepcore-", ignore_cleanup_errors=True) as folder:
-        _serve(Path(folder), terms or terms_for(host), options)
+        _serve(Path(folder), terms or (LOCAL if is_private(host) else HOSTED), options)
 
 
 def _https(certificate: Path, key: Path) -> dict[str, Any]:
@@ -75,7 +72,7 @@ def _https(certificate: Path, key: Path) -> dict[str, Any]:
     return {"ssl_certfile": str(certificate), "ssl_keyfile": str(key), "ssl_verify": False}
 
 
-def _serve(folder: Path, terms: Terms, options: dict[str, Any]) -> None:
+def _serve(folder: Path, quotas: Quotas, options: dict[str, Any]) -> None:
     os.environ["GRADIO_TEMP_DIR"] = str((folder / "api").resolve())
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     print("Starting sepcore. The very first start takes longer, as it compiles its kernels.", flush=True)
@@ -86,7 +83,7 @@ def _serve(folder: Path, terms: Terms, options: dict[str, Any]) -> None:
         from sepcore.ui.page.page import Page
 
         warm.result()
-    page = Page(folder, terms)
+    page = Page(folder, quotas)
     try:
         address = page.open(**options)
     except OSError as error:
@@ -103,7 +100,7 @@ def _serve(folder: Path, terms: Terms, options: dict[str, Any]) -> None:
     rest.start()
     print(f"sepcore is at {address} (Ctrl+C stops it)", flush=True)
     try:
-        while not threading.Event().wait(min(_SWEEP_SECONDS, terms.lifetime)):
+        while not threading.Event().wait(min(_SWEEP_SECONDS, quotas.lifetime)):
             page.expire()
             gc.collect()  # a file is deleted when nothing holds it, and a failed job's traceback may
     except KeyboardInterrupt:

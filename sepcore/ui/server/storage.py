@@ -15,7 +15,7 @@ from cachetools import TTLCache
 
 from sepcore.audio import Recording, open_recording
 from sepcore.errors import SepcoreError
-from sepcore.ui.server.terms import Terms
+from sepcore.ui.server.quotas import Quotas
 
 _ANYONE = ""
 _BLOCK = 1 << 18
@@ -62,13 +62,13 @@ def _content_id(path: Path) -> str:
 
 
 class Store:
-    """Keeps files within `terms.disk`, each until it has been unused for `terms.lifetime`."""
+    """Keeps files within `quotas.disk`, each until it has been unused for `quotas.lifetime`."""
 
-    def __init__(self, folder: Path, terms: Terms) -> None:
+    def __init__(self, folder: Path, quotas: Quotas) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._terms = folder, terms
+        self._folder, self._quotas = folder, quotas
         self._files: TTLCache[tuple[str, str], File] = TTLCache(
-            terms.disk, terms.lifetime, getsizeof=lambda file: max(_SMALLEST, file.path.stat().st_size)
+            quotas.disk, quotas.lifetime, getsizeof=lambda file: max(_SMALLEST, file.path.stat().st_size)
         )
         self._lock = threading.Lock()
 
@@ -90,7 +90,7 @@ class Store:
 
     def add_audio(self, visitor: str, path: Path) -> str:
         """Check and decode a file, and return its id."""
-        with open_recording(path, limits=self._terms.limits) as recording:
+        with open_recording(path, limits=self._quotas.limits) as recording:
             file = File(self._new_path(), layout=(recording.rate, recording.shape))
             with file.path.open("wb") as decoded:
                 for start in range(0, recording.shape[1], _BLOCK):

@@ -5,7 +5,7 @@ import pytest
 from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab
-from sepcore.ui.server.terms import HOSTED
+from sepcore.ui.server.quotas import HOSTED
 from sepcore.ui.state.setups import Setup
 from tests.ui.helpers import mean_scores
 

@@ -16,7 +16,7 @@ from sepcore.ui.server import launching as server
 from sepcore.ui.server.api import ApiFolder, separate_upload
 from sepcore.ui.server.cache import Cache
 from sepcore.ui.server.queues import Queue
-from sepcore.ui.server.terms import HOSTED, LOCAL
+from sepcore.ui.server.quotas import HOSTED, LOCAL
 from sepcore.ui.state.setups import Setup
 from tests.ui.helpers import RATE, lab_client, speech
 
@@ -40,10 +40,10 @@ def with_upload(client, voice="june", seconds=1):
 
 def test_the_smaller_limits_apply_beyond_localhost(monkeypatch):
     monkeypatch.delenv("SEPCORE_HOSTED", raising=False)
-    assert {server.terms_for(host) for host in ("127.0.0.1", "localhost", "[::1]")} == {LOCAL}
-    assert {server.terms_for(host) for host in ("0.0.0.0", "192.0.2.7", "lab.example")} == {HOSTED}
+    assert all(map(server.is_private, ("127.0.0.1", "localhost", "[::1]")))
+    assert not any(map(server.is_private, ("0.0.0.0", "192.0.2.7", "lab.example")))
     monkeypatch.setenv("SEPCORE_HOSTED", "1")
-    assert server.terms_for("127.0.0.1") == HOSTED
+    assert not server.is_private("127.0.0.1")
     assert f"{HOSTED.lifetime / 60:g} minutes" in HOSTED.privacy
     assert f"{LOCAL.lifetime / 3600:g} hours" in LOCAL.privacy
 

@@ -6,7 +6,7 @@ from sepcore.audio import HOSTED_LIMITS, LOCAL_LIMITS, Limits
 
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
+class Quotas:
     """Limits on one file, and on the server as a whole.
 
     Attributes:
@@ -23,7 +23,7 @@ class Terms:
     privacy: str
 
 
-LOCAL = Terms(
+LOCAL = Quotas(
     limits=LOCAL_LIMITS,
     lifetime=12 * 3600,
     memory=1_000_000_000,
@@ -31,7 +31,7 @@ LOCAL = Terms(
     privacy="Audio stays on this computer. Working copies are deleted after 12 hours unused, or on quitting.",
 )
 
-HOSTED = Terms(
+HOSTED = Quotas(
     limits=HOSTED_LIMITS,
     lifetime=30 * 60,
     memory=560_000_000,
