@@ -39,12 +39,28 @@ def vq(
             "--speaker", metavar="FOLDER_NAME", help="Use only these. On GRID, by default the paper's four."
         ),
     ] = None,
+    sizes: Annotated[
+        list[int] | None,
+        Option("--size", min=2, max=1000, metavar="K", help="Once a codebook size. By default the paper's."),
+    ] = None,
+    mixtures: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most for each pair of speakers. By default all.")
+    ] = None,
 ) -> None:
     """Peharz & Pernkopf's experiments, on a folder with one folder a speaker."""
     _check(corpus, quick, jobs)
     from sepcore.studies import vq
 
-    vq.run(corpus, out, quick=quick, jobs=jobs, seed=seed, speakers=speakers or ())
+    vq.run(
+        corpus,
+        out,
+        quick=quick,
+        jobs=jobs,
+        seed=seed,
+        speakers=speakers or (),
+        sizes=sizes or (),
+        mixtures=mixtures,
+    )
     print(printable(out))
 
 

@@ -8,7 +8,7 @@ from sepcore import SepcoreError, write_audio
 from sepcore.sources.examples import utterances
 from sepcore.studies import vq
 from sepcore.studies.common import bootstrap, in_workers, run_tasks
-from sepcore.studies.vq.corpus import find_speakers, register
+from sepcore.studies.vq.corpus import find_speakers, register, utterance_pairs
 
 
 def test_the_study_runs_the_protocol_and_resumes(tmp_path, monkeypatch):
@@ -54,6 +54,13 @@ def test_grid_gives_the_papers_speakers_with_a_seeded_split(tmp_path):
     assert [each.name for each in find_speakers(tmp_path, ("s3", "s1"), 0)] == ["s3", "s1"]
     with pytest.raises(SepcoreError, match="'s9'"):
         find_speakers(tmp_path, ("s9", "s1"), 0)
+
+
+def test_one_sentence_is_not_mixed_with_itself_and_a_few_mixtures_use_every_utterance():
+    assert utterance_pairs("abc", "abc") == [(0, 1), (1, 2), (2, 0), (0, 2), (1, 0), (2, 1)]
+    assert sorted(utterance_pairs("abc", "xy")) == [
+        (first, second) for first in range(3) for second in (0, 1)
+    ]
 
 
 def test_register_follows_pitch():

@@ -1,7 +1,8 @@
 """`sepcore study vq`: Peharz & Pernkopf's experiments, on any folder of speakers."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, groupby
+from operator import itemgetter
 from pathlib import Path
 
 from sepcore.errors import SepcoreError
@@ -12,7 +13,7 @@ from sepcore.sources.source import Source
 from sepcore.sources.training import PAPER_SIZES, read_clips, train
 from sepcore.stft import MODEL_RATE
 from sepcore.studies.common import checkpoint_path, fingerprint, in_workers, run_tasks, write_csv
-from sepcore.studies.vq.corpus import Speaker, find_speakers, read_utterance, register
+from sepcore.studies.vq.corpus import Speaker, find_speakers, read_utterance, register, utterance_pairs
 from sepcore.studies.vq.protocol import Voice, separate_mixtures
 from sepcore.studies.vq.report import write_figures, write_summary
 
@@ -23,10 +24,22 @@ _QUICK_TRAINING_UTTERANCES = 40
 
 
 def run(
-    corpus: Path | None, out: Path, *, quick: bool, jobs: int, seed: int, speakers: Sequence[str] = ()
+    corpus: Path | None,
+    out: Path,
+    *,
+    quick: bool,
+    jobs: int,
+    seed: int,
+    speakers: Sequence[str] = (),
+    sizes: Sequence[int] = (),
+    mixtures: int | None = None,
 ) -> None:
-    """Write results.csv, summary.md and the paper's three figures to `out`."""
-    sizes: Sequence[int] = _QUICK_SIZES if quick and corpus else PAPER_SIZES
+    """Write results.csv, summary.md and the paper's three figures to `out`.
+
+    `sizes` are the codebooks' and `mixtures` the most for a pair of speakers; by default as in the paper.
+    """
+    sizes = tuple(sorted(set(sizes))) or (_QUICK_SIZES if quick and corpus else PAPER_SIZES)
+    mixtures = mixtures or (_QUICK_MIXTURES if quick else None)
     if corpus is None:
         names = list(dict.fromkeys(speakers or _QUICK_VOICES))
         if len(names) < 2:
@@ -35,19 +48,21 @@ def run(
             Voice(name, register(utterances(name)), load_source(name), utterances(name)) for name in names
         ]
         files = [SOURCES[name].path for name in names]
+        sentences = {name: [f"{name} {n}" for n in range(len(utterances(name)))] for name in names}
     else:
         found = find_speakers(corpus, speakers, seed)
         if quick:
             found = [Speaker(each.name, each.train[:_QUICK_TRAINING_UTTERANCES], each.test) for each in found]
         voices = _trained_voices(found, sizes, out, jobs=jobs, seed=seed)
         files = [file for speaker in found for file in (*speaker.train, *speaker.test)]
+        sentences = {speaker.name: [file.stem for file in speaker.test] for speaker in found}
 
     tasks = {}
     for pair in combinations(voices, 2):
-        firsts, seconds = (range(len(voice.utterances)) for voice in pair)
-        for first in firsts[:_QUICK_MIXTURES] if quick else firsts:
-            mixtures = [(first, first % len(seconds))] if quick else [(first, second) for second in seconds]
-            tasks[repr((pair[0].name, pair[1].name, first))] = (pair, mixtures, sizes, seed)
+        chosen = utterance_pairs(*(sentences[voice.name] for voice in pair))[:mixtures]
+        for _, group in groupby(sorted(chosen), key=itemgetter(0)):
+            numbers = list(group)
+            tasks[repr((pair[0].name, pair[1].name, numbers))] = (pair, numbers, sizes, seed)
     context = (fingerprint(files), sizes, quick, seed)
     rows = run_tasks(separate_mixtures, tasks, out, context=context, jobs=jobs, title="Separating")
     write_csv(out / "results.csv", rows)

@@ -61,6 +61,15 @@ def _split(folder: Path, files: list[Path], seed: int) -> Speaker:
     return Speaker(folder.name, train[:TRAINING_UTTERANCES], test[:TEST_UTTERANCES])
 
 
+def utterance_pairs(firsts: Sequence[str], seconds: Sequence[str]) -> list[tuple[int, int]]:
+    """The numbers of the utterances to mix, given their names, in an order that uses all of them early.
+
+    Files of one name are kept apart if they can be: in a parallel corpus they hold the same sentence.
+    """
+    pairs = [(n, (n + shift) % len(seconds)) for shift in range(len(seconds)) for n in range(len(firsts))]
+    return [(first, second) for first, second in pairs if firsts[first] != seconds[second]] or pairs
+
+
 def read_utterance(path: Path) -> np.ndarray:
     """(samples,) at 16 kHz, from the loudest channel."""
     audio, rate = read_audio(path)

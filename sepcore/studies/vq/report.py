@@ -55,6 +55,10 @@ def write_summary(path: Path, rows: Sequence[Row]) -> None:
         sized = select(clean, size=size, mask="continuous")
         add(f"Linear − max, K = {size}", select(sized, **_LINEAR), select(sized, **_MAX))
     largest = select(rows, size=sizes[-1], mask="continuous")
+    for registers in sorted({row["registers"] for row in rows}):
+        paired = select(largest, noise_db=None, registers=registers)
+        label = "Linear − max, K = {}, target {}, other {}".format(sizes[-1], *registers.split("-"))
+        add(label, select(paired, **_LINEAR), select(paired, **_MAX))
     for noise_db in (None, *NOISE_DB):
         noisy = select(largest, noise_db=noise_db)
         condition = f"K = {sizes[-1]}" + ("" if noise_db is None else f", noise at {noise_db} dB SNR")
