@@ -1,4 +1,5 @@
 import sys
+import tracemalloc
 from contextlib import ExitStack
 
 import numpy as np
@@ -77,6 +78,26 @@ def test_gains_and_offsets_change_no_ratio():
         )
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_integer_and_float_arrays_score_alike_in_any_combination(seed):
+    references, noise, estimates = block(seed, 2, samples=3000)
+    floats = np.round(np.array([*references, noise, *estimates, references.sum(axis=0)]) * 8) / 128
+    kinds = [
+        lambda x: x.astype(np.float32),
+        lambda x: (x * 2**15).astype(np.int16),
+        lambda x: (x * 2**31).astype(np.int32),
+        lambda x: (x * 128 + 128).astype(np.uint8),
+    ]
+    mixed = [kinds[(seed + place * (1 + seed // 4)) % 4](signal) for place, signal in enumerate(floats)]
+
+    def scores(signals):
+        common = signals[:2], [signals[3], signals[4][:, :2500]]
+        both = evaluate(*common, noise=signals[2]) + evaluate(*common, mixture=signals[5])
+        return [each.as_dict() for each in both]
+
+    assert scores(mixed) == [pytest.approx(each) for each in scores(floats)]
+
+
 def test_a_given_mixture_is_the_baseline():
     references, noise, _ = block(5, 2)
     mixture = references.sum(axis=0) + 3 * noise
@@ -144,6 +165,17 @@ def test_an_undefined_score_has_a_reason(references, estimate, undefined, reason
         ([np.ones((2, 99))], [np.ones((3, 99))], {}, "2 channels"),
         ([ONE], [ONE * np.nan], {}, "Estimate 1 has a sample that is NaN"),
         ([ONE], [OTHER], {"stoi": True}, "sample rate"),
+        (None, [ONE], {}, "`references` must be a list of signals, not NoneType"),
+        ([ONE], "stem.wav", {}, "`estimates` must be a list of signals, not str"),
+        ([ONE], np.float32(1), {}, "`estimates` must be"),
+        ([ONE], ["stem.wav"], {}, "Estimate 1 must be real .* not str"),
+        ([ONE], [[ONE, ONE[:5]]], {}, "Estimate 1 .* rows differ"),
+        ([ONE], [ONE * 1j], {}, "complex"),
+        ([ONE], [ONE], {"noise": [None]}, "The noise must be"),
+        ([ONE], [ONE], {"mixture": {}}, "The mixture must be"),
+        ([ONE], [ONE], {"rate": "fast"}, "sample rate"),
+        ([ONE], [ONE], {"rate": 0}, "sample rate"),
+        ([ONE], [ONE], {"match": [0]}, "`match` must be"),
     ],
 )
 def test_unusable_input_is_refused(references, estimates, options, cause):
@@ -161,13 +193,38 @@ def test_stoi_equals_pystoi_on_any_channel():
         assert [each.stoi for each in found] == pytest.approx(expected, abs=1e-3)
 
 
+def test_stoi_across_blocks_and_long_pauses_is_exactly_pystoi_s():
+    import pystoi
+
+    mixed, rate = load_example("woman-man")
+    voice, other = resample(mixed.references[:, 0], rate, 10_000).astype(float)
+    clean = np.r_[np.zeros(40_000), voice, np.zeros(70_000), voice[::-1], voice / 30]
+    heard = clean + np.resize(other, len(clean))
+    clean, heard = clean - clean.mean(), heard - heard.mean()
+    [scores] = evaluate([clean], [heard], rate=10_000, stoi=True)
+    assert scores.stoi == pytest.approx(pystoi.stoi(clean, heard, 10_000), abs=1e-6)
+
+
+def test_memory_does_not_grow_with_length():
+    def peak(seconds):
+        clean, noise = np.random.default_rng(0).standard_normal((2, seconds * 8000), np.float32)
+        heard = clean + noise
+        tracemalloc.start()
+        try:
+            assert evaluate([clean], [heard], rate=8000, stoi=True)[0].stoi > 0.3
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(120) < 1.2 * peak(12)
+
+
 @pytest.mark.parametrize(
     ("reference", "reason"),
     [
         (ONE[:100], "half a second"),
         (np.r_[np.diff(ONE[:1600], prepend=0, append=0), np.zeros(16_000)], "half a second"),
         (np.zeros(16_000), "silent"),
-        (np.resize(ONE, 301 * 8000), "at most 5 minutes"),
     ],
 )
 def test_stoi_is_undefined_where_it_means_nothing(reference, reason):

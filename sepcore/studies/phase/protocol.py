@@ -74,7 +74,7 @@ def _score(
         fit = rendering.filtered[0].details
         kappa, tau = (fit.kappa, fit.tau) if isinstance(fit, PhaseFit) else (None, None)
         shared = {"experiment": experiment, "song": song.name, "method": method, "kappa": kappa, "tau": tau}
-        scores = evaluate(references, rendering.stems, rate=rate, peass=peass)
+        scores = evaluate(references, rendering.stems, rate=rate, align=False, peass=peass)
         rows += [
             shared
             | {"power_error_db": error_db, "stem": stem}

@@ -48,7 +48,9 @@ def separate_mixtures(
             )
             for mask in MASKS:
                 stems = render(analysis, replace(settings, filter=mask)).stems
-                for target, scores in enumerate(evaluate(mixed.references, stems, noise=mixed.noise)):
+                for target, scores in enumerate(
+                    evaluate(mixed.references, stems, noise=mixed.noise, align=False)
+                ):
                     rows.append(
                         {
                             "target": voices[target].name,
