@@ -4,6 +4,7 @@ from .audio import write_audio as write_audio
 from .errors import SepcoreError as SepcoreError
 from .metrics import Scores as Scores
 from .metrics import evaluate as evaluate
+from .options import Range as Range
 from .pipeline import Separation as Separation
 from .pipeline import separate as separate
 from .settings import Settings as Settings

@@ -1,8 +1,8 @@
 """Separating a whole recording: checking the request, then running the stages block by block."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 from sepcore.audio import check_audio, safe_name
 from sepcore.audio.signals import Aligned, Signal, align_stems
 from sepcore.errors import SepcoreError
-from sepcore.filters import get_filter
+from sepcore.filters import Filter, filter_for, get_filter
 from sepcore.models import best_model, get_model
 from sepcore.models.base import Model
-from sepcore.settings import Settings
+from sepcore.options import Option, Value
+from sepcore.settings import OPTIONS, Settings, options_named
 from sepcore.sources.bundled import find_source
 from sepcore.sources.source import Source
 from sepcore.stages import Analysis, Rendering, analyse, render, transform_for
@@ -34,7 +35,7 @@ SourceLike = Source | str | os.PathLike[str]
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A checked request. `settings` names the model; `names` has one name for each stem."""
+    """A checked request. `settings` names the model and the filter; `names` has one name for each stem."""
 
     model: Model
     settings: Settings
@@ -45,6 +46,34 @@ class Plan:
     def interchangeable(self) -> bool:
         """Whether two stems have one source, as two strangers do, so that their order means nothing."""
         return len(self.sources) == 2 and self.sources[0] is self.sources[1]
+
+    @property
+    def filter(self) -> Filter:
+        return get_filter(self.settings.filter)
+
+    @property
+    def options(self) -> dict[str, Option]:
+        """The options that have an effect, by key."""
+        return options_of(self.model, self.filter)
+
+    def values(self, rate: int) -> dict[str, Value]:
+        """Each of `options` as it is in effect. Under `auto_phase`, the filter goes on to lower this κ."""
+        values = {key: self.settings.value_of(option) for key, option in self.options.items()}
+        for presets in filter(None, (self.model.presets, self.filter.presets)):
+            values |= asdict(presets.pick(self.settings, self.model.needs == "references"))
+        transform = transform_for(self.model, rate, self.settings)
+        values |= {"window_ms": 1000 * transform.n_fft / rate, "overlap": transform.overlap}
+        return {key: values[key] for key in self.options}
+
+    def unused(self) -> list[Option]:
+        """The options that were given but have no effect."""
+        used = {option.name for option in self.options.values()}
+        return [OPTIONS[key] for key in self.settings.given() if key in OPTIONS and key not in used]
+
+    def published_changes(self) -> list[str]:
+        """What `published` changes for this model and filter, a sentence each."""
+        methods = filter(None, (self.model.presets, self.filter.presets))
+        return [*(each.departures for each in methods if each.published), "A DC offset is left in."]
 
     def file_names(self) -> list[str]:
         return [f"{number}-{safe_name(name)}.wav" for number, name in enumerate(self.names, 1)]
@@ -57,7 +86,7 @@ class Separation:
     Attributes:
         stems: float32 (sources, channels, samples); they add up to the mixture.
         names: One for each stem.
-        settings: As given, with the model named.
+        settings: As given, with the model and the filter named.
         transform: The STFT of `powers` and `masks`.
     """
 
@@ -93,6 +122,29 @@ class Separation:
         return arrays[0] if self.stems.ndim == 2 else np.stack(arrays, axis=1)
 
 
+def options_of(model: Model, chosen: Filter) -> dict[str, Option]:
+    """The options that have an effect with this model and filter, by key."""
+    chained = () if chosen.name == "consistent" else ("consistent",)
+    return {**model.options, **chosen.options, **options_named(*chained, "published", "power_error_db")}
+
+
+def settings_for(model: Model, chosen: Filter, asked: Mapping[str, object]) -> Settings:
+    """The settings nearest to `asked`, whose values go by key and may be text or None.
+
+    What has no effect is dropped, so that equal requests share one result.
+    """
+    options = options_of(model, chosen)
+    values = {key: option.parse(asked[key]) for key, option in options.items() if asked.get(key) is not None}
+    if values.get("published"):
+        values.pop("decoding", None)
+    kept = {
+        key: value
+        for key, value in values.items()
+        if value != options[key].default and options[key].yields_to not in values
+    }
+    return Settings.from_keys({"model": model.name, "filter": chosen.name, **kept})
+
+
 def plan(
     settings: Settings,
     sources: Sequence[SourceLike] = (),
@@ -100,12 +152,12 @@ def plan(
     references: Sequence[str] = (),
     estimates: Sequence[str] = (),
 ) -> Plan:
-    """Choose the model and refuse what cannot work. `references` and `estimates` are those stems' names."""
+    """Choose the methods and refuse what cannot work. `references` and `estimates` are stems' names."""
     if isinstance(sources, str):
         sources = [sources]
     found = tuple(map(find_source, sources))
-    get_filter(settings.filter)
     model = _choose_model(settings, found, has_estimates=bool(estimates))
+    settings = _with_methods(settings, model, filter_for(model, settings))
     if estimates and model.needs != "estimates":
         raise SepcoreError(f"The model {model.name!r} does not use estimates; leave out one or the other.")
     if found and model.needs == "nothing":
@@ -128,7 +180,23 @@ def plan(
     if "size" in model.options:
         for source in found:
             source.codebook("linear", settings.size)
-    return Plan(model, replace(settings, model=model.name), found, tuple(source_names or needed))
+    return Plan(model, settings, found, tuple(source_names or needed))
+
+
+def _with_methods(settings: Settings, model: Model, chosen: Filter) -> Settings:
+    """Name the methods, and check the values of their parameters if they are plug-ins."""
+    declared = [each for each in (*model.options.values(), *chosen.options.values()) if each.of_plugin]
+    names = list(dict.fromkeys(each.name for each in declared))
+    if unknown := [name for name in settings.options if name not in names]:
+        known = f" They take {', '.join(names)}." if names else ""
+        raise SepcoreError(
+            f"Neither the model {model.name!r} nor the filter {chosen.name!r} has a plug-in's option "
+            f"{unknown[0]!r}.{known}"
+        )
+    # A parameter that is named as one of our options, such as `iterations`, may be given as that is.
+    asked = {**settings.given(), **settings.options}
+    values = {each.name: each.parse(asked[each.name]) for each in declared if each.name in asked}
+    return replace(settings, model=model.name, filter=chosen.name, options=values)
 
 
 def _choose_model(settings: Settings, sources: Sequence[Source], *, has_estimates: bool) -> Model:
@@ -165,7 +233,8 @@ def separate(
         references: The true sources, which only the "oracle" model reads.
         estimates: Another separator's stems, to take the powers from.
         progress: Called with the share of the work that is done.
-        settings: Any fields of `Settings`, such as `model`, `filter`, `kappa` and `tau`.
+        settings: Any fields of `Settings`, such as `model`, `filter`, `kappa` and `tau`,
+            and any parameters of plug-ins.
     """
     audio = check_audio(mixture, rate, "The mixture")
 
@@ -174,7 +243,9 @@ def separate(
         return {f"{kind} {n}": check_audio(stem, rate, f"{kind.title()} {n}") for n, stem in numbered}
 
     given = {"references": checked(references, "reference"), "estimates": checked(estimates, "estimate")}
-    request = plan(Settings(**settings), sources, **{kind: list(each) for kind, each in given.items()})
+    request = plan(
+        Settings.from_keys(settings), sources, **{kind: list(each) for kind, each in given.items()}
+    )
     read = given.get(request.model.needs, {})
     aligned = align_stems(list(read.values()), list(read), audio, rate, kind=request.model.needs)
 
@@ -226,12 +297,14 @@ def stem_blocks(
 def _block_spans(shape: tuple[int, ...], rate: int, request: Plan) -> list[slice]:
     """Overlapping blocks of equal length, so that the last is not too short to fit levels to."""
     channels, samples = shape
-    affordable = _BLOCK_VALUES // (channels * len(request.names))
+    transform = transform_for(request.model, rate, request.settings)
+    density = max(1, transform.n_fft / transform.hop / 4)  # against 75 % overlap
+    affordable = int(_BLOCK_VALUES / density) // (channels * len(request.names))
     longest = min(_BLOCK_SECONDS * rate, max(_MIN_BLOCK_SECONDS * rate, affordable))
     overlap = _OVERLAP_SECONDS * rate
     count = max(1, -(-(samples - overlap) // (longest - overlap)))
     # Every block starts on the same grid of frames.
-    hop = transform_for(request.model, rate, request.settings).hop
+    hop = transform.hop
     starts = [(samples - overlap) * number // count // hop * hop for number in range(count)]
     return list(map(slice, starts, [*(start + overlap for start in starts[1:]), samples]))
 

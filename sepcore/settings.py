@@ -1,78 +1,164 @@
-"""The choices that steer a separation."""
+"""The choices that steer a separation: the options of every method, gathered in one value."""
 
-import numbers
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, get_origin
 
 from sepcore.errors import SepcoreError
+from sepcore.filters.anisotropic.options import PhaseOptions
+from sepcore.models.vq.options import VqOptions
+from sepcore.options import PLUGIN_PREFIX, Option, Range, Value, declare
 
-MAX_KAPPA = 100.0  # beyond it the mixture's covariance is singular wherever the phases align
-MAX_TAU = 100.0
-MAX_ITERATIONS = 1000
-MAX_CODEBOOK_SIZE = 1000
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
-DECODINGS = {
-    "best-pair": "The likeliest codewords in each frame, as published.",
-    "posterior-mean": "All combinations of codewords, weighted by how likely they are.",
-    "hmm": "The posterior mean, with learnt transitions from frame to frame.",
-}
+Recipe = TypeVar("Recipe", bound="DataclassInstance")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    """`None` asks for the best default, given the sources and the other settings.
+class TransformOptions:
+    """For models that are not tied to one STFT."""
+
+    window_ms: Annotated[
+        float | None,
+        Option(
+            "Window (ms)",
+            "STFT frame length, for models not tied to one. Longer resolves pitch; shorter, time.",
+            Range(4, 512, 4),
+            metavar="MS",
+        ),
+    ] = None
+    overlap: Annotated[
+        float | None,
+        Option(
+            "Overlap",
+            "Share of an STFT frame that the next one covers; the nearest of 1/2, 2/3, 3/4 ... 9/10 is used.",
+            Range(0.5, 0.9),
+            useful=Range(0.5, 0.875, 0.125),
+            metavar="SHARE",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageOptions:
+    """What the stages read, whatever the model and the filter."""
+
+    consistent: Annotated[
+        bool, Option("Then make it consistent", "Apply consistent Wiener filtering after the filter.")
+    ] = False
+    published: Annotated[bool, Option("Exactly as published", "The method exactly as its paper has it.")] = (
+        False
+    )
+    power_error_db: Annotated[
+        float,
+        Option(
+            "Error on the powers (dB)",
+            "Corrupt the powers with a seeded random error of this standard deviation, as an experiment.",
+            Range(0, 40),
+            useful=Range(0, 20, 0.5),
+            metavar="DB",
+        ),
+    ] = 0.0
+
+
+class _HashableValues(dict[str, Value]):
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(StageOptions, TransformOptions, PhaseOptions, VqOptions):
+    """A model, a filter and their options. `None` asks for the best default, given the other settings.
 
     Attributes:
         model: Name of what estimates each source's power.
         filter: Name of what turns the powers into sources.
-        size: Codewords a source, for the VQ models.
-        decoding: One of `DECODINGS`, for the VQ models.
-        kappa: Concentration of each phase around its favoured value.
-        tau: Strength with which the favoured phase follows a steady sinusoid.
-        iterations: EM iterations of the anisotropic filters.
-        auto_phase: Choose κ and τ from the mixture and the powers.
-        update_powers: Let EM re-estimate the powers too.
-        monotone: Use the phase step that never lowers the objective, and record the objective.
-        consistent: Chain consistent Wiener filtering after the filter.
-        published: The method exactly as its paper has it.
-        input_gain_db: Gain on what a published VQ model reads; it expects sources of unit variance.
-        power_error_db: Standard deviation of a seeded random error put on the powers, for experiments.
+        options: Values of plug-ins' parameters, by name.
+
+    Examples:
+        >>> sepcore.Settings(filter="anisotropic", kappa=2).given()
+        {'kappa': 2.0}
     """
 
     model: str | None = None
-    filter: str = "continuous"
-    size: int | None = None
-    decoding: str | None = None
-    kappa: float | None = None
-    tau: float | None = None
-    iterations: int | None = None
-    auto_phase: bool = False
-    update_powers: bool = False
-    monotone: bool = False
-    consistent: bool = False
-    published: bool = False
-    input_gain_db: float = 0.0
-    power_error_db: float = 0.0
+    filter: str | None = None
+    options: Mapping[str, Value] = _HashableValues()
 
     def __post_init__(self) -> None:
-        check_range("The codebook size", self.size, 2, MAX_CODEBOOK_SIZE, whole=True)
-        check_range("kappa", self.kappa, 0, MAX_KAPPA)
-        check_range("tau", self.tau, 0, MAX_TAU)
-        check_range("The number of iterations", self.iterations, 0, MAX_ITERATIONS, whole=True)
-        check_range("The input gain", self.input_gain_db, -120, 120)
-        check_range("The power error", self.power_error_db, 0, 40)
-        if self.decoding is not None and self.decoding not in DECODINGS:
-            raise SepcoreError(f"Unknown decoding {self.decoding!r}: choose from {', '.join(DECODINGS)}.")
+        for name, option in OPTIONS.items():
+            object.__setattr__(self, name, option.check(getattr(self, name)))
+        object.__setattr__(self, "options", _HashableValues(sorted(self.options.items())))
         if self.published and self.decoding not in (None, "best-pair"):
             raise SepcoreError(
                 f"The published method takes the best pair, so it cannot decode by {self.decoding}."
             )
 
+    @classmethod
+    def from_keys(cls, values: Mapping[str, Any]) -> "Settings":
+        """From "model", "filter" and options' keys. Any name that is not ours is taken for a plug-in's."""
+        ours = {each.name for each in fields(cls)}
+        others = {key.removeprefix(PLUGIN_PREFIX): value for key, value in values.items() if key not in ours}
+        known = {key: value for key, value in values.items() if key in ours}
+        return cls(**known | {"options": {**known.get("options", {}), **others}})
 
-def check_range(label: str, value: object, low: float, high: float, *, whole: bool = False) -> None:
-    """Refuse a value that is neither None nor a number from `low` to `high`."""
-    if value is None:
-        return
-    is_number = isinstance(value, numbers.Integral if whole else numbers.Real)
-    if not (is_number and low <= value <= high):  # type: ignore[operator]
-        kind = "a whole number" if whole else "a number"
-        raise SepcoreError(f"{label} must be {kind} from {low:g} to {high:g}, not {value!r}.")
+    def given(self) -> dict[str, Value]:
+        """The options that are not left at their defaults, by key."""
+        values = {name: getattr(self, name) for name in OPTIONS}
+        ours = {name: value for name, value in values.items() if value != OPTIONS[name].default}
+        return ours | {PLUGIN_PREFIX + name: value for name, value in self.options.items()}
+
+    def value_of(self, option: Option) -> Value:
+        if option.of_plugin:
+            return self.options.get(option.name, option.default)
+        return getattr(self, option.name)
+
+    def flags(self) -> list[str]:
+        """The words that ask `sepcore separate` for these settings."""
+        words = []
+        for key, value in ({"model": self.model, "filter": self.filter} | self.given()).items():
+            if key.startswith(PLUGIN_PREFIX):
+                words += ["--option", f"{key.removeprefix(PLUGIN_PREFIX)}={value}"]
+            elif value is not None:
+                words += ["--" + key.replace("_", "-"), *([] if value is True else [str(value)])]
+        return words
+
+
+OPTIONS: dict[str, Option] = {
+    each.name: declare(each.name, each.type, each.default)  # type: ignore[arg-type]
+    for each in fields(Settings)
+    if get_origin(each.type) is Annotated
+}
+"""Every option of the built-in methods, by name."""
+
+
+def options_named(*names: str) -> dict[str, Option]:
+    """For a model's or a filter's `options`."""
+    return {name: OPTIONS[name] for name in names}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Presets(Generic[Recipe]):
+    """A method's named sets of values. A recipe is a dataclass of all that the sets differ in.
+
+    Attributes:
+        true_powers: In place of `default` when the powers come from the true sources.
+        published: The paper's values, if the method has a paper that `default` departs from.
+        departures: How `published` differs, in a sentence for users.
+    """
+
+    default: Recipe
+    true_powers: Recipe | None = None
+    published: Recipe | None = None
+    departures: str = ""
+
+    def pick(self, settings: Settings, true_powers: bool = False) -> Recipe:
+        """The set that applies, with each field that is named after a given option set to its value."""
+        preset = (settings.published and self.published) or (true_powers and self.true_powers) or self.default
+        given, changes = settings.given(), {}
+        for name in OPTIONS.keys() & {each.name for each in fields(preset)}:
+            if OPTIONS[name].yields_to in given:
+                changes[name] = False
+            elif name in given:
+                changes[name] = given[name]  # type: ignore[assignment]
+        return replace(preset, **changes)

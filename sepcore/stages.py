@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sepcore.filters import apply_filter, get_filter
+from sepcore.filters import apply_filter, filter_for
 from sepcore.filters.base import Filtered, FilterInput
 from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.settings import Settings
@@ -25,6 +25,7 @@ class Analysis:
     Attributes:
         mixture: float32 (channels, samples).
         spectrum: (channels, frames, bins), without the DC offset, which the stems share equally.
+        keeps_offset: Whether the offset was left in after all, as the papers leave it.
     """
 
     mixture: np.ndarray
@@ -34,6 +35,11 @@ class Analysis:
     spectrum: np.ndarray
     estimate: Estimate
     true_powers: bool
+    keeps_offset: bool = False
+
+    def spectrum_of(self, signal: np.ndarray) -> np.ndarray:
+        """The STFT of (..., samples), such as the true sources, made as `spectrum` was."""
+        return _spectrum(signal, self.transform, self.keeps_offset)
 
     @cached_property
     def channels(self) -> list[FilterInput]:
@@ -67,13 +73,16 @@ class Rendering:
 
 
 def transform_for(model: Model, rate: int, settings: Settings) -> Transform:
-    uses_phase = settings.consistent or get_filter(settings.filter).uses_phase
-    return model.transform(rate, settings.published and not uses_phase)
+    """The model's STFT. A filter that uses phase gets 75 % overlap, unless the user chose another."""
+    overlap = settings.overlap if "overlap" in model.options else None
+    if overlap is None and (settings.consistent or filter_for(model, settings).uses_phase):
+        overlap = 0.75
+    return model.transform(rate, replace(settings, overlap=overlap))
 
 
 def analysis_key(model: Model, rate: int, settings: Settings) -> Hashable:
     """Equal for two settings when `analyse` gives the same result for both."""
-    options = tuple(getattr(settings, option) for option in model.options)
+    options = tuple(map(settings.value_of, model.options.values()))
     transform = transform_for(model, rate, settings)
     return model.name, transform, options, settings.published, settings.power_error_db
 
@@ -90,20 +99,23 @@ def analyse(
 ) -> Analysis:
     """Run a model on checked input: float32 (channels, samples), and stems (sources, channels, samples)."""
     transform = transform_for(model, rate, settings)
-
-    def spectrum_of(signal: np.ndarray) -> np.ndarray:
-        return transform.forward(signal if settings.published else _without_offset(signal))
-
-    spectrum = spectrum_of(mixture)
-    given = None if stems is None else spectrum_of(stems)
+    keeps_offset = settings.published
+    spectrum = _spectrum(mixture, transform, keeps_offset)
+    given = None if stems is None else _spectrum(stems, transform, keeps_offset)
     block = ModelInput(spectrum, transform, rate, settings, sources, given, {} if memory is None else memory)
     estimate = model.estimate(block)
     if settings.power_error_db:
         estimate = replace(estimate, powers=corrupt(estimate.powers, settings.power_error_db))
-    return Analysis(mixture, rate, model, transform, spectrum, estimate, model.needs == "references")
+    return Analysis(
+        mixture, rate, model, transform, spectrum, estimate, model.needs == "references", keeps_offset
+    )
 
 
-def _without_offset(signal: np.ndarray) -> np.ndarray:
+def _spectrum(signal: np.ndarray, transform: Transform, keeps_offset: bool) -> np.ndarray:
+    return transform.forward(signal if keeps_offset else without_offset(signal))
+
+
+def without_offset(signal: np.ndarray) -> np.ndarray:
     """Subtract the mean, but leave digital silence (two or more zeros in a row) silent."""
     zero_pairs = (signal[..., 1:] == 0) & (signal[..., :-1] == 0)
     sounding = np.ones(signal.shape, bool)
@@ -123,6 +135,7 @@ def corrupt(powers: np.ndarray, error_db: float, *, seed: int = 0) -> np.ndarray
 def render(analysis: Analysis, settings: Settings) -> Rendering:
     """Run the filter on each channel and return to the time domain."""
     samples = analysis.mixture.shape[-1]
+    settings = replace(settings, filter=filter_for(analysis.model, settings).name)
     filtered = [apply_filter(channel, settings) for channel in analysis.channels]
     stems = np.stack([analysis.transform.inverse(each.spectra, samples) for each in filtered], axis=1)
     # What is left is the DC offset and rounding.

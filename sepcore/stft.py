@@ -36,6 +36,10 @@ class Transform:
     def padding(self) -> int:
         return self.n_fft - self.hop
 
+    @property
+    def overlap(self) -> float:
+        return 1 - self.hop / self.n_fft
+
     def frames(self, samples: int) -> int:
         return -(-(samples + self.padding) // self.hop)
 
@@ -89,10 +93,16 @@ def model_transform(rate: int, *, window: Window = "hamming", overlap: int = 4) 
     return Transform(n_fft, n_fft // overlap, window)
 
 
-def phase_transform(rate: int) -> Transform:
-    """The talk's transform: Hann, 75 % overlap, 4096 points at 44.1 kHz and 1024 at 16 kHz."""
-    n_fft = 2 ** round(math.log2(0.08 * rate))
-    return Transform(n_fft, n_fft // 4)
+def phase_transform(rate: int, *, window_ms: float | None = None, overlap: float | None = None) -> Transform:
+    """A Hann transform. By default the talk's: 75 % overlap, 4096 points at 44.1 kHz and 1024 at 16 kHz.
+
+    The overlap becomes the nearest 1 − 1/k, and the window the nearest even length that k divides.
+    """
+    length = 2 ** round(math.log2(0.08 * rate)) if window_ms is None else window_ms * rate / 1000
+    hops = 4 if overlap is None else min(range(2, 11), key=lambda count: abs(1 - 1 / count - overlap))
+    unit = math.lcm(2, hops)
+    n_fft = unit * max(2, round(length / unit))
+    return Transform(n_fft, n_fft // hops)
 
 
 def power(spectrum: np.ndarray) -> np.ndarray:

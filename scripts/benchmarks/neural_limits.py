@@ -16,6 +16,7 @@ from sepcore.metrics import evaluate
 from sepcore.models.neural import NEURAL, tracking
 from sepcore.models.neural.network import BINS, VOICES
 from sepcore.pipeline import separate
+from sepcore.settings import Settings
 from sepcore.sources.source import Source
 from sepcore.stft import power
 
@@ -63,7 +64,7 @@ def sample_of(source: Source, mean_power: float) -> tracking.Sample:
 
 def conditioned(mixture: np.ndarray, sources: Sequence[Source]) -> np.ndarray:
     """Stems from the network after it has heard each trained voice alone."""
-    transform = NEURAL.transform(RATE, False)
+    transform = NEURAL.transform(RATE, Settings())
     spectrum = transform.forward(mixture)
     heard = power(spectrum[:, :BINS])
     samples = {stem: sample_of(source, heard.mean() / 2) for stem, source in enumerate(sources)}

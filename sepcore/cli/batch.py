@@ -55,7 +55,7 @@ def separate_all(
         results.append(_result(mixture, request, paths, scores))
         if not as_json:
             label = " (reads the true sources)" if request.model.needs == "references" else ""
-            print(f"{printable(mixture)}: {request.model.name}{label}, {settings.filter}")
+            print(f"{printable(mixture)}: {request.model.name}{label}, {request.filter.name}")
             print(*(f"  {printable(path)}" for path in paths), sep="\n")
             if scores:
                 print_scores(request.names, scores)

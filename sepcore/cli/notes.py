@@ -1,7 +1,6 @@
 """Lines on stderr about a run that worked, but perhaps not as its user meant."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -9,22 +8,17 @@ import numpy as np
 from sepcore.audio import Recording
 from sepcore.audio.names import quoted
 from sepcore.cli.output import report
-from sepcore.filters import get_filter
 from sepcore.metrics import Scores
 from sepcore.pipeline import Plan
 
-_ALWAYS_USED = ("model", "filter", "consistent", "published", "power_error_db")
 _PUBLISHED_LEVEL_TOLERANCE_DB = 6
 _SWAPPED_GAIN_DB = -6
 
 
 def unused_settings(request: Plan) -> None:
     settings = request.settings
-    used = (*_ALWAYS_USED, *request.model.options, *get_filter(settings.filter).options)
-    for field in fields(settings):
-        if field.name not in used and getattr(settings, field.name) != field.default:
-            option = "--" + field.name.replace("_", "-")
-            report(f"{option} has no effect with --model {settings.model} --filter {settings.filter}.")
+    for option in request.unused():
+        report(f"{option.flag} has no effect with --model {settings.model} --filter {settings.filter}.")
 
 
 def published_level(path: Path, mixture: Recording, request: Plan) -> None:

@@ -1,39 +1,6 @@
-"""The registry of filters, in the order that the page and the command line list them."""
+"""Filters turn a mixture and each source's power into the sources."""
 
-from dataclasses import replace
+import lazy_loader
 
-from sepcore.errors import SepcoreError
-from sepcore.filters import complex_nmf, consistent, masks
-from sepcore.filters.anisotropic import filters as anisotropic
-from sepcore.filters.anisotropic.model import phase_defaults
-from sepcore.filters.base import Filter, Filtered, FilterInput
-from sepcore.settings import Settings
-
-__all__ = ["FILTERS", "Filter", "FilterInput", "Filtered", "apply_filter", "get_filter", "phase_defaults"]
-
-FILTERS: dict[str, Filter] = {
-    entry.name: entry
-    for entry in (
-        masks.CONTINUOUS,
-        masks.BINARY,
-        anisotropic.ANISOTROPIC,
-        anisotropic.ANISOTROPIC_WIENER,
-        consistent.CONSISTENT,
-        complex_nmf.COMPLEX_NMF,
-    )
-}
-
-
-def get_filter(name: str) -> Filter:
-    if name not in FILTERS:
-        raise SepcoreError(f"Unknown filter {name!r}: choose from {', '.join(FILTERS)}.")
-    return FILTERS[name]
-
-
-def apply_filter(channel: FilterInput, settings: Settings) -> Filtered:
-    """Run the chosen filter and then, if asked, the consistent one."""
-    chosen = get_filter(settings.filter)
-    filtered = chosen.apply(channel, settings)
-    if settings.consistent and chosen is not consistent.CONSISTENT:
-        return replace(filtered, spectra=consistent.make_consistent(channel, filtered.spectra))
-    return filtered
+# Lazily, so that the options in this package can be read without NumPy.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,13 +1,20 @@
 """What a filter is given and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sepcore.settings import Settings
+from sepcore.options import Option
+from sepcore.settings import Presets, Settings
 from sepcore.stft import Transform
+
+if TYPE_CHECKING:
+    from sepcore.filters.anisotropic.em import PhaseFit
+    from sepcore.models.base import ModelDetails
+
+    FilterDetails = PhaseFit | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +33,7 @@ class FilterInput:
     powers: np.ndarray
     transform: Transform
     true_powers: bool = False
-    details: Any = None
+    details: "ModelDetails" = None
     cache: dict[str, Any] = field(default_factory=dict, init=False)  # so that `replace` starts a fresh one
 
 
@@ -40,16 +47,17 @@ class Filtered:
     """
 
     spectra: np.ndarray
-    details: Any = None
+    details: "FilterDetails" = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Filter:
     """A way to turn powers and a mixture into sources.
 
     Attributes:
         uses_phase: Whether it needs frames that overlap by 75 %.
-        options: The `Settings` fields that affect it.
+        options: Those that affect it, by key.
+        presets: Its values by default and as published.
     """
 
     name: str
@@ -57,4 +65,5 @@ class Filter:
     summary: str
     apply: Callable[[FilterInput, Settings], Filtered]
     uses_phase: bool = False
-    options: tuple[str, ...] = ()
+    options: Mapping[str, Option] = field(default_factory=dict)
+    presets: Presets[Any] | None = None

@@ -1,6 +1,6 @@
 """Complex ISNMF (Magron & Virtanen, arXiv 1802.03156): anisotropic EM whose powers stay a product H·W."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,14 +14,38 @@ from sepcore._numerics.factorisation import (
     unit_sums,
 )
 from sepcore.filters.anisotropic.em import PhaseFit
-from sepcore.filters.anisotropic.model import moments, phase_defaults
+from sepcore.filters.anisotropic.model import PhaseRecipe, moments
 from sepcore.filters.anisotropic.strips import LEAST_AMPLITUDE, Strips, cut, join, make_strips
 from sepcore.filters.base import Filter, Filtered, FilterInput
-from sepcore.settings import Settings
+from sepcore.models.nmf import NmfFit
+from sepcore.settings import Presets, Settings, options_named
 from sepcore.stft import power
 
 ATOMS = 50
 _FLOOR = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComplexNmfRecipe(PhaseRecipe):
+    """Beyond the phase model's values.
+
+    Attributes:
+        refit_mixture: The powers only teach the dictionaries, and an ordinary ISNMF of the mixture follows.
+        ascending: Update the activations by a rule that never lowers the objective.
+    """
+
+    refit_mixture: bool = False
+    ascending: bool = True
+
+
+PRESETS = Presets(
+    default=ComplexNmfRecipe(kappa=0.5, tau=1.0, iterations=10),
+    true_powers=ComplexNmfRecipe(kappa=5.0, tau=0.5, iterations=30),
+    published=ComplexNmfRecipe(
+        kappa=0.5, tau=1.0, iterations=100, tracking="power", margin=1, refit_mixture=True, ascending=False
+    ),
+    departures="Complex NMF keeps only dictionaries from the model, and fits them to the mixture afresh.",
+)
 
 
 def _widen(factors: Factors, bins: int) -> Factors:
@@ -37,19 +61,18 @@ def _factorise(source_power: np.ndarray, *, learn: bool) -> Factors:
     return fit_factors(scaled, atoms, iterations=30 if learn else 5, floor=_FLOOR, learn=learn)
 
 
-def _start(channel: FilterInput, published: bool) -> tuple[list[Factors], Strips]:
+def _start(channel: FilterInput, recipe: ComplexNmfRecipe) -> tuple[list[Factors], Strips]:
     """Each source's factors, and the channel at the powers from which EM starts."""
-    details = channel.details
-    if isinstance(details, tuple) and all(isinstance(each, Factors) for each in details):
-        factors = [_widen(each, channel.transform.bins) for each in details]
+    if isinstance(channel.details, NmfFit):
+        factors = [_widen(each, channel.transform.bins) for each in channel.details.factors]
     else:
-        factors = [_factorise(each, learn=published) for each in channel.powers]
-        if published:  # the powers only teach the dictionaries; an ordinary ISNMF of the mixture follows
+        factors = [_factorise(each, learn=recipe.refit_mixture) for each in channel.powers]
+        if recipe.refit_mixture:
             heard, mean = unit_mean(power(channel.mixture))
             dictionaries = [unit_sums(each.dictionary) for each in factors]
             factors = fit_sources(heard, dictionaries, iterations=50, floor=_FLOOR)
             channel = replace(channel, powers=np.stack([each.power for each in factors]) * np.float32(mean))
-    return factors, make_strips(channel, "power" if published else "mid-step")
+    return factors, make_strips(channel, recipe.tracking)
 
 
 def complex_nmf(channel: FilterInput, settings: Settings) -> Filtered:
@@ -58,21 +81,21 @@ def complex_nmf(channel: FilterInput, settings: Settings) -> Filtered:
     The powers are v = G·(H·W), with a fixed G that makes them start at the model's own. G is 1 for plain
     NMF powers, and otherwise keeps what the factors cannot say: panning, edits and fine detail.
     """
-    key = f"factors, published={settings.published}"
+    recipe = PRESETS.pick(settings, channel.true_powers)
+    key = f"factors, {recipe.refit_mixture}, {recipe.tracking}"
     if key not in channel.cache:
-        channel.cache[key] = _start(channel, settings.published)
+        channel.cache[key] = _start(channel, recipe)
     factors, strips = channel.cache[key]
-    parameters = phase_defaults(settings, channel.true_powers)
-    fit = PhaseFit(strips, parameters, moments(parameters.kappa), margin=int(settings.published))
+    fit = PhaseFit(strips, recipe, moments(recipe.kappa))
 
     activations = [each.activations.copy() for each in factors]
     products = np.stack([each.power for each in factors])
     gains = strips.amplitudes / np.sqrt(cut(products))
     objective = []
-    for _ in range(parameters.iterations):
+    for _ in range(recipe.iterations):
         p, q = fit.power_statistics()
         # v·U and v·B. The published rule is no ascent on the objective, so `monotone` overrides it.
-        if settings.published and not settings.monotone:
+        if not (recipe.ascending or settings.monotone):
             up, down = p, 1 - np.minimum(q, 0)
         else:
             up, down = p + np.maximum(q, 0) / 2, 1 - np.minimum(q, 0) / 2
@@ -99,5 +122,6 @@ COMPLEX_NMF = Filter(
     summary="The anisotropic model, refitting each source's NMF activations along with its phase.",
     apply=complex_nmf,
     uses_phase=True,
-    options=("kappa", "tau", "iterations", "monotone"),
+    options=options_named("kappa", "tau", "iterations", "monotone"),
+    presets=PRESETS,
 )

@@ -5,6 +5,7 @@ this filter minimises Σ |S − S⁰|²/v + δ·|S − P·S|² over sources S th
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,12 +15,26 @@ from sepcore._numerics.compiled import in_parallel, kernel
 from sepcore.filters.anisotropic.strips import unit_scale
 from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.filters.masks import wiener
-from sepcore.settings import Settings
+from sepcore.settings import Presets, Settings
 from sepcore.stft import Transform
 
 STEPS = 30
 TOLERANCE = 1e-6  # a step's energy, against the sources'
 _CHUNK = 2**18  # samples of frames that are transformed together
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConsistentRecipe:
+    """Whether the sources are solved for together, or one at a time against the rest."""
+
+    jointly: bool
+
+
+PRESETS = Presets(
+    default=ConsistentRecipe(jointly=True),
+    published=ConsistentRecipe(jointly=False),
+    departures="The consistent filter takes one source at a time, with a weight that depends on the level.",
+)
 
 
 def inconsistency(spectra: np.ndarray, transform: Transform, out: np.ndarray | None = None) -> np.ndarray:
@@ -192,7 +207,7 @@ def _peel(channel: FilterInput) -> np.ndarray:
 
 
 def consistent_wiener(channel: FilterInput, settings: Settings) -> Filtered:
-    if settings.published:
+    if not PRESETS.pick(settings).jointly:
         return Filtered(_peel(channel))
     return Filtered(make_consistent(channel, wiener(channel.mixture, channel.powers)))
 
@@ -203,4 +218,5 @@ CONSISTENT = Filter(
     summary="The Wiener estimate, pulled towards spectra that a real signal could have.",
     apply=consistent_wiener,
     uses_phase=True,
+    presets=PRESETS,
 )

@@ -1,15 +1,22 @@
 """What a model is given and what it returns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from sepcore.settings import Settings
+from sepcore.options import Option
+from sepcore.settings import Presets, Settings, options_named
 from sepcore.sources.source import Source
-from sepcore.stft import MODEL_BINS, MODEL_FFT, Transform, power
+from sepcore.stft import MODEL_BINS, MODEL_FFT, Transform, phase_transform, power
+
+if TYPE_CHECKING:
+    from sepcore.models.nmf import NmfFit
+    from sepcore.models.vq.model import VqFit
+
+    ModelDetails = VqFit | NmfFit | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,19 +72,20 @@ class Estimate:
     """
 
     powers: np.ndarray
-    details: Any = None
+    details: "ModelDetails" = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
     """A way to say how loud each source is in each bin.
 
     Attributes:
         needs: What it reads besides the mixture. "references" makes it a ceiling, not a method.
         stem_names: For a model that needs nothing, the stems that it makes.
-        transform: Its STFT, from the rate and whether published VQ's half overlap is allowed.
+        transform: Its STFT, from the rate and the settings.
         objection: Why it cannot separate these trained sources, or None if it can.
-        options: The `Settings` fields that affect it.
+        options: Those that affect it, by key.
+        presets: Its values by default and as published.
     """
 
     name: str
@@ -85,7 +93,16 @@ class Model:
     summary: str
     needs: Literal["sources", "references", "estimates", "nothing"]
     estimate: Callable[[ModelInput], Estimate]
-    transform: Callable[[int, bool], Transform]
+    transform: Callable[[int, Settings], Transform]
     objection: Callable[[Sequence[Source]], str | None] = lambda sources: None
     stem_names: tuple[str, ...] = ()
-    options: tuple[str, ...] = ()
+    options: Mapping[str, Option] = field(default_factory=dict)
+    presets: Presets[Any] | None = None
+
+
+TRANSFORM_OPTIONS = options_named("window_ms", "overlap")
+
+
+def chosen_transform(rate: int, settings: Settings) -> Transform:
+    """The `transform` of a model that works in any STFT. Its `options` include `TRANSFORM_OPTIONS`."""
+    return phase_transform(rate, window_ms=settings.window_ms, overlap=settings.overlap)

@@ -1,7 +1,7 @@
 """Models whose powers are handed to them: the true sources, or another separator's stems."""
 
-from sepcore.models.base import Estimate, Model, ModelInput
-from sepcore.stft import phase_transform, power
+from sepcore.models.base import TRANSFORM_OPTIONS, Estimate, Model, ModelInput, chosen_transform
+from sepcore.stft import power
 
 
 def _powers_of_stems(block: ModelInput) -> Estimate:
@@ -16,7 +16,8 @@ ORACLE = Model(
     summary="Reads the true sources: a ceiling, not a method.",
     needs="references",
     estimate=_powers_of_stems,
-    transform=lambda rate, _: phase_transform(rate),
+    transform=chosen_transform,
+    options=TRANSFORM_OPTIONS,
 )
 
 ESTIMATES = Model(
@@ -25,5 +26,6 @@ ESTIMATES = Model(
     summary="Takes the powers from another separator's stems, to refine them.",
     needs="estimates",
     estimate=_powers_of_stems,
-    transform=lambda rate, _: phase_transform(rate),
+    transform=chosen_transform,
+    options=TRANSFORM_OPTIONS,
 )

@@ -6,6 +6,7 @@ Both read the band up to 8 kHz in 64 ms frames, 16 ms apart, so their sizes mean
 import numpy as np
 
 from sepcore.models.base import Estimate, Model, ModelInput
+from sepcore.settings import Settings
 from sepcore.stft import MODEL_FFT, MODEL_RATE, Transform, model_transform
 
 _HARMONIC_FRAMES = 45
@@ -87,7 +88,7 @@ def _shared(block: ModelInput, first: np.ndarray) -> Estimate:
     return Estimate(block.widen(np.stack([first, 1 - first]) * block.band**2))
 
 
-def _transform(rate: int, _: bool) -> Transform:
+def _transform(rate: int, _: Settings) -> Transform:
     return model_transform(rate, window="hann")
 
 

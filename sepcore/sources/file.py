@@ -11,7 +11,7 @@ import numpy as np
 
 from sepcore.audio import atomic_write
 from sepcore.errors import SepcoreError
-from sepcore.settings import MAX_CODEBOOK_SIZE
+from sepcore.models.vq.options import MAX_CODEBOOK_SIZE
 from sepcore.sources.source import DOMAINS, Codebook, Domain, Source
 from sepcore.stft import MODEL_BINS
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sepcore.errors import SepcoreError
-from sepcore.settings import check_range
+from sepcore.options import check_range
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +53,15 @@ def mix(
     clean = references.sum(axis=0)
     if snr_db is None:
         return Mix(clean, references)
-    noise = np.random.default_rng(seed).standard_normal(clean.shape, np.float32)
-    noise *= np.float32(clean.std(dtype=np.float64) / noise.std() * 10 ** (-snr_db / 20))
+    noise = white_noise(clean, snr_db, seed=seed)
     return Mix(clean + noise, references, noise)
+
+
+def white_noise(signal: np.ndarray, snr_db: float, *, seed: int = 0) -> np.ndarray:
+    """Gaussian float32 noise of the signal's shape, with exactly `snr_db` less variance."""
+    noise = np.random.default_rng(seed).standard_normal(signal.shape, np.float32)
+    noise *= np.float32(signal.std(dtype=np.float64) / noise.std() * 10 ** (-snr_db / 20))
+    return noise
 
 
 def _standardise(signal: np.ndarray, number: int) -> np.ndarray:

@@ -9,7 +9,8 @@ from sepcore.audio import check_audio, open_recording, resample
 from sepcore.errors import SepcoreError
 from sepcore.models.codebook import learn_codebook
 from sepcore.models.nmf import learn_dictionary
-from sepcore.settings import MAX_CODEBOOK_SIZE, check_range
+from sepcore.models.vq.options import MAX_CODEBOOK_SIZE
+from sepcore.options import check_range
 from sepcore.sources.source import DOMAINS, Source
 from sepcore.stft import MODEL_RATE, model_transform, power
 

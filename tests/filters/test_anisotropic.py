@@ -8,13 +8,14 @@ import pytest
 from scripts.naive import anisotropic as naive
 from sepcore._numerics.factorisation import Factors
 from sepcore.errors import SepcoreError
-from sepcore.filters import FilterInput, apply_filter, phase_defaults
+from sepcore.filters import FilterInput, apply_filter
 from sepcore.filters.anisotropic.automatic_kappa import automatic_kappa
 from sepcore.filters.anisotropic.filters import TRUST
 from sepcore.filters.anisotropic.frequencies import peak_frequencies, phase_advances
 from sepcore.filters.anisotropic.inspect import explain_bin
 from sepcore.filters.anisotropic.model import moments
 from sepcore.filters.masks import continuous_mask
+from sepcore.models.nmf import NmfFit
 from sepcore.settings import Settings
 from sepcore.stages import corrupt
 from sepcore.stft import Transform, power
@@ -97,7 +98,9 @@ def test_complex_nmf_equals_the_naive_updates(published):
     rng = np.random.default_rng(1)
     activations = rng.gamma(1, 2, (3, len(channel.mixture), 4)).astype(np.float32)
     atoms = rng.gamma(1, 2, (3, 4, TRANSFORM.bins)).astype(np.float32)
-    channel = replace(channel, powers=activations @ atoms, details=tuple(map(Factors, activations, atoms)))
+    channel = replace(
+        channel, powers=activations @ atoms, details=NmfFit(tuple(map(Factors, activations, atoms)))
+    )
     x, v = doubles(channel)
     u = naive.turns(v, TRANSFORM, "power" if published else "mid-step")
     step = naive.nmf_power_step(activations.astype(float), atoms.astype(float), published)
@@ -217,12 +220,8 @@ def test_kappa_is_automatic_unless_given_or_published():
     loud = replace(channel, powers=9 * channel.powers)
     assert run(loud).details.kappa == run(loud, published=True, auto_phase=True).details.kappa < 1
     assert run(loud, kappa=3, auto_phase=True).details.kappa == 3
-    assert run(loud, published=True).details.parameters == (5, 0.5, 150)
-
-
-def test_given_settings_override_the_defaults_even_at_zero():
-    assert phase_defaults(Settings(filter="anisotropic", kappa=0, tau=0, iterations=0), True) == (0, 0, 0)
-    assert phase_defaults(Settings(filter="anisotropic-wiener"), False).kappa == 0.4
+    recipe = run(loud, published=True).details.recipe
+    assert (recipe.kappa, recipe.tau, recipe.iterations) == (5, 0.5, 150)
 
 
 def test_an_explained_bin_holds_the_priors_that_give_its_estimates():

@@ -10,7 +10,7 @@ import numpy as np
 from sepcore._numerics.compiled import in_parallel
 from sepcore._numerics.simd import LANES, aligned
 from sepcore.filters.anisotropic import kernels
-from sepcore.filters.anisotropic.model import Moments, PhaseParameters
+from sepcore.filters.anisotropic.model import Moments, PhaseRecipe
 from sepcore.filters.anisotropic.strips import Strips, join
 
 
@@ -19,16 +19,15 @@ class PhaseFit:
     """The `details` of the anisotropic filters. It starts with the mixture's phase in every source.
 
     Attributes:
-        margin: Frames at each end whose phase EM leaves alone: 1 as published, otherwise 0.
+        recipe: The values that were used, with κ as it was chosen.
         causal: Whether the phases come from the one-pass filter, whose frame 0 has no favoured phase.
         objective: (iterations + 1,), the log-posterior before EM and after each iteration, up to a
             constant; None unless the monotone step was used.
     """
 
     strips: Strips = field(repr=False)
-    parameters: PhaseParameters
+    recipe: PhaseRecipe
     moments: Moments
-    margin: int = 0
     causal: bool = False
     objective: np.ndarray | None = None
 
@@ -39,11 +38,11 @@ class PhaseFit:
 
     @property
     def kappa(self) -> float:
-        return self.parameters.kappa
+        return self.recipe.kappa
 
     @property
     def tau(self) -> float:
-        return self.parameters.tau
+        return self.recipe.tau
 
     @property
     def phasors(self) -> np.ndarray:
@@ -65,7 +64,7 @@ class PhaseFit:
 
     def fit_phases(self, iterations: int) -> None:
         """Run EM with fixed powers and the published phase step."""
-        self._run(kernels.fit_phases, *self._state, *self.moments, self.tau, iterations, self.margin)
+        self._run(kernels.fit_phases, *self._state, *self.moments, self.tau, iterations, self.recipe.margin)
 
     def fit_all(
         self,
@@ -98,7 +97,7 @@ class PhaseFit:
             *self.moments,
             self.tau,
             iterations,
-            self.margin,
+            self.recipe.margin,
             bool(free_powers),
             float(trust),
             bool(monotone),

@@ -1,48 +1,80 @@
 """Filters that favour, for each source, the phase of a slowly varying sinusoid."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from sepcore.filters.anisotropic.automatic_kappa import automatic_kappa
 from sepcore.filters.anisotropic.em import PhaseFit
-from sepcore.filters.anisotropic.model import moments, phase_defaults
+from sepcore.filters.anisotropic.model import PhaseRecipe, moments
 from sepcore.filters.anisotropic.strips import strips_of
 from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.filters.masks import wiener
-from sepcore.settings import Settings
+from sepcore.settings import Presets, Settings, options_named
 
 # With a free power for each source in each bin, as published, EM soon forgets what the model said.
 TRUST = 4.0
 
 
+@dataclass(frozen=True, kw_only=True)
+class EmRecipe(PhaseRecipe):
+    """With `auto_phase`, κ is lowered to suit the powers. `trust` ties re-estimated powers to the model's."""
+
+    auto_phase: bool
+    trust: float
+
+
+EM_PRESETS = Presets(
+    default=EmRecipe(kappa=5.0, tau=0.5, iterations=150, auto_phase=True, trust=TRUST),
+    published=EmRecipe(
+        kappa=5.0, tau=0.5, iterations=150, auto_phase=False, trust=0.0, tracking="power", margin=1
+    ),
+    departures="The anisotropic filter holds κ at 5, and takes frequencies from each frame's strong peaks.",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnePassRecipe(PhaseRecipe):
+    """The first frame has no frame to predict from: it is masked, or else takes the model's magnitudes."""
+
+    mask_first_frame: bool = True
+
+
+ONE_PASS_PRESETS = Presets(
+    default=OnePassRecipe(kappa=0.4),
+    true_powers=OnePassRecipe(kappa=1.6),
+    published=OnePassRecipe(kappa=1.6, tracking="magnitude", mask_first_frame=False),
+    departures="The one-pass filter holds κ at 1.6, and takes frequencies from each frame's strong peaks.",
+)
+
+
 def bayesian_anisotropic(channel: FilterInput, settings: Settings) -> Filtered:
     """Fit every source's phases by EM, under a Markov chain prior (Magron & Virtanen 2018)."""
-    parameters = phase_defaults(settings, channel.true_powers)
-    if settings.kappa is None and (settings.auto_phase or not settings.published):
-        parameters = parameters._replace(kappa=automatic_kappa(channel))
-    strips = strips_of(channel, "power" if settings.published else "mid-step")
-    fit = PhaseFit(strips, parameters, moments(parameters.kappa), margin=int(settings.published))
+    recipe = EM_PRESETS.pick(settings, channel.true_powers)
+    if recipe.auto_phase:
+        recipe = replace(recipe, kappa=automatic_kappa(channel))
+    fit = PhaseFit(strips_of(channel, recipe.tracking), recipe, moments(recipe.kappa))
     if settings.monotone or settings.update_powers:
         objective = fit.fit_all(
-            parameters.iterations,
+            recipe.iterations,
             monotone=settings.monotone,
             free_powers=settings.update_powers,
-            trust=TRUST if settings.update_powers and not settings.published else 0,
+            trust=recipe.trust if settings.update_powers else 0,
         )
         fit.objective = objective if settings.monotone else None
     else:
-        fit.fit_phases(parameters.iterations)
+        fit.fit_phases(recipe.iterations)
     return Filtered(fit.spectra(), fit)
 
 
 def anisotropic_wiener(channel: FilterInput, settings: Settings) -> Filtered:
     """Unwrap each phase from the frame just filtered, in one pass (Magron, Badeau & David 2017)."""
-    parameters = phase_defaults(settings, channel.true_powers)
-    strips = strips_of(channel, "magnitude" if settings.published else "mid-step")
-    fit = PhaseFit(strips, parameters, moments(parameters.kappa, rayleigh=False))
+    recipe = ONE_PASS_PRESETS.pick(settings, channel.true_powers)
+    fit = PhaseFit(strips_of(channel, recipe.tracking), recipe, moments(recipe.kappa, rayleigh=False))
     fit.unwrap()
     spectra = fit.spectra()
     mixture, powers = channel.mixture[0], channel.powers[:, 0]
-    if settings.published:
+    if not recipe.mask_first_frame:
         # These do not add up to the mixture; `stages.render` shares out the difference.
         spectra[:, 0] = np.sqrt(powers) * np.sign(mixture)
     else:
@@ -56,7 +88,8 @@ ANISOTROPIC = Filter(
     summary="Gives each source a phase of its own, fitted by EM to follow steady sinusoids.",
     apply=bayesian_anisotropic,
     uses_phase=True,
-    options=("kappa", "tau", "iterations", "auto_phase", "update_powers", "monotone"),
+    options=options_named("kappa", "tau", "iterations", "auto_phase", "update_powers", "monotone"),
+    presets=EM_PRESETS,
 )
 
 ANISOTROPIC_WIENER = Filter(
@@ -65,5 +98,6 @@ ANISOTROPIC_WIENER = Filter(
     summary="One pass: each source's phase is predicted from its previous frame.",
     apply=anisotropic_wiener,
     uses_phase=True,
-    options=("kappa",),
+    options=options_named("kappa"),
+    presets=ONE_PASS_PRESETS,
 )

@@ -1,11 +1,12 @@
-"""The anisotropic Gaussian model of one source in one bin, and its default settings."""
+"""The anisotropic Gaussian model of one source in one bin."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from scipy.special import ive
 
-from sepcore.settings import Settings
+from sepcore.filters.anisotropic.frequencies import Tracking
 
 
 class Moments(NamedTuple):
@@ -35,29 +36,17 @@ def moments(kappa: float, *, rayleigh: bool = True) -> Moments:
     return Moments(float(lam), float(second - lam**2))
 
 
-class PhaseParameters(NamedTuple):
-    kappa: float
-    tau: float
-    iterations: int
+@dataclass(frozen=True, kw_only=True)
+class PhaseRecipe:
+    """What the presets of every filter that uses this model set.
 
-
-# By filter: as published, for true powers, and for estimated powers.
-_DEFAULTS = {
-    "anisotropic": ((5.0, 0.5, 150), (5.0, 0.5, 150), (5.0, 0.5, 150)),
-    "anisotropic-wiener": ((1.6, 0.0, 0), (1.6, 0.0, 0), (0.4, 0.0, 0)),
-    "complex-nmf": ((0.5, 1.0, 100), (5.0, 0.5, 30), (0.5, 1.0, 10)),
-}
-
-
-def phase_defaults(settings: Settings, true_powers: bool) -> PhaseParameters:
-    """κ, τ and the iterations that these settings stand for: their own, or else the filter's defaults.
-
-    Unless it is given or published, the "anisotropic" filter lowers this κ to suit the powers (`auto_phase`).
+    Attributes:
+        tracking: How the sinusoids' frequencies are found.
+        margin: Frames at each end whose phase EM leaves alone.
     """
-    published, true, estimated = _DEFAULTS.get(settings.filter, _DEFAULTS["anisotropic"])
-    kappa, tau, iterations = published if settings.published else true if true_powers else estimated
-    return PhaseParameters(
-        kappa if settings.kappa is None else float(settings.kappa),
-        tau if settings.tau is None else float(settings.tau),
-        iterations if settings.iterations is None else int(settings.iterations),
-    )
+
+    kappa: float
+    tau: float = 0.0
+    iterations: int = 0
+    tracking: Tracking = "mid-step"
+    margin: int = 0

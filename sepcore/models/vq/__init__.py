@@ -1,5 +1,6 @@
 """The factorial vector-quantiser models."""
 
-from sepcore.models.vq.model import LINEAR_VQ, MAX_VQ, VqFit, default_decoding
+import lazy_loader
 
-__all__ = ["LINEAR_VQ", "MAX_VQ", "VqFit", "default_decoding"]
+# Lazily, so that the options in this package can be read without NumPy.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

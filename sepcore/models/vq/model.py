@@ -12,7 +12,7 @@ from sepcore.models.vq.books import Conditions
 from sepcore.models.vq.conditions import fit_conditions
 from sepcore.models.vq.search import search
 from sepcore.models.vq.shortlist import Shortlist
-from sepcore.settings import Settings
+from sepcore.settings import Presets, Settings, options_named
 from sepcore.sources.source import Domain, Source, to_domain
 from sepcore.stft import Transform, model_transform
 
@@ -21,6 +21,22 @@ MAX_SOURCES = 4
 _SHOWN_PLACES = 5
 _WEIGHED_PLACES = 128
 _QUIETEST = np.float32(1e-9)  # keeps digital silence from making a level of zero
+
+
+@dataclass(frozen=True, kw_only=True)
+class VqRecipe:
+    """`adapted` fits the codebooks to the recording's levels, noise and bandwidth, and lets a source stop."""
+
+    decoding: str
+    adapted: bool
+    overlap: float
+
+
+PRESETS = Presets(
+    default=VqRecipe(decoding="hmm", adapted=True, overlap=0.75),
+    published=VqRecipe(decoding="best-pair", adapted=False, overlap=0.5),
+    departures="VQ takes the best pair in each frame, and expects sources of unit variance with no noise.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +60,13 @@ class VqFit:
     conditions: Conditions | None
 
 
-def default_decoding(settings: Settings) -> str:
-    return "best-pair" if settings.published else settings.decoding or "hmm"
-
-
 def fit_codebooks(band: np.ndarray, sources: Sequence[Source], domain: Domain, settings: Settings) -> VqFit:
     """Explain magnitudes (frames, bins) with the sources' codebooks."""
     codebooks = [source.codebook(domain, settings.size) for source in sources]
-    method = default_decoding(settings)
+    recipe = PRESETS.pick(settings)
+    method = recipe.decoding
     bins = band.shape[1]
-    if settings.published:
+    if not recipe.adapted:
         conditions = None
         gain = np.float32(10 ** (settings.input_gain_db / 20))
         frames = to_domain(band * gain, domain)
@@ -97,8 +110,8 @@ def _estimate(domain: Domain, block: ModelInput) -> Estimate:
     return Estimate(block.widen(powers), fit)
 
 
-def _transform(rate: int, half_overlap: bool) -> Transform:
-    return model_transform(rate, overlap=2 if half_overlap else 4)
+def _transform(rate: int, settings: Settings) -> Transform:
+    return model_transform(rate, overlap=2 if PRESETS.pick(settings).overlap == 0.5 else 4)
 
 
 def _objection(sources: Sequence[Source]) -> str | None:
@@ -116,7 +129,8 @@ def _model(domain: Domain, name: str, title: str, summary: str) -> Model:
         estimate=partial(_estimate, domain),
         transform=_transform,
         objection=_objection,
-        options=("size", "decoding", "input_gain_db"),
+        options=options_named("size", "decoding", "input_gain_db"),
+        presets=PRESETS,
     )
 
 

@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
-from sepcore.filters import FILTERS, phase_defaults
+from sepcore.filters import FILTERS
+from sepcore.filters.anisotropic.filters import EM_PRESETS
 from sepcore.models import best_model
 from sepcore.models.base import Model
-from sepcore.models.vq import default_decoding
-from sepcore.settings import DECODINGS, Settings
+from sepcore.models.vq.model import PRESETS
+from sepcore.models.vq.options import DECODINGS
+from sepcore.settings import Settings
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.lab.lab import Run
 from sepcore.ui.lab.mixtures import Mixture, title_of
@@ -102,9 +104,9 @@ def _model_controls(run: Run, model: Model) -> Form:
         sizes.append(("Largest", 0))
     offered = [size for _, size in sizes] or [0]
     size = setup.size if setup.size in offered else offered[-1]
-    decoding = default_decoding(
+    decoding = PRESETS.pick(
         Settings(published=True) if setup.published else Settings(decoding=setup.decoding)
-    )
+    ).decoding
     method = "anisotropic" if anisotropic else model.name
     return {
         "method": _control(method, choices=list(dict.fromkeys(methods)), info=about),
@@ -122,7 +124,9 @@ def _filter_controls(setup: Setup, model: Model, used_kappa: float | None) -> Fo
     asked = Settings(
         **{name: getattr(setup, name) for name in ("filter", "published", "kappa", "tau", "iterations")}
     )
-    kappa, tau, iterations = phase_defaults(asked, model.needs == "references")
+    presets = FILTERS[setup.filter].presets if "kappa" in options else None
+    recipe = (presets or EM_PRESETS).pick(asked, model.needs == "references")
+    kappa, tau, iterations = recipe.kappa, recipe.tau, recipe.iterations
     automatic = setup.kappa is None and (setup.auto_phase or not setup.published)
     if automatic and used_kappa is not None:
         kappa = round(used_kappa, 2)

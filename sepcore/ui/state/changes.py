@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from sepcore.filters import phase_defaults
-from sepcore.settings import Settings
+from sepcore.filters.anisotropic.filters import EM_PRESETS
 from sepcore.sources.bundled import SOURCES
 from sepcore.ui.lab.mixtures import mixture_key, reference_names, source_names
 from sepcore.ui.state.setups import Setup
@@ -53,7 +52,7 @@ def apply_change(setup: Setup, control: str, value: Any) -> Setup:
     elif control == "auto_phase":
         changed = setup.but(auto_phase=value, kappa=None)
         if not changed.auto_phase:
-            fixed = phase_defaults(Settings(filter=setup.filter), true_powers=setup.model == "oracle")
+            fixed = EM_PRESETS.default
             changed = changed.but(kappa=fixed.kappa)
     else:
         name = _ALIASES.get(control, control)

@@ -17,8 +17,8 @@ from pydantic import (
 from sepcore.errors import SepcoreError
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS
+from sepcore.models.vq.options import DECODINGS, MAX_CODEBOOK_SIZE
 from sepcore.pipeline import MAX_STEMS
-from sepcore.settings import DECODINGS, MAX_CODEBOOK_SIZE
 from sepcore.sources.bundled import SOURCES
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.state.contents import CONTENTS

@@ -1,0 +1,33 @@
+"""The registry of models, in the order that the page and the command line list them."""
+
+from collections.abc import Sequence
+
+from sepcore.errors import SepcoreError
+from sepcore.models import given, neural, nmf, song, vq
+from sepcore.models.base import Model
+from sepcore.sources.source import Source
+
+MODELS: dict[str, Model] = {
+    model.name: model
+    for model in (
+        vq.MAX_VQ,
+        vq.LINEAR_VQ,
+        nmf.NMF,
+        neural.NEURAL,
+        song.HPSS,
+        song.REPET,
+        given.ORACLE,
+        given.ESTIMATES,
+    )
+}
+
+
+def get_model(name: str) -> Model:
+    if name not in MODELS:
+        raise SepcoreError(f"Unknown model {name!r}: choose from {', '.join(MODELS)}.")
+    return MODELS[name]
+
+
+def best_model(sources: Sequence[Source]) -> Model:
+    """The model that scores highest on these trained sources."""
+    return neural.NEURAL if neural.NEURAL.objection(sources) is None else vq.LINEAR_VQ
