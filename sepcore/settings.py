@@ -100,7 +100,8 @@ class Settings(StageOptions, TransformOptions, PhaseOptions, VqOptions):
         ours = {each.name for each in fields(cls)}
         others = {key.removeprefix(PLUGIN_PREFIX): value for key, value in values.items() if key not in ours}
         known = {key: value for key, value in values.items() if key in ours}
-        return cls(**known | {"options": {**known.get("options", {}), **others}})
+        known["options"] = {**known.get("options", {}), **others}
+        return cls(**known)
 
     def given(self) -> dict[str, Value]:
         """The options that are not left at their defaults, by key."""

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from test_phase_filters import TRANSFORM, chirps, distance, doubles, run
 
 from scripts.naive import anisotropic as naive
 from sepcore.filters import FILTERS, FilterInput, apply_filter
@@ -14,6 +13,7 @@ from sepcore.filters.masks import continuous_mask, wiener
 from sepcore.settings import Settings
 from sepcore.stages import corrupt
 from sepcore.stft import Transform
+from tests.filters.test_anisotropic import TRANSFORM, chirps, distance, doubles, run
 
 EVERY_FORM = [
     *(Settings(filter=name, published=published) for name in FILTERS for published in (False, True)),

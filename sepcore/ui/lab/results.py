@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from sepcore.filters import FILTERS
 from sepcore.filters.anisotropic.em import PhaseFit
 from sepcore.models.vq import VqFit
 from sepcore.sources.bundled import SOURCES
@@ -50,7 +49,7 @@ def stem_titles(run: Run) -> list[str]:
 
 def method_title(run: Run) -> str:
     settings, fit = run.plan.settings, run.rendering.filtered[0].details
-    chosen = FILTERS[settings.filter]
+    chosen = run.plan.filter
     parts = [run.plan.model.title]
     if isinstance(vq := run.unpainted.estimate.details, VqFit):
         sizes = dict.fromkeys(str(settings.size or source.sizes[-1]) for source in run.plan.sources)

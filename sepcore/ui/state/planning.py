@@ -83,7 +83,9 @@ def make_plan(setup: Setup, sources: Sequence[Source]) -> Plan:
     if all(source.sizes[-1] == wanted["size"] for source in sources):
         wanted["size"] = None
     options = options_of(model, setup.filter)
-    values = {field.name: wanted.get(field.name) for field in fields(Settings) if field.name in options}
+    values = {
+        field.name: wanted[field.name] for field in fields(Settings) if field.name in options & {*wanted}
+    }
     settings = Settings(model=model.name, **values)
     return plan(
         settings,
