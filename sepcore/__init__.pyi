@@ -2,6 +2,7 @@ from ._numerics.warmup import warm_up as warm_up
 from .audio import read_audio as read_audio
 from .audio import write_audio as write_audio
 from .errors import SepcoreError as SepcoreError
+from .evaluation.matching import match_stems as match_stems
 from .metrics import Scores as Scores
 from .metrics import evaluate as evaluate
 from .options import Range as Range

@@ -8,6 +8,7 @@ import numpy as np
 
 from scripts.benchmarks.common import table
 from sepcore.audio import find_audio, read_audio
+from sepcore.evaluation.tables import bootstrap
 from sepcore.metrics import evaluate
 from sepcore.models import MODELS
 from sepcore.pipeline import separate
@@ -17,7 +18,6 @@ from sepcore.sources.examples import utterances
 from sepcore.sources.mixing import mix
 from sepcore.stages import Analysis, analyse, render
 from sepcore.stft import MODEL_RATE
-from sepcore.studies.common import bootstrap
 
 TRUE_POWER_ROWS = [
     ({"filter": "anisotropic", "kappa": 0}, "0"),

@@ -23,7 +23,7 @@ _SYNONYMS = {
     **dict.fromkeys(("percussive", "drum"), "drums"),
     **dict.fromkeys(("accompaniment", "instrumental", "no vocals"), "backing"),
 }
-_HOW = {"given": "in the order given", "name": "by name", "best": "in the order that scores best"}
+PAIRINGS = {"given": "in the order given", "name": "by name", "best": "in the order that scores best"}
 _MUCH_BETTER_DB = 3  # a stem, on average
 _FLOOR = 1e-4  # fits count from −40 to 40 dB, so that no silent or perfect stem decides for the rest
 
@@ -56,7 +56,7 @@ class Match:
 
     def describe(self, reference_names: Sequence[str], stem_names: Sequence[str]) -> str:
         """One sentence that states the pairs."""
-        return f"Paired {_HOW[self.how]}: {_pairs(self, reference_names, stem_names)}."
+        return f"Paired {PAIRINGS[self.how]}: {_pairs(self, reference_names, stem_names)}."
 
     def advice(self, reference_names: Sequence[str], stem_names: Sequence[str]) -> str | None:
         """One sentence if other pairs would score much higher."""
@@ -124,8 +124,14 @@ def _keys(names: Sequence[str], count: int, argument: str) -> list[str]:
     is_list = isinstance(names, Sequence) and not isinstance(names, str)
     if not (is_list and len(names) in (0, count) and all(isinstance(name, str) for name in names)):
         raise SepcoreError(f"`{argument}` must be a list of {count} names, not {names!r}.")
-    words = (re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", name).casefold()).strip() for name in names)
-    return [_SYNONYMS.get(key, key) for key in (re.sub(r"^\d+ ", "", each) for each in words)]
+    return list(map(plain_name, names))
+
+
+def plain_name(name: str) -> str:
+    """A stem's name without its case and its leading number, and one word for each of its synonyms."""
+    words = re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", name).casefold()).strip()
+    words = re.sub(r"^\d+ ", "", words)
+    return _SYNONYMS.get(words, words)
 
 
 def _by_name(references: list[str], stems: list[str]) -> dict[int, int]:

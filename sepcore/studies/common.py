@@ -1,19 +1,16 @@
-"""What both studies share: a resumable parallel runner, tables and intervals."""
+"""What both studies share: a resumable parallel runner, and their colours."""
 
-import csv
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 from rich.console import Console
 from rich.progress import track
 
 from sepcore.audio import atomic_write
-
-Row = dict[str, Any]
+from sepcore.evaluation.tables import Row
 
 # Okabe & Ito's colour-blind-safe palette.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -75,35 +72,3 @@ def run_tasks(
         with atomic_write(paths[name]) as temporary:
             temporary.write_text(json.dumps(rows, default=float), encoding="utf-8")
     return [row for path in paths.values() for row in json.loads(path.read_text(encoding="utf-8"))]
-
-
-def write_csv(path: Path, rows: Sequence[Row]) -> None:
-    def cell(value: Any) -> Any:
-        if isinstance(value, float):
-            return round(value, 4)
-        # A spreadsheet would run a folder name such as "=1+1" as a formula.
-        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
-
-    with atomic_write(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
-        writer.writeheader()
-        writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
-
-
-def bootstrap(
-    values: Sequence[float] | np.ndarray,
-    statistic: Callable[..., Any] = np.median,
-    *,
-    groups: Sequence[object] | None = None,
-    seed: int = 0,
-) -> tuple[float, float, float]:
-    """The statistic and its 95 % percentile interval. Values of one group are resampled together."""
-    values = np.asarray(values, float)
-    members: dict[object, list[int]] = {}
-    for index, group in enumerate(range(len(values)) if groups is None else groups):
-        members.setdefault(group, []).append(index)
-    units = [values[indices] for indices in members.values()]
-    picks = np.random.default_rng(seed).integers(len(units), size=(2000, len(units)))
-    draws = [statistic(np.concatenate([units[index] for index in pick])) for pick in picks]
-    low, high = np.quantile(draws, [0.025, 0.975])
-    return float(statistic(values)), float(low), float(high)

@@ -1,13 +1,12 @@
 import csv
 
 import joblib
-import numpy as np
 import pytest
 
 from sepcore import SepcoreError, write_audio
 from sepcore.sources.examples import utterances
 from sepcore.studies import vq
-from sepcore.studies.common import bootstrap, in_workers, run_tasks
+from sepcore.studies.common import in_workers, run_tasks
 from sepcore.studies.vq.corpus import find_speakers, register, utterance_pairs
 
 
@@ -93,11 +92,3 @@ def test_back_ends_that_can_and_cannot_stream_keep_the_order(backend):
         assert list(in_workers(pow, [(n, 2) for n in range(20)], jobs=2, title="")) == [
             n**2 for n in range(20)
         ]
-
-
-def test_bootstrap_matches_the_standard_error_and_respects_groups():
-    values = np.random.default_rng(0).standard_normal(100)
-    _, low, high = bootstrap(values, np.mean)
-    assert high - low == pytest.approx(2 * 1.96 * values.std() / 10, rel=0.1)
-    repeated = bootstrap(np.repeat(values, 4), np.mean, groups=list(np.repeat(range(100), 4)))
-    assert repeated[1:] == pytest.approx((low, high))

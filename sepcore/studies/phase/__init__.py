@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from sepcore.evaluation.perceptual import require_peass
-from sepcore.studies.common import Row, fingerprint, run_tasks, write_csv
+from sepcore.evaluation.tables import Row, write_csv
+from sepcore.studies.common import fingerprint, run_tasks
 from sepcore.studies.phase import protocol
 from sepcore.studies.phase.corpus import Song, bundled_songs, find_songs
 from sepcore.studies.phase.report import best_point, write_figures, write_summary

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
+from sepcore.evaluation.tables import Row
 from sepcore.filters.anisotropic.em import PhaseFit
 from sepcore.metrics import evaluate
 from sepcore.models.given import ORACLE
 from sepcore.settings import Settings
 from sepcore.stages import analyse, corrupt, render
-from sepcore.studies.common import Row
 from sepcore.studies.phase.corpus import Song, read_excerpt
 
 KAPPAS = (0, 0.5, 1, 2, 5, 10, 20)
@@ -33,7 +33,12 @@ _PUBLISHED = Settings(filter="anisotropic", published=True)
 
 def compared_methods(kappa: float, tau: float) -> dict[str, Settings]:
     """The talk's four, with the κ and τ that were learnt, and then sepcore's own forms."""
-    return {WIENER: Settings(), **BASELINES, PROPOSED: replace(_PUBLISHED, kappa=kappa, tau=tau), **OURS}
+    return {
+        WIENER: Settings(filter="continuous"),
+        **BASELINES,
+        PROPOSED: replace(_PUBLISHED, kappa=kappa, tau=tau),
+        **OURS,
+    }
 
 
 def map_parameters(song: Song, kappas: Sequence[float], taus: Sequence[float]) -> list[Row]:
@@ -47,7 +52,7 @@ def compare(song: Song, methods: Mapping[str, Settings], peass: bool) -> list[Ro
 
 def corrupted(song: Song, error_db: float, seed: int) -> list[Row]:
     methods = {
-        WIENER: Settings(),
+        WIENER: Settings(filter="continuous"),
         **OURS,
         "Bayesian anisotropic, κ = 5": Settings(filter="anisotropic", kappa=5),
     }

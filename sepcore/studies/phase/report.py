@@ -8,7 +8,8 @@ import numpy as np
 
 from sepcore.audio import atomic_write
 from sepcore.errors import SepcoreError
-from sepcore.studies.common import COLOURS, Row, bootstrap, select
+from sepcore.evaluation.tables import Row, bootstrap
+from sepcore.studies.common import COLOURS, select
 from sepcore.studies.phase.protocol import BASELINES, PROPOSED, WIENER
 
 _MEASURES = ("sdr", "sir", "sar")

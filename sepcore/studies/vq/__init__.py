@@ -6,13 +6,14 @@ from operator import itemgetter
 from pathlib import Path
 
 from sepcore.errors import SepcoreError
+from sepcore.evaluation.tables import write_csv
 from sepcore.sources.bundled import SOURCES, load_source
 from sepcore.sources.examples import utterances
 from sepcore.sources.file import read_source, save_source
 from sepcore.sources.source import Source
 from sepcore.sources.training import PAPER_SIZES, read_clips, train
 from sepcore.stft import MODEL_RATE
-from sepcore.studies.common import checkpoint_path, fingerprint, in_workers, run_tasks, write_csv
+from sepcore.studies.common import checkpoint_path, fingerprint, in_workers, run_tasks
 from sepcore.studies.vq.corpus import Speaker, find_speakers, read_utterance, register, utterance_pairs
 from sepcore.studies.vq.protocol import Voice, separate_mixtures
 from sepcore.studies.vq.report import write_figures, write_summary

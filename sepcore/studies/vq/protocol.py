@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from sepcore.evaluation.tables import Row
 from sepcore.metrics import evaluate
 from sepcore.models import get_model
 from sepcore.settings import Settings
@@ -13,7 +14,6 @@ from sepcore.sources.mixing import mix
 from sepcore.sources.source import Source
 from sepcore.stages import analyse, render
 from sepcore.stft import MODEL_RATE
-from sepcore.studies.common import Row
 
 MODELS = ("linear-vq", "max-vq")
 MASKS = ("continuous", "binary")

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from sepcore.audio import atomic_write
-from sepcore.studies.common import COLOURS, Row, bootstrap, select
+from sepcore.evaluation.tables import Row, bootstrap
+from sepcore.studies.common import COLOURS, select
 from sepcore.studies.vq.protocol import MODELS, NOISE_DB
 
 _MEASURES = ("sdr", "sir", "sar")
