@@ -44,24 +44,36 @@ class Analysis:
     @cached_property
     def channels(self) -> list[FilterInput]:
         """The filter's input for each channel."""
-        powers = self.estimate.powers
-        if powers.ndim == 4:
-            each = list(powers.swapaxes(0, 1))
-        elif len(self.spectrum) == 1:
-            each = [powers]
-        else:
-            # The model saw the mean over channels; a bin's sources are taken to be panned as the bin is.
-            heard = power(self.spectrum) + np.float32(1e-30)
-            each = [powers * pan for pan in heard / heard.mean(axis=0)]
         return [
             FilterInput(
-                mixture, np.ascontiguousarray(own), self.transform, self.true_powers, self.estimate.details
+                mixture,
+                np.ascontiguousarray(powers),
+                self.transform,
+                self.true_powers,
+                self.estimate.details,
+                None if expected is None else np.ascontiguousarray(expected),
             )
-            for mixture, own in zip(self.spectrum, each, strict=True)
+            for mixture, (powers, expected) in zip(self.spectrum, self._by_channel(), strict=True)
         ]
 
+    def _by_channel(self) -> list[tuple[np.ndarray, np.ndarray | None]]:
+        """Each channel's powers and expected values."""
+        powers, expected = self.estimate.powers, self.estimate.expected
+        if powers.ndim == 4:
+            numbers = range(len(self.spectrum))
+            return [(powers[:, n], None if expected is None else expected[:, n]) for n in numbers]
+        if len(self.spectrum) == 1:
+            return [(powers, expected)]
+        # The model saw the mean over channels; a bin's sources are taken to be panned as the bin is.
+        heard = power(self.spectrum) + np.float32(1e-30)
+        mean = heard.mean(axis=0)
+        if expected is None:
+            return [(powers * pan, None) for pan in heard / mean]
+        turns = self.spectrum * (np.sign(expected.sum(axis=0)).conj() / np.sqrt(mean))
+        return [(powers * pan, expected * turn) for pan, turn in zip(heard / mean, turns, strict=True)]
+
     def with_powers(self, powers: np.ndarray) -> "Analysis":
-        return replace(self, estimate=replace(self.estimate, powers=powers))
+        return replace(self, estimate=self.estimate.with_powers(powers))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +117,7 @@ def analyse(
     block = ModelInput(spectrum, transform, rate, settings, sources, given, {} if memory is None else memory)
     estimate = model.estimate(block)
     if settings.power_error_db:
-        estimate = replace(estimate, powers=corrupt(estimate.powers, settings.power_error_db))
+        estimate = estimate.with_powers(corrupt(estimate.powers, settings.power_error_db))
     return Analysis(
         mixture, rate, model, transform, spectrum, estimate, model.needs == "references", keeps_offset
     )

@@ -19,9 +19,10 @@ def warm_up(*, songs: bool = True) -> None:
     stems = noise[:, : MODEL_RATE // 4]
     mixture = stems.sum(axis=0)
     for name in FILTERS:
-        separate(mixture, MODEL_RATE, estimates=stems, filter=name, iterations=1)
+        separate(mixture, MODEL_RATE, references=stems, model="oracle", filter=name, iterations=1)
     options = {"iterations": 1, "monotone": True, "update_powers": True, "auto_phase": True}
-    separate(mixture, MODEL_RATE, estimates=stems, filter="anisotropic", **options)  # type: ignore[arg-type]
+    separate(mixture, MODEL_RATE, references=stems, model="oracle", filter="anisotropic", **options)  # type: ignore[arg-type]
+    separate(mixture, MODEL_RATE, estimates=stems, tau=1)
     for model in MODELS.values():
         if model.needs == "sources":
             separate(mixture, MODEL_RATE, ["allison", "nsh"], model=model.name, size=50)

@@ -12,9 +12,10 @@ from sepcore.stft import Transform
 
 if TYPE_CHECKING:
     from sepcore.filters.anisotropic.em import PhaseFit
+    from sepcore.filters.anisotropic.prior import PriorFit
     from sepcore.models.base import ModelDetails
 
-    FilterDetails = PhaseFit | None
+    FilterDetails = PhaseFit | PriorFit | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class FilterInput:
         powers: float32 (sources, frames, bins), in the scale of |mixture|²; zeros are allowed.
         true_powers: Whether the powers come from the true sources, which shifts the best defaults.
         details: The working of the model that gave the powers.
+        expected: complex64, shaped as `powers`: the model's expected value of each source, if it has one.
         cache: For what a filter derives from the powers alone, so that a slider does not repeat it.
     """
 
@@ -34,6 +36,7 @@ class FilterInput:
     transform: Transform
     true_powers: bool = False
     details: "ModelDetails" = None
+    expected: np.ndarray | None = None
     cache: dict[str, Any] = field(default_factory=dict, init=False)  # so that `replace` starts a fresh one
 
 

@@ -24,7 +24,9 @@ FILTERS: dict[str, Filter] = {
 
 def filter_for(model: Model, settings: Settings) -> Filter:
     """The filter that the settings name, or else the best for this model."""
-    return masks.CONTINUOUS if settings.filter is None else get_filter(settings.filter)
+    if settings.filter is not None:
+        return get_filter(settings.filter)
+    return anisotropic.ANISOTROPIC if model.gives_phase and not settings.published else masks.CONTINUOUS
 
 
 def get_filter(name: str | None) -> Filter:

@@ -1,7 +1,7 @@
 """What a model is given and what it returns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -69,10 +69,21 @@ class Estimate:
         powers: float32 (sources, frames, bins), or (sources, channels, frames, bins) where the model
             tells channels apart; in the scale of |spectrum|².
         details: The model's working, for inspection.
+        expected: complex64, shaped as `powers`: the expected value of each source's STFT, from a model that
+            `gives_phase`. Its angle is the favoured phase, and |expected|/√powers, up to 1, the confidence.
+            Without a channel axis, its phases count from that of its sum, in every channel.
     """
 
     powers: np.ndarray
     details: "ModelDetails" = None
+    expected: np.ndarray | None = None
+
+    def with_powers(self, powers: np.ndarray) -> "Estimate":
+        """Overrule the powers. Less power shrinks the expected value; added power has no known phase."""
+        if self.expected is None:
+            return replace(self, powers=powers)
+        kept = np.divide(powers, self.powers, out=np.ones_like(powers), where=powers < self.powers)
+        return replace(self, powers=powers, expected=self.expected * np.sqrt(kept))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -82,6 +93,7 @@ class Model:
     Attributes:
         needs: What it reads besides the mixture. "references" makes it a ceiling, not a method.
         stem_names: For a model that needs nothing, the stems that it makes.
+        gives_phase: Whether its estimates have `expected` values, which the default filter then uses.
         transform: Its STFT, from the rate and the settings.
         objection: Why it cannot separate these trained sources, or None if it can.
         options: Those that affect it, by key.
@@ -96,6 +108,7 @@ class Model:
     transform: Callable[[int, Settings], Transform]
     objection: Callable[[Sequence[Source]], str | None] = lambda sources: None
     stem_names: tuple[str, ...] = ()
+    gives_phase: bool = False
     options: Mapping[str, Option] = field(default_factory=dict)
     presets: Presets[Any] | None = None
 

@@ -1,6 +1,9 @@
 """Models whose powers are handed to them: the true sources, or another separator's stems."""
 
+import numpy as np
+
 from sepcore.models.base import TRANSFORM_OPTIONS, Estimate, Model, ModelInput, chosen_transform
+from sepcore.models.repair import repaired
 from sepcore.stft import power
 
 
@@ -8,6 +11,16 @@ def _powers_of_stems(block: ModelInput) -> Estimate:
     assert block.stems is not None
     powers = power(block.stems)
     return Estimate(powers[:, 0] if powers.shape[1] == 1 else powers)
+
+
+def _stems_as_prior(block: ModelInput) -> Estimate:
+    assert block.stems is not None
+    stems = np.broadcast_to(block.stems, (len(block.stems), *block.spectrum.shape))
+    # Laid out channel by channel, as the filter reads them.
+    expected = np.stack(list(map(repaired, block.spectrum, stems.swapaxes(0, 1)))).swapaxes(0, 1)
+    if len(block.spectrum) == 1:
+        stems, expected = stems[:, 0], expected[:, 0]
+    return Estimate(power(stems), expected=expected)
 
 
 ORACLE = Model(
@@ -23,9 +36,10 @@ ORACLE = Model(
 ESTIMATES = Model(
     name="estimates",
     title="Another tool's stems",
-    summary="Takes the powers from another separator's stems, to refine them.",
+    summary="Takes the powers and phases of another separator's stems, to refine them.",
     needs="estimates",
-    estimate=_powers_of_stems,
+    gives_phase=True,
+    estimate=_stems_as_prior,
     transform=chosen_transform,
     options=TRANSFORM_OPTIONS,
 )

@@ -7,6 +7,7 @@ import numpy as np
 from sepcore.filters.anisotropic.automatic_kappa import automatic_kappa
 from sepcore.filters.anisotropic.em import PhaseFit
 from sepcore.filters.anisotropic.model import PhaseRecipe, moments
+from sepcore.filters.anisotropic.prior import FULL_TRUST, follow_prior
 from sepcore.filters.anisotropic.strips import strips_of
 from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.filters.masks import wiener
@@ -18,10 +19,17 @@ TRUST = 4.0
 
 @dataclass(frozen=True, kw_only=True)
 class EmRecipe(PhaseRecipe):
-    """With `auto_phase`, κ is lowered to suit the powers. `trust` ties re-estimated powers to the model's."""
+    """Beyond the phase model's values.
+
+    Attributes:
+        auto_phase: κ is lowered to suit the powers.
+        trust: Ties re-estimated powers to the model's.
+        follows_prior: The favoured phases come from the model, and not from EM.
+    """
 
     auto_phase: bool
     trust: float
+    follows_prior: bool = False
 
 
 EM_PRESETS = Presets(
@@ -31,6 +39,17 @@ EM_PRESETS = Presets(
     ),
     departures="The anisotropic filter holds κ at 5, and takes frequencies from each frame's strong peaks.",
 )
+PRIOR_PRESETS = Presets(
+    default=EmRecipe(kappa=FULL_TRUST, tau=0.0, iterations=20, auto_phase=False, trust=0, follows_prior=True)
+)
+
+
+def em_recipe(settings: Settings, *, has_prior: bool, true_powers: bool = False) -> EmRecipe:
+    """The anisotropic filter's values. A setting that only EM has asks for EM, even if there is a prior."""
+    asks_for_em = settings.published or settings.update_powers or settings.monotone
+    if has_prior and not asks_for_em:
+        return replace(PRIOR_PRESETS.pick(settings), auto_phase=False)
+    return EM_PRESETS.pick(settings, true_powers)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +68,10 @@ ONE_PASS_PRESETS = Presets(
 
 
 def bayesian_anisotropic(channel: FilterInput, settings: Settings) -> Filtered:
-    """Fit every source's phases by EM, under a Markov chain prior (Magron & Virtanen 2018)."""
-    recipe = EM_PRESETS.pick(settings, channel.true_powers)
+    """Follow the model's phases, or fit them by EM under a Markov chain prior (Magron & Virtanen 2018)."""
+    recipe = em_recipe(settings, has_prior=channel.expected is not None, true_powers=channel.true_powers)
+    if recipe.follows_prior:
+        return follow_prior(channel, recipe)
     if recipe.auto_phase:
         recipe = replace(recipe, kappa=automatic_kappa(channel))
     fit = PhaseFit(strips_of(channel, recipe.tracking), recipe, moments(recipe.kappa))
@@ -85,7 +106,7 @@ def anisotropic_wiener(channel: FilterInput, settings: Settings) -> Filtered:
 ANISOTROPIC = Filter(
     name="anisotropic",
     title="Anisotropic",
-    summary="Gives each source a phase of its own, fitted by EM to follow steady sinusoids.",
+    summary="Gives each source a phase of its own: the model's, or one fitted to follow steady sinusoids.",
     apply=bayesian_anisotropic,
     uses_phase=True,
     options=options_named("kappa", "tau", "iterations", "auto_phase", "update_powers", "monotone"),

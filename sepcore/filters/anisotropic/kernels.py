@@ -160,6 +160,23 @@ def fit_phases(
 
 
 @kernel
+def steady_phases(
+    anchors: ndarray, u: ndarray, z: ndarray, kappa: float, tau: float, sweeps: int, start: int, stop: int
+) -> None:
+    """From the phases of `anchors`, sweep z ← unit(κ·anchor + τ·neighbours) upwards in time."""
+    for s in range(start, stop):
+        for t in range(z.shape[1]):
+            for j in range(z.shape[2]):
+                _put(z, s, t, j, _unit(_get(anchors, s, t, j)))
+        for _ in range(sweeps):
+            for t in range(z.shape[1]):
+                for j in range(z.shape[2]):
+                    anchor, pull = _get(anchors, s, t, j), _neighbours(z, u, s, t, j)
+                    beta = kappa * anchor[0] + tau * pull[0], kappa * anchor[1] + tau * pull[1]
+                    _put(z, s, t, j, _unit(beta))
+
+
+@kernel
 def fit_all(
     x: ndarray, a: ndarray, u: ndarray, z: ndarray, given: ndarray, counted: ndarray, objective: ndarray,
     lam: float, rho: float, tau: float, iterations: int, margin: int,
