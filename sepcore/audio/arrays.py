@@ -20,9 +20,29 @@ def check_audio(array: ArrayLike, rate: int, label: str = "The audio") -> np.nda
 
     PCM of 8, 16 or 32 bits is scaled to ±1. The result may share the caller's memory.
     """
-    audio = np.asarray(array)
-    if audio.dtype.kind not in "fiu":
-        raise SepcoreError(f"{label} must be an array of real numbers, not {audio.dtype}.")
+    audio = as_channels(array, label)
+    check_layout(rate, len(audio), label)
+    if audio.dtype.kind in "iu" and audio.itemsize <= 4:
+        full_scale = np.float32(2 ** (8 * audio.itemsize - 1))
+        audio = audio.astype(np.float32) / full_scale - np.float32(audio.dtype.kind == "u")
+    check_samples(audio, rate, label)
+    return np.ascontiguousarray(audio, np.float32)
+
+
+def as_numbers(array: ArrayLike, label: str) -> np.ndarray:
+    try:
+        values = np.asarray(array)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise SepcoreError(f"{label} must be an array of real numbers, with rows of one length.") from error
+    if values.dtype.kind not in "fiu":
+        kind = values.dtype if values.ndim else type(array).__name__
+        raise SepcoreError(f"{label} must be an array of real numbers, not {kind}.")
+    return values
+
+
+def as_channels(array: ArrayLike, label: str) -> np.ndarray:
+    """(samples,) or (channels, samples) as (channels, samples), with its values as they are."""
+    audio = as_numbers(array, label)
     if audio.ndim not in (1, 2):
         raise SepcoreError(f"{label} must have shape (samples,) or (channels, samples), not {audio.shape}.")
     if audio.size == 0:
@@ -30,12 +50,9 @@ def check_audio(array: ArrayLike, rate: int, label: str = "The audio") -> np.nda
     audio = np.atleast_2d(audio)
     if len(audio) > MAX_CHANNELS >= audio.shape[1]:
         raise SepcoreError(f"{label} must have shape (channels, samples), not {audio.shape}: transpose it.")
-    check_layout(rate, len(audio), label)
-    if audio.dtype.kind in "iu" and audio.itemsize <= 4:
-        full_scale = np.float32(2 ** (8 * audio.itemsize - 1))
-        audio = audio.astype(np.float32) / full_scale - np.float32(audio.dtype.kind == "u")
-    check_samples(audio, rate, label)
-    return np.ascontiguousarray(audio, np.float32)
+    if len(audio) > MAX_CHANNELS:
+        raise SepcoreError(f"{label} has {len(audio)} channels; the limits are 1 and {MAX_CHANNELS}.")
+    return audio
 
 
 def check_layout(rate: int, channels: int, label: str) -> None:

@@ -6,24 +6,32 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-from sepcore.errors import SepcoreError
+from sepcore.errors import SepcoreError, check_type, each_of
 
 StrPath = str | os.PathLike[str]
 
 # Only for picking files out of a folder: decoding goes by content.
 _SUFFIXES = re.compile(
-    r"\.(wav|wave|bwf|rf64|w64|flac|mp[234]|m4[abv]|aac|ac3|og[agv]|opus|web[am]|mk[av]|aif[fc]?|caf|au|sph"
-    r"|wv|ape|wm[av]|amr|3gp|mov|avi|mpe?g|flv|m2?ts)",
+    r"\.(wav|wave|bwf|rf64|w64|flac|mp[234]|m4[abv]|aac|e?ac3|og[agv]|opus|web[am]|mk[av]|aif[fc]?|caf|au|sph"
+    r"|wv|ape|wm[av]|amr|3gp|mov|avi|mpe?g|flv|m2?ts|ts)",
     re.IGNORECASE,
 )
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _NAME_BYTES = 200  # file systems allow 255, and callers add a number and an extension
 
 
-def find_audio(paths: Iterable[StrPath]) -> list[Path]:
+def check_path(path: StrPath, name: str = "path") -> Path:
+    check_type(name, path, str | os.PathLike, "a file's name or a Path")
+    if "\0" in os.fsdecode(path):
+        raise SepcoreError(f"{name} must not hold a zero byte.")
+    return Path(os.fsdecode(path))
+
+
+def find_audio(paths: StrPath | Iterable[StrPath]) -> list[Path]:
     """Each file as given, and the audio files under each folder in sorted order, hidden ones aside."""
     found: list[Path] = []
-    for path in map(Path, paths):
+    for given in [paths] if isinstance(paths, str | os.PathLike) else each_of("paths", paths):
+        path = check_path(given, "Each of paths")
         if not path.is_dir():
             found.append(path)
             continue
@@ -47,6 +55,7 @@ def quoted(path: StrPath) -> str:
 
 def safe_name(text: str) -> str:
     """A user's text as one visible file-name part on any system. Letters of every script are kept."""
+    check_type("text", text, str, "a string")
     name = re.sub(r'[<>:"/\\|?*]', "_", unicodedata.normalize("NFC", text))
     name = "".join(char if char.isprintable() else " " if char.isspace() else "_" for char in name)
     name = name.encode()[:_NAME_BYTES].decode(errors="ignore").strip(". ")

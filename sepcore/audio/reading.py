@@ -1,25 +1,33 @@
 """A decoded file, on disk or in memory."""
 
+import hashlib
 import tempfile
 import threading
+import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cached_property
 from itertools import chain, groupby
+from numbers import Integral
 from typing import IO
 
 import numpy as np
 import soxr
 
-from sepcore.audio.container import survey
-from sepcore.audio.decoding import Block, decode
+from sepcore.audio.container import AudioFile, open_file, survey
+from sepcore.audio.decoding import Block, Form, decode
+from sepcore.audio.details import Details, Track
 from sepcore.audio.limits import LOCAL_LIMITS, Limits
-from sepcore.audio.names import StrPath, quoted
-from sepcore.errors import SepcoreError
+from sepcore.audio.names import StrPath, check_path, quoted
+from sepcore.audio.speakers import routing, usual_speakers
+from sepcore.errors import SepcoreError, check_type
 
 _SPOOL_BYTES = 1 << 24  # shorter recordings never touch the disk
 _READ_SAMPLES = 1 << 16
 _GLITCH_SECONDS = 0.2  # a format that lasts no longer is a stray frame, and does not decide the whole
+_SILENT_PEAK = 1e-4  # a muted input's dither
+_TRIED_TRACKS = 8
 
 
 class Recording:
@@ -30,15 +38,26 @@ class Recording:
 
     ndim = 2
 
-    def __init__(self, file: IO[bytes], rate: int, shape: tuple[int, int]) -> None:
+    def __init__(
+        self, file: IO[bytes], rate: int, shape: tuple[int, int], details: Details | None = None
+    ) -> None:
         self._file = file
         self._lock = threading.Lock()
         self.rate = rate
         self.shape = shape
+        self.details = details or Details()
 
     @property
     def seconds(self) -> float:
         return self.shape[1] / self.rate
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for the same sound, whatever the file's name, place or tags."""
+        digest = hashlib.sha256(repr((self.rate, self.shape)).encode())
+        for start in range(0, self.shape[1], _READ_SAMPLES):
+            digest.update(self[:, start : start + _READ_SAMPLES].data)
+        return digest.hexdigest()[:24]
 
     def __getitem__(self, index: tuple[slice, slice]) -> np.ndarray:
         channels, samples = self.shape
@@ -56,50 +75,103 @@ class Recording:
 
 
 @contextmanager
-def open_recording(path: StrPath, *, limits: Limits = LOCAL_LIMITS) -> Iterator[Recording]:
-    """Decode and check a whole file in constant memory. Its copy is deleted on leaving the context."""
-    survey(path, limits)
+def open_recording(
+    path: StrPath, *, track: int | None = None, limits: Limits = LOCAL_LIMITS
+) -> Iterator[Recording]:
+    """Decode and check a whole file in constant memory. Its copy is deleted on leaving the context.
+
+    Args:
+        track: Which sound track, from 1. By default the file's own choice, or the next if that is silent.
+    """
+    check_path(path)
+    check_type("track", track, Integral | None, "a whole number")
+    check_type("limits", limits, Limits)
     with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as file:
-        parts = _spool(decode(path, limits), file, limits, quoted(path))
-        if len(parts) > 1:
-            # Joined files and broadcasts change format on the way. The widest one loses nothing.
-            lasting = [form for form, samples in parts.items() if samples > _GLITCH_SECONDS * form[0]]
-            rate, channels = map(max, zip(*(lasting or parts), strict=True))
-            parts = _spool(_conform(decode(path, limits), rate, channels), file, limits, quoted(path))
-        [((rate, channels), samples)] = parts.items()
-        yield Recording(file, rate, (channels, samples))
+        with open_file(path, limits) as audio:
+            recording = _read(audio, track, limits, file)
+        yield recording
 
 
-def _spool(blocks: Iterator[Block], file: IO[bytes], limits: Limits, label: str) -> Counter[tuple[int, int]]:
-    """Fill the file from its start, and count the samples of each (rate, channels)."""
-    parts: Counter[tuple[int, int]] = Counter()
+def _read(audio: AudioFile, asked: int | None, limits: Limits, file: IO[bytes]) -> Recording:
+    with audio.open(audio.parts[0]) as opened:
+        preferred = opened.tracks()
+        tracks = tuple(sorted(preferred, key=lambda each: each.number))
+        listed = ", ".join(map(str, tracks[:_TRIED_TRACKS])) + ", …" * (len(tracks) > _TRIED_TRACKS)
+        if asked is not None and asked not in [each.number for each in tracks]:
+            raise SepcoreError(f"{audio.label} has no sound track {asked}; it has {listed}.")
+        track = int(asked or _first_with_sound(audio, preferred, limits))
+        tags = opened.tags(track)
+    survey(audio, track, limits)
+    notes = []
+    if asked is None and len(tracks) > 1:
+        why = "" if track == preferred[0].number else f", as track {preferred[0].number} is silent"
+        notes.append(f"{audio.label} has sound tracks {listed}. Track {track} was read{why}.")
+    forms = _spool(decode(audio, track, limits, notes), file, limits, audio.label)
+    if not forms:
+        raise SepcoreError(f"{audio.label} is too short: it has no samples.")
+    if len(forms) > 1:
+        # Joined files and broadcasts change format on the way. The widest one loses nothing.
+        lasting = [form for form, samples in forms.items() if samples > _GLITCH_SECONDS * form.rate] or [
+            *forms
+        ]
+        widest = max(lasting, key=lambda form: form.channels)._replace(
+            rate=max(form.rate for form in lasting)
+        )
+        forms = _spool(_conform(decode(audio, track, limits, []), widest), file, limits, audio.label)
+    [(form, samples)] = forms.items()
+    details = Details(form.speakers, tags, tracks, track, tuple(notes))
+    return Recording(file, form.rate, (form.channels, samples), details)
+
+
+def _first_with_sound(audio: AudioFile, tracks: list[Track], limits: Limits) -> int:
+    for track in tracks[:_TRIED_TRACKS] if len(tracks) > 1 else ():
+        with closing(decode(audio, track.number, limits, [])) as blocks:
+            if any(np.abs(block).max() > _SILENT_PEAK for block, _ in blocks):
+                return track.number
+    return tracks[0].number
+
+
+def _spool(blocks: Iterator[Block], file: IO[bytes], limits: Limits, label: str) -> Counter[Form]:
+    """Fill the file from its start, and count the samples of each form."""
+    forms: Counter[Form] = Counter()
     file.seek(0)
-    try:
-        for block, rate in blocks:
-            limits.check(label, decoded_size=file.tell() + block.nbytes)
+    for block, form in blocks:
+        limits.check(label, decoded_size=file.tell() + block.nbytes)
+        try:
             file.write(block.T.tobytes())
-            parts[rate, len(block)] += block.shape[1]
-        file.flush()
-    except OSError as error:
-        raise SepcoreError(f"Cannot decode {label} into the temporary folder: {error.strerror}.") from error
-    return parts
+            file.flush()
+        except OSError as error:
+            raise SepcoreError(
+                f"Cannot decode {label} into the temporary folder: {error.strerror}."
+            ) from error
+        forms[form] += block.shape[1]
+    return forms
 
 
-def _conform(blocks: Iterator[Block], rate: int, channels: int) -> Iterator[Block]:
-    """Resample; then mono goes to every channel, and any other layout to the first ones."""
-    for (own_rate, own_channels), run in groupby(blocks, lambda block: (block[1], len(block[0]))):
-        routing = np.ones((channels, 1)) if own_channels == 1 else np.eye(channels, own_channels)
-        resampler = soxr.ResampleStream(own_rate, rate, own_channels)
-        end = np.empty((own_channels, 0), np.float32)
+def _conform(blocks: Iterator[Block], form: Form) -> Iterator[Block]:
+    """Resample, and send each channel to its own speaker."""
+    for own, run in groupby(blocks, lambda block: block[1]):
+        gains = routing(*(each.speakers or usual_speakers(each.channels) for each in (own, form)))
+        resampler = soxr.ResampleStream(own.rate, form.rate, own.channels)
+        end = np.empty((own.channels, 0), np.float32)
         for block in chain((block for block, _ in run), [end]):
-            resampled = resampler.resample_chunk(block.T, last=block is end).T
-            yield routing.astype(np.float32) @ resampled, rate
+            yield gains @ resampler.resample_chunk(np.ascontiguousarray(block.T), last=block is end).T, form
 
 
-def read_audio(path: StrPath, *, limits: Limits = LOCAL_LIMITS) -> tuple[np.ndarray, int]:
-    """A whole file as float32 (channels, samples), and its rate in Hz."""
+def read_audio(
+    path: StrPath, *, track: int | None = None, limits: Limits = LOCAL_LIMITS
+) -> tuple[np.ndarray, int]:
+    """A whole file as float32 (channels, samples), and its rate in Hz.
+
+    The reader's notes, as of a gap that became silence, come as warnings.
+
+    Args:
+        track: Which sound track, from 1. By default the file's own choice, or the next if that is silent.
+    """
     # By way of the disk, so that a file past the limit is refused before it fills the memory.
-    with open_recording(path, limits=limits) as recording:
+    with open_recording(path, track=track, limits=limits) as recording:
+        for note in recording.details.notes:
+            warnings.warn(note, stacklevel=2)
         try:
             return recording[:, :], recording.rate
         except MemoryError as error:
