@@ -2,25 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sepcore import plugins
 from sepcore.audio import check_audio, safe_name
 from sepcore.audio.signals import Aligned, Signal, align_stems
 from sepcore.errors import SepcoreError
-from sepcore.filters import Filter, filter_for, get_filter
-from sepcore.models import best_model, get_model
+from sepcore.filters import FILTERS, Filter, filter_for, get_filter
+from sepcore.models import MODELS, best_model, get_model
 from sepcore.models.base import Model
 from sepcore.options import Option, Value
+from sepcore.separation import Separation
 from sepcore.settings import OPTIONS, Settings, options_named
 from sepcore.sources.bundled import find_source
 from sepcore.sources.source import Source
 from sepcore.stages import Analysis, Rendering, analyse, render, transform_for
-from sepcore.stft import Transform, power
 
 MAX_STEMS = 8
 
@@ -79,49 +79,6 @@ class Plan:
         return [f"{number}-{safe_name(name)}.wav" for number, name in enumerate(self.names, 1)]
 
 
-@dataclass(frozen=True, eq=False)
-class Separation:
-    """The result of `separate`. For a mixture of shape (samples,), no array has a channel axis.
-
-    Attributes:
-        stems: float32 (sources, channels, samples); they add up to the mixture.
-        names: One for each stem.
-        settings: As given, with the model and the filter named.
-        transform: The STFT of `powers` and `masks`.
-    """
-
-    stems: np.ndarray
-    rate: int
-    names: tuple[str, ...]
-    settings: Settings
-    transform: Transform
-    _stages: tuple[Analysis, Rendering] | None = field(repr=False)
-
-    @cached_property
-    def powers(self) -> np.ndarray:
-        """(sources, channels, frames, bins), as the model gave them.
-
-        A recording of several blocks would not fit them in memory, so it gives its stems' powers.
-        """
-        if self._stages is None:
-            return power(self.transform.forward(self.stems))
-        return self._by_channel([channel.powers for channel in self._stages[0].channels])
-
-    @cached_property
-    def masks(self) -> np.ndarray:
-        """(sources, channels, frames, bins), |stem| / |mixture|. Phase-aware filters can exceed 1."""
-        if self._stages is None:
-            spectra = self.transform.forward(self.stems)
-        else:
-            spectra = self._by_channel([each.spectra for each in self._stages[1].filtered])
-        mixture = np.abs(spectra.sum(axis=0))
-        equal_shares = np.full(spectra.shape, 1 / len(spectra), np.float32)
-        return np.divide(np.abs(spectra), mixture, out=equal_shares, where=mixture > 0)
-
-    def _by_channel(self, arrays: list[np.ndarray]) -> np.ndarray:
-        return arrays[0] if self.stems.ndim == 2 else np.stack(arrays, axis=1)
-
-
 def options_of(model: Model, chosen: Filter) -> dict[str, Option]:
     """The options that have an effect with this model and filter, by key."""
     chained = () if chosen.name == "consistent" else ("consistent",)
@@ -156,6 +113,8 @@ def plan(
     if isinstance(sources, str):
         sources = [sources]
     found = tuple(map(find_source, sources))
+    if settings.model not in (None, *MODELS) or settings.filter not in (None, *FILTERS):
+        plugins.load_plugins()  # an installed package may have it
     model = _choose_model(settings, found, has_estimates=bool(estimates))
     settings = _with_methods(settings, model, filter_for(model, settings))
     if estimates and model.needs != "estimates":

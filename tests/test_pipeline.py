@@ -128,7 +128,7 @@ def test_an_impossible_request_is_refused_with_the_cause(arguments, cause):
 def test_the_public_api_loads_neither_gradio_nor_matplotlib():
     script = "import sys; from sepcore import *; print({'gradio', 'matplotlib', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
-    assert all(callable(getattr(sepcore, name)) for name in sepcore.__all__)
+    assert all(callable(getattr(sepcore, name)) for name in {*sepcore.__all__} - {"plot", "reference"})
 
 
 def test_bundled_files_stay_under_60_mb():

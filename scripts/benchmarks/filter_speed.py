@@ -8,7 +8,6 @@ import norbert
 import numpy as np
 
 from scripts.benchmarks.common import best_time, peak_bytes, peak_vector_operations, table
-from scripts.naive import anisotropic as naive
 from sepcore._numerics.compiled import WORKERS
 from sepcore._numerics.simd import LANES
 from sepcore.filters import FILTERS, FilterInput
@@ -18,6 +17,7 @@ from sepcore.filters.anisotropic.strips import make_strips
 from sepcore.filters.consistent import inconsistency
 from sepcore.filters.masks import wiener
 from sepcore.models import get_model
+from sepcore.reference import anisotropic, consistent, em_variants
 from sepcore.settings import Settings
 from sepcore.sources.examples import load_example
 from sepcore.stages import Analysis, analyse, render
@@ -35,8 +35,11 @@ def true_powers(example: str) -> Analysis:
 
 def kernel_rows(channel: FilterInput) -> list[list[object]]:
     x, v = channel.mixture.astype(complex), channel.powers.astype(float) + 1e-12
-    z, u = naive.unit(np.broadcast_to(x, v.shape)), np.exp(1j * np.random.default_rng(0).normal(size=v.shape))
-    baseline = best_time(lambda: naive.em_step(x, v, z, u, KAPPA, TAU), 3)
+    z, u = (
+        anisotropic.unit(np.broadcast_to(x, v.shape)),
+        np.exp(1j * np.random.default_rng(0).normal(size=v.shape)),
+    )
+    baseline = best_time(lambda: em_variants.em_step(x, v, z, u, KAPPA, TAU), 3)
     fit = PhaseFit(make_strips(channel, "mid-step"), PhaseParameters(KAPPA, TAU, ITERATIONS), moments(KAPPA))
     iteration = best_time(lambda: fit.fit_phases(ITERATIONS)) / ITERATIONS
     alone = best_time(lambda: fit.fit_phases(1), 20)
@@ -49,7 +52,7 @@ def kernel_rows(channel: FilterInput) -> list[list[object]]:
     moved = channel.mixture.nbytes + 3 * channel.powers.nbytes
 
     spectra = wiener(channel.mixture, channel.powers)
-    plain = best_time(lambda: naive.inconsistency(spectra.astype(complex), channel.transform), 3)
+    plain = best_time(lambda: consistent.inconsistency(spectra.astype(complex), channel.transform), 3)
     projection = best_time(lambda: inconsistency(spectra, channel.transform))
 
     def row(work: str, name: str, slow: float, fast: float, limit: str) -> list[object]:

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from scripts.benchmarks.common import table
-from scripts.naive import anisotropic as naive
 from sepcore.filters import Filtered, FilterInput, apply_filter
 from sepcore.filters.anisotropic.frequencies import peak_frequencies
+from sepcore.reference import anisotropic, em_variants, sinusoids
 from sepcore.settings import Settings
 from sepcore.stft import Transform
 
@@ -29,14 +29,19 @@ def main(corpora: Path) -> None:
         return apply_filter(channel, Settings(filter=name, published=True, **settings))
 
     found = {
-        name: (peak_frequencies(heights, threshold=0.01) / n_fft, naive.frequencies(heights, 0.01) / n_fft)
+        name: (
+            peak_frequencies(heights, threshold=0.01) / n_fft,
+            sinusoids.frequencies(heights, 0.01) / n_fft,
+        )
         for name, heights in (("nu", v), ("nu_aw", np.sqrt(v)))
     }
     found["S_aw"] = (
         ours("anisotropic-wiener", kappa=kappa_aw).spectra,
-        naive.anisotropic_wiener(x, v, naive.turns(v, transform, "magnitude"), kappa_aw, published=True),
+        anisotropic.anisotropic_wiener(
+            x, v, sinusoids.phase_turns(v, transform, "magnitude"), kappa_aw, published=True
+        ),
     )
-    u = naive.turns(v, transform, "power")
+    u = sinusoids.phase_turns(v, transform, "power")
     for spectra_name, phase_name, concentration, iterations, free in (
         (None, "mu0", kappa, 0, False),
         ("S_bag_1", "mu_bag_1", kappa, 1, False),
@@ -44,8 +49,8 @@ def main(corpora: Path) -> None:
         ("S_bag_upd_10", None, kappa_upd, 10, True),
     ):
         fast = ours("anisotropic", kappa=concentration, tau=tau, iterations=iterations, update_powers=free)
-        step = naive.free_power_step if free else None
-        slow = naive.bayesian_anisotropic(x, v, u, concentration, tau, iterations, margin=1, power_step=step)
+        step = em_variants.free_power_step if free else None
+        slow = em_variants.run_em(x, v, u, concentration, tau, iterations, margin=1, power_step=step)
         found[spectra_name], found[phase_name] = (fast.spectra, slow[0]), (fast.details.phasors, slow[1])
 
     errors = {}

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from scripts.benchmarks.common import table
-from scripts.naive.vq import all_costs
+from scripts.benchmarks.exhaustive import all_costs
 from sepcore import load_source, mix
 from sepcore.models.vq.books import published_book
 from sepcore.models.vq.search import search

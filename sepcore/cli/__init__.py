@@ -3,9 +3,11 @@
 import signal
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
+import sepcore
 from sepcore.cli import evaluate, listing, separate, serve, study, train
 from sepcore.cli.output import REFUSED, report
 from sepcore.errors import SepcoreError
@@ -23,6 +25,21 @@ app.command("train")(train.train)
 app.command("evaluate")(evaluate.evaluate)
 app.add_typer(study.app, name="study")
 app.command("space")(serve.space)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"sepcore {sepcore.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -2,16 +2,20 @@
 
 from typing import Any
 
+from sepcore.cli.flags import PluginOption
 from sepcore.cli.output import JsonOption, print_json, print_table
+from sepcore.options import Option
 
 
-def list_all(as_json: JsonOption = False) -> None:
+def list_all(as_json: JsonOption = False, plugins: PluginOption = None) -> None:
     """List the bundled sources, models, filters and examples."""
     from sepcore.filters import FILTERS
     from sepcore.models import MODELS
+    from sepcore.plugins import load_plugins
     from sepcore.sources.bundled import SOURCES
     from sepcore.sources.examples import EXAMPLES
 
+    load_plugins(*plugins or ())
     registries: dict[str, dict[str, Any]] = {
         "sources": SOURCES,
         "models": MODELS,
@@ -19,7 +23,7 @@ def list_all(as_json: JsonOption = False) -> None:
         "examples": EXAMPLES,
     }
     summaries = {
-        kind: {name: entry.summary for name, entry in each.items()} for kind, each in registries.items()
+        kind: {name: _summary(entry) for name, entry in each.items()} for kind, each in registries.items()
     }
     if as_json:
         print_json(summaries)
@@ -27,3 +31,16 @@ def list_all(as_json: JsonOption = False) -> None:
     for kind, entries in summaries.items():
         print(kind.title())
         print_table(list(entries.items()))
+
+
+def _summary(entry: Any) -> str:
+    """A plug-in's parameters are not in `--help`, so they are given here."""
+    if not (plugin := getattr(entry, "plugin", None)):
+        return entry.summary
+    return " ".join([entry.summary, *map(_usage, plugin.options.values())])
+
+
+def _usage(option: Option) -> str:
+    span = option.range
+    valid = f"{span.low:g} to {span.high:g}" if span else ", ".join(option.choices) or "true or false"
+    return f"[{option.flag}={option.default}: {valid}{option.help and '. ' + option.help}]"

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from sepcore.cli.flags import PluginOption
 from sepcore.cli.output import printable
 
 
@@ -21,10 +22,13 @@ def app(
     key: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="The certificate's private key.")
     ] = None,
+    plugins: PluginOption = None,
 ) -> None:
     """Open the lab in a browser."""
+    from sepcore.plugins import load_plugins
     from sepcore.ui import launch
 
+    load_plugins(*plugins or ())
     launch(host, port, certificate=certificate, key=key, open_browser=sys.stdout.isatty())
 
 

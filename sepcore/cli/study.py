@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+import sepcore
+from sepcore.cli.flags import PluginOption
 from sepcore.cli.output import printable
 from sepcore.errors import SepcoreError
 
@@ -46,9 +48,11 @@ def vq(
     mixtures: Annotated[
         int | None, Option(min=1, metavar="N", help="The most for each pair of speakers. By default all.")
     ] = None,
+    plugins: PluginOption = None,
 ) -> None:
     """Peharz & Pernkopf's experiments, on a folder with one folder a speaker."""
     _check(corpus, quick, jobs)
+    sepcore.load_plugins(*plugins or ())
     from sepcore.studies import vq
 
     vq.run(
@@ -74,9 +78,11 @@ def phase(
     peass: Annotated[
         bool, Option("--peass", help="Add OPS, TPS, IPS and APS; slow, and needs that extra.")
     ] = False,
+    plugins: PluginOption = None,
 ) -> None:
     """Magron & Virtanen's experiments, on a folder with one folder of stems a song."""
     _check(corpus, quick, jobs)
+    sepcore.load_plugins(*plugins or ())
     from sepcore.studies import phase
 
     phase.run(corpus, out, quick=quick, jobs=jobs, seed=seed, peass=peass)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sepcore.options import Option
+from sepcore.plugins.plugin import Plugin
 from sepcore.settings import Presets, Settings
 from sepcore.stft import Transform
 
@@ -61,6 +62,7 @@ class Filter:
         uses_phase: Whether it needs frames that overlap by 75 %.
         options: Those that affect it, by key.
         presets: Its values by default and as published.
+        plugin: The user's function that it was made from, if any.
     """
 
     name: str
@@ -70,3 +72,4 @@ class Filter:
     uses_phase: bool = False
     options: Mapping[str, Option] = field(default_factory=dict)
     presets: Presets[Any] | None = None
+    plugin: Plugin | None = None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from sepcore.options import Option
+from sepcore.plugins.plugin import Plugin
 from sepcore.settings import Presets, Settings, options_named
 from sepcore.sources.source import Source
 from sepcore.stft import MODEL_BINS, MODEL_FFT, Transform, phase_transform, power
@@ -98,6 +99,7 @@ class Model:
         objection: Why it cannot separate these trained sources, or None if it can.
         options: Those that affect it, by key.
         presets: Its values by default and as published.
+        plugin: The user's function that it was made from, if any.
     """
 
     name: str
@@ -111,6 +113,7 @@ class Model:
     gives_phase: bool = False
     options: Mapping[str, Option] = field(default_factory=dict)
     presets: Presets[Any] | None = None
+    plugin: Plugin | None = None
 
 
 TRANSFORM_OPTIONS = options_named("window_ms", "overlap")

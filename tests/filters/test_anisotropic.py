@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scripts.naive import anisotropic as naive
 from sepcore._numerics.factorisation import Factors
 from sepcore.errors import SepcoreError
 from sepcore.filters import FilterInput, apply_filter
@@ -16,6 +15,7 @@ from sepcore.filters.anisotropic.inspect import explain_bin
 from sepcore.filters.anisotropic.model import moments
 from sepcore.filters.masks import continuous_mask
 from sepcore.models.nmf import NmfFit
+from sepcore.reference import anisotropic, em_variants, sinusoids
 from sepcore.settings import Settings
 from sepcore.stages import corrupt
 from sepcore.stft import Transform, power
@@ -50,8 +50,8 @@ def distance(found, expected):
 def test_em_equals_the_naive_sweeps(published, sources, samples, iterations):
     _, channel = chirps(sources, samples)
     x, v = doubles(channel)
-    u = naive.turns(v, TRANSFORM, "power" if published else "mid-step")
-    spectra, phasors, _ = naive.bayesian_anisotropic(x, v, u, 3, 0.7, iterations, margin=int(published))
+    u = sinusoids.phase_turns(v, TRANSFORM, "power" if published else "mid-step")
+    spectra, phasors = anisotropic.anisotropic_em(x, v, u, 3, 0.7, iterations, margin=int(published))
     found = run(channel, kappa=3, tau=0.7, iterations=iterations, published=published)
     assert distance(found.spectra, spectra) < 1e-3
     assert np.median(abs(found.details.phasors - phasors)) < 1e-5
@@ -64,10 +64,16 @@ def test_em_equals_the_naive_sweeps(published, sources, samples, iterations):
 def test_em_options_equal_the_naive_steps(monotone, free, kappa, published):
     _, channel = chirps()
     x, v = doubles(channel)
-    step = naive.free_power_step if published else naive.anchored_power_step(v, TRUST)
+    step = em_variants.free_power_step if published else em_variants.anchored_power_step(v, TRUST)
     options = {"monotone": monotone, "power_step": step if free else None, "margin": int(published)}
-    spectra, _, curve = naive.bayesian_anisotropic(
-        x, v, naive.turns(v, TRANSFORM, "power" if published else "mid-step"), kappa, 0.5, 6, **options
+    spectra, _, curve = em_variants.run_em(
+        x,
+        v,
+        sinusoids.phase_turns(v, TRANSFORM, "power" if published else "mid-step"),
+        kappa,
+        0.5,
+        6,
+        **options,
     )
     found = run(
         channel,
@@ -87,9 +93,9 @@ def test_em_options_equal_the_naive_steps(monotone, free, kappa, published):
 def test_one_pass_filter_equals_the_naive_pass(published):
     _, channel = chirps()
     x, v = doubles(channel)
-    u = naive.turns(v, TRANSFORM, "magnitude" if published else "mid-step")
+    u = sinusoids.phase_turns(v, TRANSFORM, "magnitude" if published else "mid-step")
     found = run(channel, "anisotropic-wiener", published=published).spectra
-    assert distance(found, naive.anisotropic_wiener(x, v, u, 1.6, published)) < 1e-3
+    assert distance(found, anisotropic.anisotropic_wiener(x, v, u, 1.6, published)) < 1e-3
 
 
 @pytest.mark.parametrize("published", [False, True])
@@ -102,9 +108,9 @@ def test_complex_nmf_equals_the_naive_updates(published):
         channel, powers=activations @ atoms, details=NmfFit(tuple(map(Factors, activations, atoms)))
     )
     x, v = doubles(channel)
-    u = naive.turns(v, TRANSFORM, "power" if published else "mid-step")
-    step = naive.nmf_power_step(activations.astype(float), atoms.astype(float), published)
-    expected = naive.bayesian_anisotropic(x, v, u, 2, 1, 6, margin=int(published), power_step=step)[0]
+    u = sinusoids.phase_turns(v, TRANSFORM, "power" if published else "mid-step")
+    step = em_variants.nmf_power_step(activations.astype(float), atoms.astype(float), published)
+    expected = em_variants.run_em(x, v, u, 2, 1, 6, margin=int(published), power_step=step)[0]
     for _ in range(2):  # the second run reads the cache
         found = run(channel, "complex-nmf", kappa=2, tau=1, iterations=6, published=published)
         assert distance(found.spectra, expected) < 1e-3
@@ -132,7 +138,7 @@ def test_zero_kappa_is_wiener(name, tau):
 def test_zero_iterations_share_out_what_the_means_leave():
     _, channel = chirps()
     x, v = doubles(channel)
-    means = moments(5).lam * np.sqrt(v) * naive.unit(x)
+    means = moments(5).lam * np.sqrt(v) * anisotropic.unit(x)
     expected = means + (x - means.sum(axis=0)) * v / v.sum(axis=0)
     assert distance(run(channel, kappa=5, iterations=0).spectra, expected) < 1e-5
 
@@ -169,19 +175,21 @@ def test_moments_match_monte_carlo(rayleigh):
 def test_the_e_step_is_real_gaussian_conditioning(sources):
     rng = np.random.default_rng(sources)
     x, v, z = np.array(0.3 - 1.2j), rng.gamma(1, 1, sources), np.exp(6j * rng.random(sources))
-    shape = naive.moments(9)
+    shape = anisotropic.moments(9)
 
     def real(gamma, c):
         return np.array([[gamma + c.real, c.imag], [c.imag, gamma - c.real]]).transpose(2, 0, 1) / 2
 
-    m, *spread = naive.prior(v, z, *shape)
+    m, *spread = anisotropic.prior(v, z, *shape)
     covariances, e = real(*spread), x - m.sum()
     gains = covariances @ np.linalg.inv(covariances.sum(axis=0))
-    np.testing.assert_allclose(naive.posterior_mean(x, v, z, *shape), m + gains @ [e.real, e.imag] @ [1, 1j])
-    gamma, c = naive.posterior_covariance(v, z, *shape)
+    np.testing.assert_allclose(
+        anisotropic.posterior_mean(x, v, z, *shape), m + gains @ [e.real, e.imag] @ [1, 1j]
+    )
+    gamma, c = em_variants.posterior_covariance(v, z, *shape)
     np.testing.assert_allclose(real(gamma, c), covariances - gains @ covariances, atol=1e-12)
     assert (gamma >= abs(c) - 1e-12).all()
-    assert (naive.power_statistics(x, v, z, *shape)[0] >= 0).all()
+    assert (em_variants.power_statistics(x, v, z, *shape)[0] >= 0).all()
     if sources < 3:  # one source is known exactly; two share one error
         np.testing.assert_allclose([gamma[-1], c[-1]], [gamma[0], c[0]] if sources == 2 else 0, atol=1e-12)
 
@@ -190,7 +198,7 @@ def test_the_e_step_is_real_gaussian_conditioning(sources):
 def test_frequencies_equal_the_naive_search(threshold):
     heights = np.random.default_rng(0).gamma(1, 1, (20, 40)).astype(np.float32)
     heights[0], heights[1], heights[2, 9:12] = 1, np.arange(1, 41), 9  # flat, no peak, a plateau
-    expected = naive.frequencies(heights.astype(float), threshold)
+    expected = sinusoids.frequencies(heights.astype(float), threshold)
     np.testing.assert_allclose(peak_frequencies(heights, threshold=threshold), expected, atol=1e-4)
 
 
@@ -232,9 +240,9 @@ def test_an_explained_bin_holds_the_priors_that_give_its_estimates():
         for name in ("magnitude", "angle", "mean", "estimate")
     )
     np.testing.assert_allclose(magnitudes**2, channel.powers[:, 7, 32], rtol=1e-4)
-    prior = magnitudes**2, np.exp(1j * angles), *naive.moments(8)
-    np.testing.assert_allclose(means, naive.prior(*prior)[0], rtol=1e-4)
-    np.testing.assert_allclose(estimates, naive.posterior_mean(found.mixture, *prior), rtol=1e-3)
+    prior = magnitudes**2, np.exp(1j * angles), *anisotropic.moments(8)
+    np.testing.assert_allclose(means, anisotropic.prior(*prior)[0], rtol=1e-4)
+    np.testing.assert_allclose(estimates, anisotropic.posterior_mean(found.mixture, *prior), rtol=1e-3)
     assert sum(source.wiener for source in found.sources) == pytest.approx(found.mixture, rel=1e-5)
     assert all(source.along > source.across for source in found.sources)
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scripts.naive import anisotropic as naive
 from sepcore.filters import FILTERS, FilterInput, apply_filter
 from sepcore.filters.consistent import inconsistency, solve
 from sepcore.filters.masks import continuous_mask, wiener
+from sepcore.reference import consistent as reference
 from sepcore.settings import Settings
 from sepcore.stages import corrupt
 from sepcore.stft import Transform
@@ -105,7 +105,7 @@ def test_the_wiener_kernel_equals_the_mask():
 @pytest.mark.parametrize("transform", [Transform(4096, 1024), Transform(4096, 2048, "hamming")])
 def test_inconsistency_in_pieces_equals_the_whole_projection(transform):
     spectra = np.random.default_rng(0).standard_normal((1, 150, 2 * 2049), np.float32).view(np.complex64)
-    assert distance(inconsistency(spectra, transform), naive.inconsistency(spectra, transform)) < 1e-5
+    assert distance(inconsistency(spectra, transform), reference.inconsistency(spectra, transform)) < 1e-5
 
 
 @pytest.mark.parametrize("sources", [2, 3])
@@ -114,7 +114,8 @@ def test_conjugate_gradients_reach_the_constrained_optimum(sources):
     start, v = wiener(channel.mixture, channel.powers), doubles(channel)[1]
 
     def imbalance(spectra):
-        slope = naive.consistency_gradient(spectra.astype(complex), start, v, TRANSFORM, 0.5)
+        # At the optimum the cost's slope is the same for every source.
+        slope = (spectra - start) / v + 0.5 * reference.inconsistency(spectra.astype(complex), TRANSFORM)
         return np.linalg.norm(slope - slope.mean(axis=0))
 
     found = solve(start, channel.powers, TRANSFORM, 0.5, steps=200, tolerance=0)

@@ -7,10 +7,12 @@ from typing import Any
 
 from sepcore.evaluation.perceptual import require_peass
 from sepcore.evaluation.tables import Row, write_csv
+from sepcore.settings import Settings
 from sepcore.studies.common import fingerprint, run_tasks
 from sepcore.studies.phase import protocol
-from sepcore.studies.phase.corpus import Song, bundled_songs, find_songs
+from sepcore.studies.phase.corpus import Song, bundled_songs, find_songs, read_excerpt
 from sepcore.studies.phase.report import best_point, write_figures, write_summary
+from sepcore.studies.plugins import Case, add_to_summary, score_plugins
 
 _QUICK_SONGS = 2  # for learning, and again for testing
 _QUICK_SECONDS = 2
@@ -47,6 +49,9 @@ def run(corpus: Path | None, out: Path, *, quick: bool, jobs: int, seed: int, pe
     groups = [{name: settings} for name, settings in methods.items()] if peass else [methods]
     rows += each("Comparing filters", protocol.compare, test, *((group, peass) for group in groups))
     rows += each("Corrupting the powers", protocol.corrupted, test, *((error, seed) for error in errors_db))
-    write_csv(out / "results.csv", rows)
+    cases = (Case(song.name, *read_excerpt(song), song.stems) for song in test)
+    of_plugins = score_plugins(cases, Settings(model="oracle", filter="continuous"))
+    write_csv(out / "results.csv", rows + of_plugins)
     write_summary(out / "summary.md", rows)
+    add_to_summary(out / "summary.md", of_plugins)
     write_figures(out, rows)

@@ -7,13 +7,16 @@ from pathlib import Path
 
 from sepcore.errors import SepcoreError
 from sepcore.evaluation.tables import write_csv
+from sepcore.settings import Settings
 from sepcore.sources.bundled import SOURCES, load_source
 from sepcore.sources.examples import utterances
 from sepcore.sources.file import read_source, save_source
+from sepcore.sources.mixing import mix
 from sepcore.sources.source import Source
 from sepcore.sources.training import PAPER_SIZES, read_clips, train
 from sepcore.stft import MODEL_RATE
 from sepcore.studies.common import checkpoint_path, fingerprint, in_workers, run_tasks
+from sepcore.studies.plugins import Case, add_to_summary, score_plugins
 from sepcore.studies.vq.corpus import Speaker, find_speakers, read_utterance, register, utterance_pairs
 from sepcore.studies.vq.protocol import Voice, separate_mixtures
 from sepcore.studies.vq.report import write_figures, write_summary
@@ -66,9 +69,21 @@ def run(
             tasks[repr((pair[0].name, pair[1].name, numbers))] = (pair, numbers, sizes, seed)
     context = (fingerprint(files), sizes, quick, seed)
     rows = run_tasks(separate_mixtures, tasks, out, context=context, jobs=jobs, title="Separating")
-    write_csv(out / "results.csv", rows)
+    cases = (_case(pair, each) for pair, numbers, *_ in tasks.values() for each in numbers)
+    of_plugins = score_plugins(cases, Settings(model="linear-vq", filter="continuous", size=sizes[-1]))
+    write_csv(out / "results.csv", rows + of_plugins)
     write_summary(out / "summary.md", rows)
+    add_to_summary(out / "summary.md", of_plugins)
     write_figures(out, rows)
+
+
+def _case(voices: Sequence[Voice], numbers: Sequence[int]) -> Case:
+    parts = list(zip(voices, numbers, strict=True))
+    name = " + ".join(f"{voice.name} {number}" for voice, number in parts)
+    references = mix([voice.utterances[number] for voice, number in parts]).references
+    return Case(
+        name, references, MODEL_RATE, [each.name for each in voices], [each.source for each in voices]
+    )
 
 
 def _trained_voices(

@@ -1,4 +1,4 @@
-"""Factorial VQ written as its equations read, for tests and benchmarks to compare with."""
+"""Exhaustive search over codewords: the baseline for the fast searches' speed and ranks."""
 
 from collections.abc import Sequence
 from itertools import product

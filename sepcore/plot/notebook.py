@@ -1,0 +1,78 @@
+"""Players and pictures as HTML, which Jupyter shows."""
+
+import base64
+import html
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import soundfile
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from sepcore.audio import check_audio
+from sepcore.plot import pictures
+from sepcore.separation import Separation
+
+_SECONDS = 30  # the sound is stored in the notebook, which must stay small enough to open
+_PEAK = 0.9
+
+
+@dataclass(frozen=True)
+class Players:
+    """What `listen` gives, for Jupyter to show."""
+
+    html: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+
+def listen(sounds: Mapping[str, ArrayLike], rate: int) -> Players:
+    """A player in Jupyter for the first 30 s of each named sound, (samples,) or (channels, samples).
+
+    All get one gain, so that their levels can be compared. It only ever turns them down, to prevent clipping.
+
+    Examples:
+        >>> players = sepcore.plot.listen({"mixture": mixed.mixture, "woman": mixed.references[0]}, rate)
+    """
+    return Players(_players(list(sounds.items()), rate))
+
+
+def separation_html(result: Separation) -> str:
+    shown = replace(result, stems=result.stems[..., : _SECONDS * result.rate])
+    # Not pyplot's, which Jupyter would show a second time.
+    figure = Figure((9, 1.8 * (len(shown.names) + 1)), dpi=80, layout="constrained")
+    for ax in pictures.stems(shown, axes=list(figure.subplots(len(shown.names) + 1, sharex=True))):
+        ax.label_outer()
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+
+    caption = f"Model {result.settings.model}, filter {result.settings.filter}."
+    if result.reads_true_sources:
+        caption += " A ceiling, not a method: it reads the true sources."
+    if shown.stems.shape != result.stems.shape:
+        caption += f" The first {_SECONDS} s of {result.stems.shape[-1] / result.rate:.0f} s."
+    sounds = [("Mixture", shown.stems.sum(axis=0)), *zip(shown.names, shown.stems, strict=True)]
+    return (
+        f"<p>{html.escape(caption)}</p>"
+        f'<img alt="Spectrograms of the mixture and the stems" src="{_address("image/png", picture)}">'
+        f"{_players(sounds, result.rate)}"
+    )
+
+
+def _players(sounds: list[tuple[str, ArrayLike]], rate: int) -> str:
+    clips = [check_audio(sound, rate, repr(name))[:, : _SECONDS * rate] for name, sound in sounds]
+    gain = _PEAK / max([_PEAK, *(np.abs(clip).max() for clip in clips)])
+    rows = []
+    for (name, _), clip in zip(sounds, clips, strict=True):
+        file = io.BytesIO()
+        soundfile.write(file, (gain * clip).T, rate, "PCM_16", format="WAV")
+        player = f'<audio controls src="{_address("audio/wav", file)}"></audio>'
+        rows.append(f"<tr><th>{html.escape(str(name))}</th><td>{player}</td></tr>")
+    return f"<table>{''.join(rows)}</table>"
+
+
+def _address(kind: str, file: io.BytesIO) -> str:
+    return f"data:{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

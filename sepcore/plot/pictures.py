@@ -1,0 +1,127 @@
+"""Pictures over time and frequency."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from sepcore.audio import check_audio
+from sepcore.errors import SepcoreError
+from sepcore.separation import Separation
+from sepcore.stft import Transform, phase_transform, power
+
+_RANGE_DB = 80
+_WIDTH, _ROW_HEIGHT = 9, 2.2  # inches
+
+
+def image(
+    values: ArrayLike,
+    rate: int,
+    transform: Transform,
+    *,
+    ax: Axes | None = None,
+    title: str = "",
+    limits: tuple[float, float] | None = None,
+    label: str = "",
+    colours: str = "viridis",
+) -> Axes:
+    """Draw any real (frames, bins) array, such as a mask, over seconds and kHz.
+
+    Args:
+        transform: The STFT that the array belongs to.
+        ax: Where to draw; by default a new figure.
+        limits: The values at the two ends of the colour bar; by default the array's own.
+        label: Of the colour bar.
+        colours: A matplotlib colour map.
+    """
+    array = np.asarray(values)
+    if array.ndim != 2 or array.shape[1] != transform.bins or array.dtype.kind not in "biuf":
+        raise SepcoreError(
+            f"A picture needs real values, as (frames, {transform.bins}), not {array.dtype} {array.shape}."
+        )
+    ax = ax or _rows(1)[0]
+    start, stop = transform.frame_times(len(array) + 1, rate)[[0, -1]] - transform.hop / rate / 2
+    half_bin = rate / transform.n_fft / 2000
+    low, high = limits or (None, None)
+    extent = start, stop, -half_bin, rate / 2000 + half_bin
+    drawn = ax.imshow(array.T, colours, origin="lower", aspect="auto", extent=extent, vmin=low, vmax=high)
+    ax.figure.colorbar(drawn, ax=ax, label=label, pad=0.01)
+    ax.set(xlabel="Time (s)", ylabel="kHz")
+    ax.set_title(title, loc="left", parse_math=False)
+    return ax
+
+
+def spectrogram(
+    audio: ArrayLike,
+    rate: int,
+    *,
+    transform: Transform | None = None,
+    ax: Axes | None = None,
+    title: str = "",
+    peak: float | None = None,
+) -> Axes:
+    """Draw the level of (samples,) or (channels, samples) in each bin, over a range of 80 dB.
+
+    Args:
+        transform: By default a Hann window of about 80 ms.
+        peak: The power that is drawn as 0 dB; by default that of the loudest bin.
+
+    Examples:
+        >>> sepcore.plot.spectrogram(mixed.mixture, rate, title="Mixture").get_xlabel()
+        'Time (s)'
+    """
+    checked = check_audio(audio, rate, "The audio")
+    transform = transform or phase_transform(rate)
+    levels = _levels(checked, transform)
+    relative = levels / ((levels.max() if peak is None else peak) or 1)
+    decibels = 10 * np.log10(np.maximum(relative, 10 ** (-_RANGE_DB / 10)))
+    return image(
+        decibels, rate, transform, ax=ax, title=title, limits=(-_RANGE_DB, 0), label="dB", colours="magma"
+    )
+
+
+def stems(result: Separation, *, axes: Sequence[Axes] | None = None) -> list[Axes]:
+    """Draw the mixture's spectrogram and then each stem's, on one scale of level.
+
+    Args:
+        axes: One more than there are stems; by default a new figure's.
+    """
+    mixture = result.stems.sum(axis=0)
+    peak = float(_levels(np.atleast_2d(mixture), result.transform).max())
+    titles = "Mixture", *_titles(result)
+    rows = zip(_rows(len(titles)) if axes is None else axes, (mixture, *result.stems), titles, strict=True)
+    return [
+        spectrogram(audio, result.rate, transform=result.transform, ax=ax, title=title, peak=peak)
+        for ax, audio, title in rows
+    ]
+
+
+def masks(result: Separation, *, axes: Sequence[Axes] | None = None) -> list[Axes]:
+    """Draw each stem's share of the mixture's magnitude, from 0 to 1; for several channels, the mean.
+
+    Args:
+        axes: One for each stem; by default a new figure's.
+    """
+    shares = result.masks if result.masks.ndim == 3 else result.masks.mean(axis=1)
+    rows = zip(_rows(len(shares)) if axes is None else axes, shares, _titles(result), strict=True)
+    return [
+        image(share, result.rate, result.transform, ax=ax, title=title, limits=(0, 1), label="Mask")
+        for ax, share, title in rows
+    ]
+
+
+def _titles(result: Separation) -> list[str]:
+    label = " (a ceiling: it reads the true sources)" if result.reads_true_sources else ""
+    return [name + label for name in result.names]
+
+
+def _levels(audio: np.ndarray, transform: Transform) -> np.ndarray:
+    return power(transform.forward(audio)).mean(axis=0)
+
+
+def _rows(count: int) -> list[Axes]:
+    size = _WIDTH, _ROW_HEIGHT * count
+    figure = pyplot.figure(figsize=size, layout="constrained")
+    return list(figure.subplots(count, sharex=True, sharey=True, squeeze=False)[:, 0])

@@ -1,0 +1,44 @@
+"""Consistent Wiener filtering (Le Roux & Vincent 2013). Most arrays are the STFT of no signal."""
+
+import numpy as np
+
+from sepcore.stft import Transform
+
+
+def consistent_wiener(
+    mixture: np.ndarray, powers: np.ndarray, transform: Transform, weight: float = 10, steps: int = 30
+) -> np.ndarray:
+    """Each source's STFT: near the Wiener estimate S⁰, and near that of a signal (Le Roux & Vincent 2013).
+
+    It minimises Σ |S − S⁰|²/v + δ·|inconsistency(S)|² over sources S that add up to the mixture, by
+    preconditioned conjugate gradients. δ is `weight` over the mixture's mean power.
+    """
+    v, delta = powers, weight / np.mean(abs(mixture) ** 2)
+    k = 1 / (1 / v + delta * (1 - transform.hop / transform.n_fft))  # the inverse of the cost's diagonal
+
+    def downhill(r: np.ndarray) -> np.ndarray:  # adds up to zero over the sources, so S keeps its sum
+        return k * (r - (k * r).sum(axis=0) / k.sum(axis=0))
+
+    s = v / v.sum(axis=0) * mixture  # S⁰
+    r = -delta * inconsistency(s, transform)  # minus half the cost's slope
+    p = downhill(r)
+    for _ in range(steps):
+        if not (before := dot(r, downhill(r))) > 0:
+            break
+        curved = p / v + delta * inconsistency(p, transform)  # how the slope changes along p
+        length = before / dot(p, curved)  # to the lowest point along p
+        s, r = s + length * p, r - length * curved
+        p = downhill(r) + dot(r, downhill(r)) / before * p
+    return s
+
+
+def inconsistency(spectra: np.ndarray, transform: Transform) -> np.ndarray:
+    """What (..., frames, bins) loses on the way to a signal and back: S − STFT(iSTFT(S))."""
+    samples = spectra.shape[-2] * transform.hop - transform.padding
+    return spectra - transform.forward(transform.inverse(spectra, samples))
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    """The inner product of two STFTs. All bins but the first and the last stand for a mirror image too."""
+    products = (a.conj() * b).real
+    return products.sum() + products[..., 1:-1].sum()
