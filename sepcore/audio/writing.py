@@ -4,7 +4,6 @@ import errno
 import math
 import os
 import secrets
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import av
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sepcore._numerics.spool import open_spool
 from sepcore.audio.arrays import check_audio
 from sepcore.audio.details import Details
 from sepcore.audio.names import StrPath, check_path
@@ -118,8 +118,12 @@ def write_together(
         partials = [files.enter_context(atomic_write(path)) for path in paths]
         with ExitStack() as stack:
             if form.name != "wav":
-                blocks, peak = stack.enter_context(_measured(blocks, paths[0].parent))
-                gain_db = form.gain_db(peak)
+                # The loudest may come last, so all wait on the disk.
+                spool, peak = stack.enter_context(open_spool()), 0.0
+                for block in blocks:
+                    spool.append(block)
+                    peak = max(peak, float(block.max()), -float(block.min()))
+                blocks, gain_db = spool, form.gain_db(peak)
             encoders = [
                 stack.enter_context(_encoder(path, form, rate, shape, details or Details()))
                 for path in partials
@@ -134,22 +138,6 @@ def write_together(
         if last_check:
             last_check()
     return gain_db
-
-
-@contextmanager
-def _measured(blocks: Iterable[np.ndarray], folder: Path) -> Iterator[tuple[Iterator[np.ndarray], float]]:
-    """The same blocks and their peak. They wait on the disk, since the loudest may come last."""
-    with tempfile.TemporaryFile(dir=folder, prefix=".partial-") as file:
-        peak, shapes = 0.0, []
-        for block in blocks:
-            peak = max(peak, float(block.max()), -float(block.min()))
-            file.write(np.ascontiguousarray(block, np.float32).data)
-            shapes.append(block.shape)
-        file.seek(0)
-        yield (
-            (np.frombuffer(file.read(4 * math.prod(each)), np.float32).reshape(each) for each in shapes),
-            peak,
-        )
 
 
 @contextmanager

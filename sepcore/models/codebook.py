@@ -1,51 +1,88 @@
 """Learning a codebook by k-means (Peharz & Pernkopf, §2)."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
+from sepcore._numerics.spool import open_spool, rows_of
 from sepcore.sources.source import Codebook, Domain, to_domain
 
 _MAX_CLUSTERED_FRAMES = 50_000  # about as many as the paper's 490 utterances give
 _SEEDING_FRAMES_A_CODEWORD = 10
 _LLOYD_ITERATIONS = 25
+_BATCH_FRAMES = 2048
 
 
-def learn_codebook(magnitudes: Sequence[np.ndarray], domain: Domain, size: int, *, seed: int = 0) -> Codebook:
-    """Quantise runs of consecutive magnitude frames, each (frames, bins), 16 ms apart."""
-    frames = to_domain(np.concatenate(magnitudes), domain)
+def learn_codebook(magnitudes: Iterable[np.ndarray], domain: Domain, size: int, *, seed: int = 0) -> Codebook:
+    """Quantise runs of consecutive magnitude frames, each (frames, bins), 16 ms apart.
+
+    The runs are read several times, and only one is in memory at a time.
+    """
+    frames = sum(map(len, magnitudes))
     # Rounded as the file stores them, so that saving a source changes no result.
-    codewords = _centres(frames, size, seed).astype(np.float16).astype(np.float32)
+    codewords = _centres(magnitudes, frames, domain, size, seed).astype(np.float16).astype(np.float32)
 
-    half_norms = 0.5 * (codewords**2).sum(axis=1)
-    labels = []
-    squared_error = np.zeros(frames.shape[1])
-    for part in np.array_split(frames, -(-len(frames) // 4096)):
-        labels.append((half_norms - part @ codewords.T).argmin(axis=1))
-        squared_error += ((part - codewords[labels[-1]]) ** 2).sum(axis=0)
-    chosen = np.concatenate(labels)
-
+    squared_error, counts = np.zeros(codewords.shape[1]), np.zeros(size)
     transitions = np.zeros((size, size), np.float32)
-    for run in np.split(chosen, np.cumsum([len(run) for run in magnitudes])[:-1]):
-        np.add.at(transitions, (run[:-1], run[1:]), 1)
-    counts = np.maximum(np.bincount(chosen, minlength=size), 1)
+    for run in magnitudes:
+        labels = []
+        for start in range(0, len(run), _BATCH_FRAMES):
+            batch = to_domain(run[start : start + _BATCH_FRAMES], domain)
+            labels.append(_nearest(batch, codewords))
+            squared_error += ((batch - codewords[labels[-1]]) ** 2).sum(axis=0)
+        chosen = np.concatenate(labels)
+        np.add.at(transitions, (chosen[:-1], chosen[1:]), 1)
+        counts += np.bincount(chosen, minlength=size)
+    counts = np.maximum(counts, 1)
     # A perfectly steady tone leaves no error at all, and the likelihood divides by it.
-    variances = np.maximum(squared_error / len(frames), 1e-8)
+    variances = np.maximum(squared_error / frames, 1e-8)
     priors = counts / counts.sum()
     return Codebook(domain, codewords, priors.astype(np.float32), variances.astype(np.float32), transitions)
 
 
-def _centres(frames: np.ndarray, size: int, seed: int) -> np.ndarray:
-    from sklearn.cluster import KMeans, kmeans_plusplus
-    from sklearn.exceptions import ConvergenceWarning
+def _nearest(frames: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return (0.5 * np.einsum("kf,kf->k", centres, centres) - frames @ centres.T).argmin(axis=1)
 
-    sample = frames[np.random.default_rng(seed).permutation(len(frames))[:_MAX_CLUSTERED_FRAMES]]
-    seeding = sample[: _SEEDING_FRAMES_A_CODEWORD * size].astype(np.float64)
-    start, _ = kmeans_plusplus(seeding, size, random_state=seed, n_local_trials=2)
-    kmeans = KMeans(size, init=start, n_init=1, max_iter=_LLOYD_ITERATIONS, copy_x=False)
-    with warnings.catch_warnings():
+
+def _centres(
+    magnitudes: Iterable[np.ndarray], frames: int, domain: Domain, size: int, seed: int
+) -> np.ndarray:
+    from sklearn.cluster import kmeans_plusplus
+
+    sample = np.random.default_rng(seed).permutation(frames)[:_MAX_CLUSTERED_FRAMES]
+    first = sample[: _SEEDING_FRAMES_A_CODEWORD * size]
+    seeding = to_domain(np.concatenate([*rows_of(magnitudes, first)])[first.argsort().argsort()], domain)
+    start, _ = kmeans_plusplus(seeding.astype(np.float64), size, random_state=seed, n_local_trials=2)
+    with open_spool() as batches:
+        waiting = seeding[:0]
+        for rows in rows_of(magnitudes, sample):
+            waiting = np.concatenate([waiting, to_domain(rows, domain)])
+            while len(waiting) > _BATCH_FRAMES:
+                batches.append(waiting[:_BATCH_FRAMES])
+                waiting = waiting[_BATCH_FRAMES:]
+        batches.append(waiting)
+        return np.minimum(lloyd(batches, start.astype(np.float32)), np.finfo(np.float16).max)
+
+
+def lloyd(batches: Iterable[np.ndarray], centres: np.ndarray) -> np.ndarray:
+    """Move each centre to the mean of the frames nearest it, until none moves.
+
+    scikit-learn's KMeans does the same, but needs all the frames in memory.
+    """
+    from scipy.sparse import csr_array
+
+    for _ in range(_LLOYD_ITERATIONS):
+        sums, counts = np.zeros(centres.shape), np.zeros((len(centres), 1))
+        for batch in batches:
+            labels, count = _nearest(batch, centres), len(batch)
+            members = csr_array(
+                (np.ones(count, np.float32), (labels, np.arange(count))), (len(centres), count)
+            )
+            sums += members @ batch
+            counts[:, 0] += np.bincount(labels, minlength=len(centres))
         # A steady sound has fewer distinct frames than codewords; repeated codewords do no harm.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        centres = kmeans.fit(sample).cluster_centers_
-    return np.clip(centres, frames.min(), np.finfo(np.float16).max)
+        moved = np.where(counts > 0, sums / np.maximum(counts, 1), centres).astype(np.float32)
+        if np.array_equal(moved, centres):
+            break
+        centres = moved
+    return centres

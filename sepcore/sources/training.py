@@ -1,12 +1,16 @@
 """Training a source from recordings of it alone."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 
+from sepcore._numerics.spool import Spool, open_spool, rows_of
 from sepcore.audio import check_audio, open_recording, resample
-from sepcore.errors import SepcoreError
+from sepcore.audio.arrays import check_layout
+from sepcore.errors import SepcoreError, check_callback, check_type, each_of
 from sepcore.models.codebook import learn_codebook
 from sepcore.models.nmf import learn_dictionary
 from sepcore.models.vq.options import MAX_CODEBOOK_SIZE
@@ -27,6 +31,8 @@ _PAUSE_DB = -35  # below the loud frames
 _KEPT_PAUSE_FRAMES = 12  # on each side of a sound, so that the codebook still learns to fall silent
 _CLIPPED_SHARE = 1e-3
 _PIECE_SECONDS = 120
+_DICTIONARY_FRAMES = 8000
+_STFT_FRAMES = 512  # at a time
 
 
 def train(
@@ -47,20 +53,33 @@ def train(
         trim_pauses: Shorten long pauses, which the paper does not do.
         progress: Called with the share of the work that is done.
     """
-    if isinstance(clips, np.ndarray):
-        clips = [clips]
-    for size in sizes or ():
-        check_range("The codebook size", size, 2, MAX_CODEBOOK_SIZE, whole=True)
-    runs: list[np.ndarray] = []
-    frames = 0
-    for clip in clips:
-        if len(run := _sounding_frames(clip, rate, trim_pauses=trim_pauses)):
-            runs.append(run)
-            frames += len(run)
-        if frames * _FRAME_SECONDS > MAX_SECONDS:
-            raise SepcoreError(f"Training takes at most {MAX_SECONDS / 60:g} minutes of sound; give it less.")
+    check_type("name", name, str, "a string")
+    check_layout(rate, 1, "The training audio")
+    check_type("seed", seed, Integral, "a whole number")
+    check_range("seed", seed, 0, 2**32 - 1)
+    check_callback("progress", progress)
+    sizes = [] if sizes is None else list(each_of("sizes", sizes))
+    for size in sizes:
+        check_type("Each of sizes", size, Integral, "a whole number")
+        check_range("The codebook size", size, 2, MAX_CODEBOOK_SIZE)
+    with open_spool() as runs:
+        frames = 0
+        for clip in [clips] if isinstance(clips, np.ndarray) else each_of("clips", clips):
+            if len(run := _sounding_frames(clip, rate, trim_pauses=trim_pauses)):
+                runs.append(run)
+                frames += len(run)
+            if frames * _FRAME_SECONDS > MAX_SECONDS:
+                raise SepcoreError(
+                    f"Training takes at most {MAX_SECONDS / 60:g} minutes of sound; give it less."
+                )
+        return _learn(runs, frames, name, list(map(int, sizes)), seed, progress)
+
+
+def _learn(
+    runs: Spool, frames: int, name: str, sizes: list[int], seed: int, progress: Callable[[float], None] | None
+) -> Source:
     seconds = frames * _FRAME_SECONDS
-    if not runs:
+    if not frames:
         raise SepcoreError("The training audio is silent. Check the microphone or the file.")
     if seconds < MIN_SECONDS:
         raise SepcoreError(
@@ -80,14 +99,19 @@ def train(
         codebooks[domain, size] = learn_codebook(runs, domain, size, seed=seed)
         if progress:
             progress(sum(size for _, size in codebooks) / sum(size for _, size in wanted))
-    dictionary = learn_dictionary(np.concatenate(runs) ** 2, seed=seed)
+    sample = np.random.default_rng(seed).permutation(frames)[:_DICTIONARY_FRAMES]
+    dictionary = learn_dictionary(np.concatenate([*rows_of(runs, sample)]) ** 2, seed=seed)
     return Source(name, codebooks, dictionary.astype(np.float32), seconds)
 
 
-def read_pieces(files: Iterable[Path]) -> Iterator[tuple[np.ndarray, int]]:
+def read_pieces(
+    files: Iterable[Path], *, track: int | None = None, say: Callable[[str], None] = warnings.warn
+) -> Iterator[tuple[np.ndarray, int]]:
     """Each file's (channels, samples) and rate; a long one comes in pieces, to keep memory low."""
     for file in files:
-        with open_recording(file) as recording:
+        with open_recording(file, track=track) as recording:
+            for note in recording.details.notes:
+                say(note)
             pieces = -(-recording.shape[1] // (_PIECE_SECONDS * recording.rate))
             length = -(-recording.shape[1] // pieces)
             for start in range(0, recording.shape[1], length):
@@ -119,8 +143,8 @@ def advice_for(seconds: float, *, clipped: bool) -> list[str]:
 
 def is_clipped(clip: np.ndarray) -> bool:
     """Whether the waveform often stays flat at its peak."""
-    height = np.abs(clip)
-    at_peak = height > 0.9995 * height.max(initial=0)
+    peak = 0.9995 * max(float(clip.max(initial=0)), -float(clip.min(initial=0)))
+    at_peak = (clip > peak) | (clip < -peak)
     return bool((at_peak[..., 1:] & at_peak[..., :-1]).sum() > _CLIPPED_SHARE * clip.size)
 
 
@@ -141,8 +165,7 @@ def _sounding_frames(clip: np.ndarray, rate: int, *, trim_pauses: bool = True) -
     """Magnitude frames without the long pauses, scaled as if what remains had zero mean and unit variance."""
     audio = check_audio(clip, rate, "The training audio")
     audio = resample(audio - audio.mean(axis=1, keepdims=True), rate, MODEL_RATE)
-    powers = power(_TRANSFORM.forward(audio)).mean(axis=0)
-    powers = powers[2:-2]  # these frames are mostly padding
+    powers = _mean_powers(audio)[2:-2]  # these frames are mostly padding
     # By Parseval, the mean square of the samples under each window.
     level = 2 * powers.sum(axis=1) / (_TRANSFORM.n_fft * (_TRANSFORM.analysis_window**2).sum())
     audible = level[level > _SILENT_RMS**2]
@@ -152,4 +175,17 @@ def _sounding_frames(clip: np.ndarray, rate: int, *, trim_pauses: bool = True) -
     reach = _KEPT_PAUSE_FRAMES
     kept = np.convolve(sounding, np.ones(2 * reach + 1))[reach:-reach] > 0
     kept |= not trim_pauses
-    return np.sqrt(powers[kept] / np.float32(level[kept].mean()))
+    powers = powers[kept]
+    powers /= np.float32(level[kept].mean())
+    return np.sqrt(powers, out=powers)
+
+
+def _mean_powers(audio: np.ndarray) -> np.ndarray:
+    """(frames, bins) over all channels. The complex spectra, several times as large, are never held whole."""
+    hop, reach = _TRANSFORM.hop, _TRANSFORM.padding // _TRANSFORM.hop
+    powers = np.empty((_TRANSFORM.frames(audio.shape[1]), _TRANSFORM.bins), np.float32)
+    for start in range(0, len(powers), _STFT_FRAMES):
+        first, stop = max(0, start - reach), start + _STFT_FRAMES
+        spectra = _TRANSFORM.forward(audio[:, first * hop : stop * hop])[:, start - first : stop - first]
+        powers[start:stop] = power(spectra).mean(axis=0)
+    return powers

@@ -1,11 +1,14 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from sepcore import SepcoreError, evaluate, mix, separate, train
 from sepcore.audio import resample
-from sepcore.models.codebook import learn_codebook
+from sepcore.models.codebook import learn_codebook, lloyd
 from sepcore.sources.examples import utterances
-from sepcore.sources.training import advice, hold_out
+from sepcore.sources.training import _mean_powers, advice, hold_out
+from sepcore.stft import model_transform, power
 
 RATE = 16000
 
@@ -28,6 +31,36 @@ def test_a_codebook_holds_the_clusters_priors_variances_and_transitions(domain):
     np.testing.assert_allclose(np.sqrt(book.variances), [0.05, 0.1, 0.2], rtol=0.1)
     # No step is counted from the end of one run to the start of the next.
     np.testing.assert_array_equal(book.transitions[np.ix_(order, order)], [[1000, 500], [498, 0]])
+
+
+def test_k_means_in_batches_equals_scikit_learns():
+    from sklearn.cluster import KMeans
+
+    frames = np.random.default_rng(0).standard_normal((300, 4), np.float32)
+    expected = KMeans(6, init=frames[:6], n_init=1, max_iter=25, tol=0).fit(frames).cluster_centers_
+    np.testing.assert_allclose(lloyd(np.split(frames, [7, 100]), frames[:6]), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("samples", [1, 509 * 256, 509 * 256 + 1, 300_000])
+def test_powers_taken_in_stretches_equal_the_whole_transforms(samples):
+    audio = np.random.default_rng(0).standard_normal((2, samples), np.float32)
+    expected = power(model_transform(RATE).forward(audio)).mean(axis=0)
+    np.testing.assert_allclose(_mean_powers(audio), expected, rtol=1e-5)
+
+
+def test_memory_is_level_at_ten_times_the_length():
+    clip = speech("june")
+
+    def peak(clips):
+        tracemalloc.start()
+        try:
+            train([clip] * clips, RATE, name="a", sizes=[2])
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    train(clip, RATE, name="imports", sizes=[2])
+    assert peak(40) < 1.2 * peak(4)
 
 
 def test_training_is_seeded():
