@@ -1,6 +1,5 @@
 """The command line. Commands import the package as they run, so that `--help` is quick."""
 
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 
 import sepcore
 from sepcore.cli import evaluate, listing, separate, serve, study, train
+from sepcore.cli.console import prepare_process
 from sepcore.cli.output import REFUSED, report
 from sepcore.errors import SepcoreError
 
@@ -60,6 +60,5 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # Being told to stop unwinds as Ctrl-C does, which removes half-written files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    prepare_process()
     sys.exit(run(sys.argv[1:] or ["--help"]))

@@ -1,58 +1,63 @@
 """`sepcore separate`: running its files."""
 
-import unicodedata
 from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import count
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sepcore.audio import open_recording, safe_name
+from sepcore.audio import Recording, open_recording
 from sepcore.audio.names import quoted
 from sepcore.audio.signals import Aligned, align_stems
+from sepcore.audio.writing import get_format
 from sepcore.cli import notes
+from sepcore.cli.folders import Folders
+from sepcore.cli.inputs import audio_files
 from sepcore.cli.output import print_json, print_scores, printable, progress_bar, report, scores_json
-from sepcore.delivery import write_stems
+from sepcore.delivery import deliver, stem_paths
 from sepcore.errors import SepcoreError
 from sepcore.metrics import Scores, evaluate
 from sepcore.pipeline import Plan, plan
 from sepcore.settings import Settings
 
 
+@dataclass(frozen=True)
+class Files:
+    """What a run reads beside its mixtures, and how it reads and writes."""
+
+    out: Path
+    references: Sequence[Path] = ()
+    estimates: Sequence[Path] = ()
+    format: str = "wav"
+    track: int | None = None
+    overwrite: bool = False
+
+
 def separate_all(
-    mixtures: Sequence[Path],
-    out: Path,
-    settings: Settings,
-    sources: Sequence[str],
-    references: Sequence[Path],
-    estimates: Sequence[Path],
-    *,
-    as_json: bool,
+    given: Sequence[Path], files: Files, settings: Settings, sources: Sequence[str], *, as_json: bool
 ) -> bool:
     """Separate every file, going on past those that are refused. True if none was."""
-    if len(mixtures) > 1 and (references or estimates):
+    get_format(files.format)
+    mixtures = audio_files(given, out=files.out)
+    if len(mixtures) > 1 and (files.references or files.estimates):
         raise SepcoreError("--reference and --estimate belong to one mixture, but several were given.")
     request = plan(
         settings,
         sources,
-        references=[path.stem for path in references],
-        estimates=[path.stem for path in estimates],
+        references=[path.stem for path in files.references],
+        estimates=[path.stem for path in files.estimates],
     )
-    folders = output_folders(mixtures, out)
-    inputs = {path.resolve() for path in (*mixtures, *references, *estimates)}
-    for stem in (folder / name for folder in folders for name in request.file_names()):
-        if stem.resolve() in inputs:
-            raise SepcoreError(f"The stem {str(stem)!r} would replace an input. Choose another --out.")
+    folders = Folders(files.out, mixtures, [*files.references, *files.estimates], overwrite=files.overwrite)
 
     results: list[dict[str, Any]] = []
-    for mixture, folder in zip(mixtures, folders, strict=True):
+    for mixture in mixtures:
         try:
-            paths, scores = _separate_one(mixture, folder, request, references, estimates)
+            result, paths, scores = _separate_one(mixture, request, files, folders)
         except SepcoreError as error:
             report(str(error))
             results.append({"mixture": str(mixture), "error": str(error)})
             continue
-        results.append(_result(mixture, request, paths, scores))
+        results.append(result)
         if not as_json:
             label = " (reads the true sources)" if request.model.needs == "references" else ""
             print(f"{printable(mixture)}: {request.model.name}{label}, {request.filter.name}")
@@ -67,48 +72,60 @@ def separate_all(
     return all(done)
 
 
-def output_folders(mixtures: Sequence[Path], out: Path) -> list[Path]:
-    """A folder for each mixture. A repeated name gets a number; some disks ignore case and accents' form."""
-
-    def key(name: str) -> str:
-        return unicodedata.normalize("NFD", name).casefold()
-
-    names = [safe_name(path.stem) for path in mixtures]
-    reserved = set(map(key, names))
-    taken: set[str] = set()
-    folders = []
-    for name in names:
-        if key(name) in taken:
-            name = next(f"{name}-{n}" for n in count(2) if key(f"{name}-{n}") not in reserved | taken)
-        taken.add(key(name))
-        folders.append(out / name)
-    return folders
-
-
 def _separate_one(
-    path: Path, folder: Path, request: Plan, references: Sequence[Path], estimates: Sequence[Path]
-) -> tuple[list[Path], list[Scores]]:
+    path: Path, request: Plan, files: Files, folders: Folders
+) -> tuple[dict[str, Any], list[Path], list[Scores]]:
     with ExitStack() as stack:
-        mixture = stack.enter_context(open_recording(path))
+        said: list[str] = []
 
-        def aligned(files: Sequence[Path], kind: str) -> list[Aligned]:
-            opened = [stack.enter_context(open_recording(file)) for file in files]
-            return align_stems(opened, list(map(quoted, files)), mixture, mixture.rate, kind=kind)
+        def say(*lines: str) -> None:
+            said.extend(lines)
+            for line in lines:
+                report(line)
 
-        truth = aligned(references, "references")
-        read = truth if request.model.needs == "references" else aligned(estimates, "estimates")
+        def opened(file: Path, track: int | None = None) -> Recording:
+            recording = stack.enter_context(open_recording(file, track=track))
+            say(*recording.details.notes)
+            return recording
+
+        def aligned(given: Sequence[Path], kind: str) -> list[Aligned]:
+            recordings, labels = list(map(opened, given)), list(map(quoted, given))
+            return align_stems(recordings, labels, mixture, mixture.rate, kind=kind)
+
+        mixture = opened(path, files.track)
+        if len(mixture.details.tracks) > 1 and files.track is None:
+            report("--track chooses another.")
+        get_format(files.format).check_channels(mixture.shape[0], quoted(path))
+        truth = aligned(files.references, "references")
+        read = truth if request.model.needs == "references" else aligned(files.estimates, "estimates")
+        names = [each.name for each in stem_paths(files.out, request, files.format)]
+        folder = folders.choose(path, mixture, names, say)
         with progress_bar(path.name) as progress:
-            paths = write_stems(mixture, folder, request, stems=read, progress=progress)
+            delivery = deliver(
+                mixture,
+                folder,
+                request,
+                stems=read,
+                format=files.format,
+                overwrite=files.overwrite,
+                progress=progress,
+            )
+        say(*(f"{quoted(path)}: {note}" for note in delivery.notes))
         notes.published_level(path, mixture, request)
-        notes.older_stems(paths)
-        if not truth:
-            return paths, []
+        notes.older_stems(delivery.paths)
+        scores = _score(delivery.paths, truth, mixture, request) if truth else []
+        more = {"track": mixture.details.track, "gain_db": delivery.gain_db, "notes": said}
+        return _result(path, request, delivery.paths, scores) | more, delivery.paths, scores
+
+
+def _score(paths: Sequence[Path], truth: list[Aligned], mixture: Recording, request: Plan) -> list[Scores]:
+    with ExitStack() as stack:
         stems = [stack.enter_context(open_recording(stem)) for stem in paths]
         orders = [truth, truth[::-1]] if request.interchangeable else [truth]
         scored = [evaluate(order, stems, mixture=mixture) for order in orders]
         best = max(scored, key=lambda each: sum(scores.sdr or 0 for scores in each))
         notes.swapped_order(best)
-        return paths, best
+        return best
 
 
 def _result(mixture: Path, request: Plan, paths: Sequence[Path], scores: Sequence[Scores]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from sepcore.audio import Recording
 from sepcore.audio.names import quoted
 from sepcore.cli.output import report
+from sepcore.delivery import is_stem
 from sepcore.metrics import Scores
 from sepcore.pipeline import Plan
 
@@ -36,7 +37,9 @@ def published_level(path: Path, mixture: Recording, request: Plan) -> None:
 def older_stems(paths: Sequence[Path]) -> None:
     folder = paths[0].parent
     # Compared as files, because some disks change a name's case or accents.
-    older = [file for file in sorted(folder.glob("[1-8]-*.wav")) if not any(map(file.samefile, paths))]
+    older = [
+        file for file in sorted(folder.iterdir()) if is_stem(file) and not any(map(file.samefile, paths))
+    ]
     if older:
         names = ", ".join(repr(file.name) for file in older)
         report(f"{str(folder)!r} also holds stems of an earlier run: {names}.")

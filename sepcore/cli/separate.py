@@ -7,13 +7,16 @@ import typer
 from typer import Argument, Option
 
 from sepcore.cli.flags import with_settings
+from sepcore.cli.inputs import TrackOption
 from sepcore.cli.output import REFUSED, JsonOption
 from sepcore.settings import Settings
 
 
 @with_settings
 def separate(
-    mixtures: Annotated[list[Path], Argument(metavar="MIXTURE...", help="Audio or video files.")],
+    mixtures: Annotated[
+        list[Path], Argument(metavar="MIXTURE_OR_FOLDER...", help="Audio or video files, or folders of them.")
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="Stems go to DIR/<mixture>/<n>-<source>.wav.")],
     sources: Annotated[
         list[str] | None,
@@ -29,14 +32,20 @@ def separate(
         list[Path] | None,
         Option("--estimate", metavar="FILE", help="Once a source: another tool's stem, used as the powers."),
     ] = None,
+    format: Annotated[
+        str, Option(metavar="wav|wav16|flac|mp3", help="Of the stems; wav is 32-bit float.")
+    ] = "wav",
+    track: TrackOption = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace the stems of another recording with the same name.")
+    ] = False,
     *,
     settings: Settings,
     as_json: JsonOption = False,
 ) -> None:
     """Split recordings into stems that add up to them."""
-    from sepcore.cli.batch import separate_all
+    from sepcore.cli.batch import Files, separate_all
 
-    if not separate_all(
-        mixtures, out, settings, sources or [], references or [], estimates or [], as_json=as_json
-    ):
+    files = Files(out, references or [], estimates or [], format=format, track=track, overwrite=overwrite)
+    if not separate_all(mixtures, files, settings, sources or [], as_json=as_json):
         raise typer.Exit(REFUSED)

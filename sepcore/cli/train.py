@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from sepcore.cli.inputs import TrackOption, audio_files
 from sepcore.cli.output import printable, progress_bar, report
 from sepcore.errors import SepcoreError
 
@@ -20,10 +21,11 @@ def train(
         Option("--size", metavar="K", help="Codewords; may be repeated. By default fitted to the data."),
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Of k-means.")] = 0,
+    track: TrackOption = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Learn a source from 30 s or more of it."""
-    from sepcore.audio import find_audio, resample
+    from sepcore.audio import resample
     from sepcore.sources import training
     from sepcore.sources.file import check_writable, save_source
     from sepcore.stft import MODEL_RATE
@@ -34,9 +36,10 @@ def train(
     clipped = []
 
     def clips() -> Iterator[Any]:
-        for clip, rate in training.read_pieces(find_audio(audio)):
+        for clip, rate in training.read_pieces(audio_files(audio), track=track, say=report):
             clipped.append(training.is_clipped(clip))
-            yield resample(clip, rate, MODEL_RATE)
+            clip = resample(clip, rate, MODEL_RATE)  # and the larger one is let go
+            yield clip
 
     with progress_bar("Training") as progress:
         source = training.train(clips(), MODEL_RATE, name=out.stem, sizes=sizes, seed=seed, progress=progress)

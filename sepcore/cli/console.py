@@ -1,0 +1,26 @@
+"""Setting the process up as a command: its signals and its text."""
+
+import io
+import signal
+import sys
+from types import FrameType
+
+# SIGHUP is a terminal that closes, and SIGBREAK the same, or Ctrl+Break, on Windows.
+_STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+
+
+def prepare_process() -> None:
+    for stop in _STOPS:
+        if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, _unwind)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A pipe on Windows is given a code page that has no κ, and few of the world's names.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
+def _unwind(number: int, frame: FrameType | None) -> None:
+    """Stop as Ctrl+C does, which removes half-written files."""
+    # A closing terminal and its shell each send one, and the second must not cut the cleaning short.
+    signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
