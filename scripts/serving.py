@@ -86,7 +86,7 @@ class Visitor:
     def __init__(self, client: httpx.Client) -> None:
         self.client = client
         self.headers = {"X-Visitor": secrets.token_hex(24)}
-        self.setup: dict[str, Any] = {}
+        self.state: dict[str, Any] = {}
         self.voices: list[dict[str, Any]] = []
         self.files: dict[str, bytes] = {}
 
@@ -94,29 +94,29 @@ class Visitor:
         return self.client.post(f"/lab/{route}", json=body, headers=self.headers)
 
     def ask(self, route: str, **fields: Any) -> httpx.Response:
-        return self.post(route, setup=self.setup | {"voices": self.voices}, **fields)
+        return self.post(route, state=self.state | {"voices": self.voices}, **fields)
 
-    def change(self, **changes: Any) -> dict[str, Any]:
-        """Move these controls, in order, and return the answer."""
-        response = self.ask("show", changes=list(changes.items()), have=list(self.files))
+    def change(self, **gestures: Any) -> dict[str, Any]:
+        """Make these gestures, in order, and return the answer."""
+        response = self.ask("show", gestures=list(gestures.items()), have=list(self.files))
         answer, files = unpack(response.raise_for_status().content)
-        self.setup = answer["setup"]
+        self.state = answer["state"]
         if answer["result"]:
             keys = [track[kind] for track in answer["result"]["tracks"] for kind in ("sound", "picture")]
             self.files = {key: files.get(key) or self.files[key] for key in keys}
         return answer
 
-    def send(self, content: bytes, name: str, kind: str = "audio") -> httpx.Response:
+    def send(self, content: bytes, name: str, kind: str = "audio", **about: Any) -> httpx.Response:
         return self.client.post(
-            f"/lab/upload/{kind}", params={"name": name}, content=content, headers=self.headers
+            f"/lab/upload/{kind}", params={"name": name, **about}, content=content, headers=self.headers
         )
 
     def upload(self, audio: np.ndarray, rate: int, name: str = "take.wav") -> dict[str, str]:
         return {"id": self.send(wav_bytes(audio, rate), name).raise_for_status().json()["id"], "name": name}
 
     def job(self, name: str, /, **body: Any) -> list[dict[str, Any]]:
-        """Run a job, by default on the current set-up, and return its reports."""
-        response = self.post(f"jobs/{name}", **body) if body else self.ask(f"jobs/{name}")
+        """Run a job, on the current state unless it trains, and return its reports."""
+        response = (self.post if name == "train" else self.ask)(f"jobs/{name}", **body)
         return [json.loads(line) for line in response.raise_for_status().text.splitlines() if line]
 
     def download(self, offer: Mapping[str, str]) -> bytes:

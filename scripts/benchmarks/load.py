@@ -50,7 +50,7 @@ def _own_recording(number: int, repeats: int = 1) -> np.ndarray:
 
 def _crossed(visitor: Visitor, answer: dict[str, Any], move: dict[str, Any], own: np.ndarray | None) -> bool:
     """Whether the answer is not to this visitor's move, or its stems are not of this visitor's mixture."""
-    if any(answer["form"][name]["value"] != value for name, value in move.items()):
+    if any(answer["controls"][name]["value"] != value for name, value in move.items()):
         return True
     [mixture], stems = (visitor.sounds(answer["result"], role) for role in ("mixture", "estimate"))
     if own is not None and (own.shape != mixture.shape or np.corrcoef(own, mixture)[0, 1] < 0.9999):
@@ -76,18 +76,18 @@ def _attend(server: Server, number: int, start: float, moves: int) -> list[tuple
     if own is None:
         answer = visitor.change(origin=("example", "mix")[number % 3])
     else:
-        answer = visitor.change(origin="upload", upload=visitor.upload(own, MODEL_RATE), content="woman-man")
+        answer = visitor.change(origin="upload", file=visitor.upload(own, MODEL_RATE), kind="woman-man")
     log = []
     for count in range(1, moves + 1):
         time.sleep(max(0, arrival + count * PAUSE_SECONDS - time.monotonic()))
         offered = {
             name: [
                 value
-                for value in values or [value for _, value in answer["form"][name]["choices"]]
-                if value != answer["form"][name]["value"]
+                for value in values or [value for _, value in answer["controls"][name]["choices"]]
+                if value != answer["controls"][name]["value"]
             ]
             for name, values in _MOVES.items()
-            if answer["form"][name]["visible"]
+            if name in answer["controls"]
         }
         name = chance.choice([name for name, values in offered.items() if values])
         move = {name: chance.choice(offered[name])}
@@ -149,7 +149,7 @@ def _sliders(server: Server, moves: int) -> None:
 
     other = _visitor(server)
     upload = other.upload(_own_recording(0, repeats=moves // 8), MODEL_RATE)
-    other.change(origin="upload", upload=upload, content="woman-man", filter="consistent")
+    other.change(origin="upload", upload=upload, kind="woman-man", filter="consistent")
     beside = []
     with ThreadPoolExecutor(1) as pool:
         job = pool.submit(other.job, "whole")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import median
+from urllib.parse import urlencode
 
 import psutil
 from playwright.sync_api import Page, sync_playwright
@@ -18,14 +19,16 @@ _REPEATS = 5
 _TIME_GESTURE = """async ([selector, value]) => {
   const frame = () => new Promise(requestAnimationFrame);
   const player = document.querySelector("sep-player");
-  const [shown, voice, control] = [player.dataset.result, deck.voice, document.querySelector(selector)];
+  const { playback } = sepcore;
+  const [shown, voice, control] = [player.dataset.result, playback.voice, document.querySelector(selector)];
   const began = performance.now();
   if (value === null) control.click();
   else {
     control.value = value;
     control.dispatchEvent(new Event("input", { bubbles: true }));
   }
-  const sounding = () => deck.voice !== voice && deck.voice.source.context.currentTime >= deck.voice.began;
+  const sounding = () =>
+    playback.voice !== voice && playback.voice.source.context.currentTime >= playback.voice.began;
   while (player.dataset.result === shown) await frame();
   do await frame(); while (!sounding());
   return (performance.now() - began) / 1000;
@@ -39,8 +42,10 @@ def _open(page: Page, address: str) -> None:
 
 def _load(page: Page, **setup: object) -> None:
     """Set the lab up, and wait until that result is playing."""
-    page.evaluate("(setup) => sepcore.lab.load(setup)", setup)
-    page.wait_for_function("!sepcore.lab.working && deck.voice?.wav === deck.track.wav")
+    page.evaluate("(link) => sepcore.lab.act({ link })", urlencode(setup))
+    page.wait_for_function(
+        "!sepcore.lab.working && sepcore.playback.voice?.wav === sepcore.playback.track.wav"
+    )
     page.wait_for_timeout(300)
 
 
@@ -66,12 +71,11 @@ def _drag(page: Page) -> float:
     page.mouse.move(box["x"] + box["width"] + 20, box["y"], steps=60)
     began = time.perf_counter()
     page.mouse.up()
-    page.wait_for_function("sepcore.lab.result.setup.kappa === 20")
+    page.wait_for_function("sepcore.lab.result.state.asked.options.kappa === 20")
     return time.perf_counter() - began
 
 
 def _gestures(page: Page) -> None:
-    page.evaluate("async () => { window.deck = (await import('./lab/static/deck.js')).deck; }")
     page.locator("sep-player .name").nth(1).click()
     rows = [
         ("Mask toggle", _choices(page, "linear-vq", "mask", "binary", 1), 0.2),

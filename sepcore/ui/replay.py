@@ -1,4 +1,4 @@
-"""Reproduces a painted export, which `sepcore separate` cannot: python -m sepcore.ui.replay DIR"""
+"""Reproduces a painted export, as `sepcore separate` cannot: python -m sepcore.ui.replay DIR [PLUGIN...]"""
 
 import json
 import sys
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+import sepcore
 from sepcore import stages
 from sepcore.audio import read_audio, write_audio
 from sepcore.errors import SepcoreError
@@ -14,7 +15,8 @@ from sepcore.settings import Settings
 from sepcore.sources.bundled import SOURCES
 from sepcore.ui.features.export import FORMAT, VERSION
 from sepcore.ui.features.painting import paint
-from sepcore.ui.state.setups import Stroke, check
+from sepcore.ui.state.checking import check
+from sepcore.ui.state.holdings import Stroke
 
 
 def replay(folder: Path) -> None:
@@ -24,7 +26,7 @@ def replay(folder: Path) -> None:
     inputs = record["inputs"]
     given = {f"{kind}s": [folder / path for path in inputs[kind]] for kind in ("reference", "estimate")}
     request = plan(
-        Settings(**record["settings"]),
+        Settings.from_keys(record["settings"]),
         [name if name in SOURCES else folder / name for name in inputs["source"]],
         **{kind: [path.stem for path in paths] for kind, paths in given.items()},
     )
@@ -41,6 +43,7 @@ def replay(folder: Path) -> None:
 
 if __name__ == "__main__":
     try:
+        sepcore.load_plugins(*sys.argv[2:])
         replay(Path(*sys.argv[1:2]))
     except (SepcoreError, OSError) as error:
         sys.exit(f"sepcore: {error}")

@@ -1,6 +1,7 @@
-"""One server and one Chromium for all the browser tests. Each test is a new visitor."""
+"""One server and one Chromium for all the browser tests."""
 
 import os
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from scripts.serving import launch_chromium, serve
 from tests.browser.driver import CLASSROOM, MICROPHONE_HZ, Driver
 
-PATIENCE_MS = 90_000  # only a failing test waits this long
+PATIENCE_MS = int(os.environ.get("SEPCORE_PATIENCE_MS", 90_000))  # only a failing test waits this long
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -50,9 +51,9 @@ def browser(tmp_path_factory):
         yield browser
 
 
-@pytest.fixture
-def visit(browser, server):
-    """Opens the page. Afterwards, no script may have failed and no outside address been asked for."""
+@contextmanager
+def visits(browser, server):
+    """Gives a way to open the page as a new visitor."""
     drivers = []
 
     def visit(query="", *, host="127.0.0.1", **options):
@@ -66,12 +67,24 @@ def visit(browser, server):
     for driver in drivers:
         driver.page.context.close()
     for driver in drivers:
-        assert driver.errors == []
-        assert [
-            url for url in driver.requests if not url.startswith((driver.address, "blob:", "data:"))
-        ] == []
+        driver.check_conduct()
 
 
 @pytest.fixture
-def lab(visit):
-    return visit()
+def visit(browser, server):
+    with visits(browser, server) as visit:
+        yield visit
+
+
+@pytest.fixture(scope="package")
+def shared_page(browser, server):
+    with visits(browser, server) as visit:
+        yield visit()
+
+
+@pytest.fixture
+def lab(shared_page):
+    """The page as it opens. Loading it takes seconds, so tests that store nothing share one."""
+    shared_page.reset()
+    yield shared_page
+    shared_page.check_conduct()

@@ -17,6 +17,19 @@ _READ_HEARD = """(from) => new Promise((resolve) => {
   reader.readAsDataURL(new Blob(heard.blocks.slice(from)));
 })"""
 
+_RESET = """async () => {
+  const { lab, playback } = sepcore;
+  playback.pause();
+  playback.seek(0);
+  playback.setLoop(true);
+  lab.setPin(null);
+  lab.act({ "upload.file": null, link: "", strokes: [] });
+  await lab.outbox.settled();
+  (await import("./lab/static/player/listening.js")).listening.choose({ source: -1, truth: false });
+  document.querySelector("#more").open = false;
+  heard.blocks.length = 0;
+}"""
+
 
 def wav(name, audio, rate=16_000):
     return {"name": name, "mimeType": "audio/wav", "buffer": wav_bytes(audio, rate)}
@@ -38,6 +51,24 @@ class Driver:
         self.page.goto(f"{self.address}?{query}" if query else self.address)
         self.page.wait_for_selector("sep-player[data-result]")
 
+    def reset(self):
+        self.page.unroute_all()
+        self.page.set_viewport_size({"width": 1400, "height": 1000})
+        self.tab("Separate")
+        self.tab("Scores")
+        self.page.evaluate(_RESET)
+
+    def check_conduct(self):
+        """No script may have failed, and no outside address been asked for."""
+        errors, requests, self.errors, self.requests = self.errors, self.requests, [], []
+        assert errors == []
+        assert [url for url in requests if not url.startswith((self.address, "blob:", "data:"))] == []
+
+    def act(self, **gestures):
+        self.page.evaluate(
+            "(gestures) => (sepcore.lab.act(gestures), sepcore.lab.outbox.settled())", gestures
+        )
+
     def control(self, name):
         return self.page.locator(f"#{name}")
 
@@ -45,8 +76,7 @@ class Driver:
         self.control(name).get_by_label(label, exact=True).click()
 
     def select(self, name, label):
-        self.control(name).get_by_role("combobox").click()
-        self.control(name).get_by_role("option", name=label, exact=True).click()
+        self.control(name).get_by_role("combobox").select_option(label=label)
 
     def type(self, name, value):
         self.control(name).get_by_role("spinbutton").fill(str(value))
@@ -58,28 +88,28 @@ class Driver:
         self.page.get_by_role("tab", name=label, exact=True).click()
 
     def more(self):
-        self.page.locator("#more > button").click()
+        self.page.locator("#more > summary").click()
 
     def shows(self, text):
         expect(self.caption).to_contain_text(text)
 
-    def has(self, **setup):
-        """Wait until the result on screen is of a set-up with these values."""
+    def has(self, **values):
+        """Wait until all gestures are answered, and the controls have these values."""
         self.page.wait_for_function(
             "(wanted) => !sepcore.lab.working && Object.entries(wanted)"
-            ".every(([name, value]) => sepcore.lab.result.setup[name] === value)",
-            arg=setup,
+            ".every(([name, value]) => sepcore.lab.controls[name]?.value === value)",
+            arg=values,
         )
 
     def mean_sdr(self):
         return float(self.page.locator("sep-scores tr.mean td").first.inner_text().replace("−", "-"))
 
-    def upload(self, file, content=None):
+    def upload(self, file, kind=None):
         self.pick("origin", "Upload")
-        self.page.locator("[field=upload] input").set_input_files(file)
-        if content:
-            self.pick("content", content)
-            self.page.wait_for_function("sepcore.lab.result.setup.content !== null")
+        self.page.locator("sep-mixture-input[origin=upload] input").set_input_files(file)
+        if kind:
+            self.pick("kind", kind)
+            self.page.wait_for_function("sepcore.lab.state.has.upload.kind")
 
     def save(self, locator):
         with self.page.expect_download() as download:
@@ -101,6 +131,7 @@ class Driver:
 
     def settle(self):
         """Wait until the chosen track has faded in, and the tap has caught up with it."""
-        self.page.evaluate("async () => { window.deck = (await import('./lab/static/deck.js')).deck; }")
-        self.page.wait_for_function("heard.rate && deck.voice?.wav === deck.track.wav")
+        self.page.wait_for_function(
+            "heard.rate && sepcore.playback.voice?.wav === sepcore.playback.track.wav"
+        )
         self.listen(0.25)

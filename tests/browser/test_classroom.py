@@ -1,11 +1,26 @@
 """Looking inside, painting, experiments and lessons."""
 
+import json
 import re
 
 from playwright.sync_api import expect
 
 from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.server.routes import FIGURES
+
+TWO_POINTS = {
+    "subject": "Another mixture",
+    "note": "",
+    "conditions": [],
+    "mixtures": [],
+    "axis": "κ",
+    "map": "τ",
+}
+TWO_POINTS |= {
+    "columns": ["0", "1"],
+    "series": ["τ 0"],
+    "points": [{"series": 0, "column": n} for n in (0, 1)],
+}
 
 
 def test_inside_the_model(lab):
@@ -54,7 +69,7 @@ def test_painting_and_undo(lab):
     lab.shows("painted")
     assert float(score.inner_text().replace("−", "-")) < float(before) - 2
     page.get_by_role("slider", name="Position").press("Enter")
-    page.wait_for_function("sepcore.lab.result.setup.strokes.length === 2")
+    page.wait_for_function("sepcore.lab.result.strokes.length === 2")
     page.keyboard.press("Control+z")
     lab.press("Undo")
     expect(score).to_have_text(before)
@@ -64,6 +79,12 @@ def test_experiments_run_cancel_and_load(lab):
     page = lab.page
     lab.tab("Experiments")
     phase, size = (page.locator(f"sep-sweep[kind={kind}]") for kind in ("phase", "size"))
+    cut = json.dumps({"plan": TWO_POINTS}) + '\n{"sdr": 3}\n'
+    page.route("**/sweep/phase", lambda route: route.fulfill(body=cut), times=1)
+    lab.press("Run the sweep: κ × τ")
+    expect(phase).to_contain_text("Partial: 1 of 2 points")
+    expect(phase).not_to_contain_text("★")
+    expect(phase).to_contain_text("The mixture has changed since")
     held = []
     page.route("**/sweep/size", lambda route: held.append(route), times=1)
     lab.press("Run the sweep: Codebook size")
@@ -75,9 +96,12 @@ def test_experiments_run_cancel_and_load(lab):
     page.unroute("**/sweep/size")
     lab.press("Run the sweep: Codebook size")
     expect(size.locator(".point")).to_have_count(12)
+    for point in size.locator(".point").all():
+        point.click(trial=True)  # fails for one that another covers
     lab.press("Run the sweep: κ × τ")
     expect(phase.locator(".point")).to_have_count(30)
     expect(phase).to_contain_text("a ceiling")
+    expect(phase).to_contain_text("★")
 
     figures = page.locator(".figures img")
     expect(figures).to_have_count(len(list(FIGURES.glob("*.png"))))
@@ -95,15 +119,23 @@ def test_experiments_run_cancel_and_load(lab):
 
 def test_every_lesson_sets_the_lab_up(lab):
     card = lab.page.locator("sep-lesson")
+    lab.act(example="two-men", size=50)
     lab.tab("Learn")
     expect(lab.page.locator("#lessons .katex-display")).to_have_count(len(LESSONS))
     lab.press(f"Set up the lab: {LESSONS[0].title}")
     for lesson in LESSONS:
         expect(card).to_contain_text(lesson.question)
-        lab.has(**lesson.steps[0].setup)
-        card.get_by_role("button", name=lesson.steps[-1].label, exact=True).click()
-        lab.has(**lesson.steps[-1].setup)
+        expect(card.get_by_role("button", name=lesson.steps[0].label, exact=True)).to_have_attribute(
+            "aria-pressed", "true"
+        )
+        (last := card.get_by_role("button", name=lesson.steps[-1].label, exact=True)).click()
+        expect(last).to_have_attribute("aria-pressed", "true")
+        if lesson is LESSONS[0]:
+            lab.pick("size", "50")
+            expect(card).to_contain_text("You have left the lesson's steps")
+            expect(last).to_have_attribute("aria-pressed", "false")
         lab.press("Answer")
         expect(card).to_contain_text(lesson.answer)
         lab.press("Close the lesson" if lesson is LESSONS[-1] else "Next lesson")
     expect(card).to_be_hidden()
+    lab.has(example="two-men", size=50)

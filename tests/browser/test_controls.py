@@ -1,6 +1,8 @@
 """Each control changes the result, with no Run button."""
 
+import json
 import re
+import zipfile
 
 from playwright.sync_api import expect
 
@@ -42,8 +44,8 @@ def test_it_opens_separated_and_the_main_controls_work(lab):
     expect(lab.names).to_have_text(["Mixture", "Bass", "Drums", "Other", "Vocals"])
 
 
-def test_mixing(visit):
-    lab = visit("size=50")
+def test_mixing(lab):
+    lab.act(size=50)
     lab.pick("origin", "Mix")
     lab.select("first", "June")
     lab.select("second", "Carlo")
@@ -58,8 +60,8 @@ def test_mixing(visit):
     expect(lab.names).to_have_text(["Mixture", "June", "Carlo", "IVR"])
 
 
-def test_more_and_the_link_that_restores_it(visit):
-    lab = visit("size=50")
+def test_more_and_the_link_that_restores_it(lab, visit):
+    lab.act(size=50)
     lab.more()
     lab.select("decoding", "Posterior mean")
     lab.shows("Posterior mean")
@@ -81,24 +83,26 @@ def test_more_and_the_link_that_restores_it(visit):
     lab.tab("Download")
     link = lab.page.get_by_label("Link", exact=True).input_value()
     expect(lab.page).to_have_url(link)
-    other = visit(link.partition("?")[2])
+    other = visit(link.partition("?")[2] + ".")
     expect(other.caption).to_have_text(lab.caption.text_content())
     other.more()
     expect(other.control("monotone").get_by_role("checkbox")).to_be_checked()
-    other.open("filter=nonsense")
-    expect(other.notice).to_contain_text("This link could not be restored")
-    other.shows("Linear-VQ")
+
+    other.page.route("**/lab/show", lambda route: route.abort(), times=1)
+    other.open("filter=nonsense&model=nmf")
+    expect(other.notice).to_contain_text("without one of its values. “Filter” takes one of")
+    other.shows("NMF")
 
 
-def test_a_dragged_slider_builds_no_backlog(visit):
-    lab = visit("model=oracle&filter=anisotropic")
+def test_a_dragged_slider_builds_no_backlog(lab):
+    lab.act(method="anisotropic")
     held = []
     lab.page.route("**/lab/show", lambda route: held.append(route), times=1)
     slider = lab.control("kappa").get_by_role("slider")
     lab.requests.clear()
     for _ in range(20):
         slider.press("ArrowRight")
-    lab.page.wait_for_function("sepcore.lab.changes.get('kappa') === 7")
+    lab.page.wait_for_function("sepcore.lab.outbox.latest('kappa') === 7")
     lab.page.route("**/lab/show", lambda route: held.append(route), times=1)
     with lab.page.expect_request("**/lab/show"):
         held[0].continue_()
@@ -110,37 +114,36 @@ def test_a_dragged_slider_builds_no_backlog(visit):
     assert sum(url.endswith("/lab/show") for url in lab.requests) == 2
 
 
-def test_a_busy_or_lost_server_is_said_so_and_the_result_stays(lab):
+def test_a_gesture_waits_for_a_busy_or_lost_server(lab):
     lab.page.route("**/lab/show", lambda route: route.fulfill(status=503, json={"error": "It is busy."}))
     lab.pick("mask", "Binary")
-    expect(lab.notice).to_have_text("It is busy.")
+    expect(lab.notice).to_contain_text("It is busy. Trying again")
     lab.page.unroute("**/lab/show")
     lab.shows("Binary mask")
     lab.page.route("**/lab/show", lambda route: route.abort())
     lab.pick("mask", "Continuous")
     expect(lab.notice).to_contain_text("cannot be reached")
-    lab.shows("Binary mask")
-    expect(lab.control("mask").get_by_label("Binary")).to_be_checked()
+    expect(lab.notice).to_contain_text("Still shown")
+    lab.page.unroute("**/lab/show")
+    lab.shows("Continuous mask")
 
 
-def test_on_a_phone_in_the_dark_everything_fits_and_has_a_name(visit):
-    lab = visit(viewport={"width": 360, "height": 740}, color_scheme="dark")
-    expect(lab.page.locator("body")).to_have_css("color-scheme", "dark")
-    lab.more()
-    parts = {
-        "Inside the model": "sep-codebook canvas",
-        "Paint": "sep-paint .pills",
-        "Download": "sep-export input",
-    }
-    parts |= {"Your voices": "sep-voices .picker", "Experiments": "sep-sweep button", "Learn": ".katex"}
-    for tab, part in parts.items():
-        lab.tab(tab)
-        expect(lab.page.locator(part).first).to_be_visible()
-        edges = "(parts) => parts.map((part) => part.getBoundingClientRect().right)"
-        assert max(lab.page.locator(".card, .sep").evaluate_all(edges)) <= 360
-        tree = lab.page.locator("#tabs").aria_snapshot()
-        assert not re.findall(
-            r"- (?:button|radio|checkbox|slider|combobox|textbox|spinbutton|link)\b(?! \").*", tree
-        )
-    lab.press("Switch between light and dark")
-    expect(lab.page.locator("body")).to_have_css("color-scheme", "light")
+def test_a_stand_in_is_named(lab):
+    lab.pick("method", "Max-VQ")
+    lab.select("example", "Guitar and backing")
+    expect(lab.page.locator("sep-player .differences")).to_contain_text("True powers stands in for Max-VQ")
+
+
+def test_a_download_is_of_what_the_controls_show(lab):
+    lab.tab("Download")
+    held = []
+    lab.page.route("**/lab/show", lambda route: held.append(route), times=1)
+    with lab.page.expect_request("**/lab/show"):
+        lab.pick("mask", "Binary")
+    with lab.page.expect_download() as download:
+        lab.press("Download everything (.zip)")
+        held[0].continue_()
+    assert (
+        json.loads(zipfile.ZipFile(download.value.path()).read("settings.json"))["settings"]["filter"]
+        == "binary"
+    )

@@ -1,5 +1,6 @@
 """Uploads, the microphone, and trained voices."""
 
+import json
 import zipfile
 
 import numpy as np
@@ -7,89 +8,136 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from tests.browser.driver import CLASSROOM, MICROPHONE_HZ, wav
-from tests.ui.helpers import RATE, speech, two_talkers
+from tests.browser.driver import CLASSROOM, MICROPHONE_HZ, Driver, wav
+from tests.ui.helpers import DATA, RATE, speech, two_talkers
 
 NAME = "絆 <img src=x> é#1%"
+_SHELF = "(await (await import('./lab/static/core/storage.js')).Shelf.open('sepcore', 'voices'))"
+_STORE_VOICE = f"""async ([record, ...files]) => {{
+  const [file, keptFile] = files.map((bytes) => new Blob([new Uint8Array(bytes)]));
+  await {_SHELF}.put({{ ...record, file, keptFile, added: 1 }});
+}}"""
+_STORED_KINDS = f"async () => (await {_SHELF}.all()).map(({{ file }}) => file.constructor.name).sort()"
 
 
 def test_an_upload_from_the_question_to_the_whole_file(lab, server):
     page, truth = lab.page, two_talkers(13)
     lab.upload({"name": "notes.WAV", "mimeType": "audio/wav", "buffer": b"not audio"})
-    expect(page.locator("[field=upload] .notice")).to_contain_text("'notes.WAV'")
+    expect(page.locator("sep-mixture-input[origin=upload] .notice")).to_contain_text("'notes.WAV'")
     lab.shows("Linear-VQ")
 
     lab.upload(wav(f"{NAME}.wav", truth.sum(axis=0)))
     expect(lab.notice).to_contain_text("say what is in it")
     expect(lab.names).to_have_text(["Mixture"])
-    expect(page.locator("[field=upload] .file span")).to_have_text(f"{NAME}.wav")
-    lab.pick("content", "A woman and a man")
+    expect(page.locator("sep-mixture-input[origin=upload] .file span")).to_have_text(f"{NAME}.wav")
+    lab.pick("kind", "A woman and a man")
     expect(lab.names).to_have_text(["Mixture", "Woman", "Man"])
-    expect(lab.control("content")).to_contain_text("Expect")
+    expect(lab.control("kind")).to_contain_text("Expect")
     expect(page.locator("sep-scores")).to_contain_text("There are no scores")
     lab.more()
-    page.locator("[field=references] input").set_input_files([wav("b.wav", truth[1]), wav("a.wav", truth[0])])
+    picked = [wav("b.wav", truth[1]), wav("long.wav", speech("june", 15)), wav("a.wav", truth[0])]
+    page.locator("[field=references] input").set_input_files(picked)
+    expect(page.locator("[field=references] .notice")).to_contain_text("'long.wav' lasts 15.0 s")
+    expect(page.locator("sep-scores")).to_contain_text("Woman against a")
     assert lab.mean_sdr() > 1
+    lab.upload(wav("silence.wav", np.zeros(RATE)))
+    expect(page.locator("sep-mixture-input .notice")).to_contain_text("'silence.wav' is silent")
+    page.route("**/lab/upload/*", lambda route: None, times=1)
+    lab.upload(wav("large.wav", truth[0]))
+    page.locator("sep-mixture-input").get_by_role("button", name="Cancel").click()
+    lab.pick("origin", "Example")
+    expect(lab.names).to_have_text(["Mixture", "Allison", "Nickolay"])
+    lab.pick("origin", "Upload")
+    expect(page.locator("sep-scores")).to_contain_text("Woman against a")
 
     # As if the tab had been idle for longer than the server keeps files.
     page.evaluate(
-        """async () => (await import('./lab/static/server.js'))
-        .post('forget', { ids: [sepcore.lab.setup.upload.id] })"""
+        """async () => (await import('./lab/static/core/server.js'))
+        .post('forget', { ids: [sepcore.lab.state.has.upload.file.id] })"""
     )
     lab.type("start", 2.5)
     expect(page.locator("sep-player .time")).to_have_text("0:02.5 / 0:12.5")
 
     lab.press("Separate the whole file")
-    links = page.locator("sep-whole-file a")
+    links = page.locator("sep-whole-file [role=status] button")
     downloads = [lab.save(links.nth(source)) for source in range(2)]
-    assert downloads[0].suggested_filename == "絆 _img src=x_ é#1%-1-female.wav"
+    assert downloads[0].suggested_filename == "絆 _img src=x_ é#1%-1-Woman.wav"
     assert np.abs(sum(soundfile.read(each.path())[0] for each in downloads) - truth.sum(axis=0)).max() < 1e-5
+    lab.pick("mask", "Binary")
+    expect(page.locator("sep-whole-file")).to_contain_text("Made earlier, not as on screen")
     lab.tab("Download")
-    assert soundfile.info(lab.save(page.get_by_role("button", name="2-male.wav")).path()).duration == 10
+    page.locator("sep-export").get_by_label("Format").select_option("flac")
+    assert soundfile.info(lab.save(page.get_by_role("button", name="2-Man.flac")).path()).duration == 10
+    page.locator("sep-export").get_by_label("Format").select_option("wav")
     archive = zipfile.ZipFile(lab.save(page.get_by_role("button", name="Download everything")).path())
     assert {"settings.json", "scores.json", "stems/1-female.wav"} <= set(archive.namelist())
 
     before = server.disk_bytes()
-    with page.expect_response("**/lab/forget"):
+    with page.expect_response("**/lab/forget") as forgotten:
         lab.press("Delete")
+    assert len(forgotten.value.request.post_data_json["ids"]) == 3
     expect(lab.names).to_have_text(["Mixture", "Allison", "Nickolay"])
-    assert server.disk_bytes() < before - 3 * truth[0].nbytes
+    assert server.disk_bytes() < before - 5 * truth[0].nbytes
 
 
-def test_recording_takes_the_microphone_untouched(lab):
+def test_a_recording_is_untouched_and_is_lost_only_on_purpose(visit):
+    lab = visit()
+    page, panel = lab.page, lab.page.locator("[origin=record]")
     lab.pick("origin", "Record")
     lab.press("Record")
-    expect(lab.page.locator("[field=recording] .time")).to_contain_text("0:02")
-    settings = lab.page.evaluate(
-        "document.querySelector('[field=recording]').recorder.session.stream.getTracks()[0].getSettings()"
+    expect(panel.locator(".time")).to_contain_text("0:02")
+    page.evaluate(
+        "window.microphone = document.querySelector('[origin=record]')"
+        ".recordings.recorder.session.stream.getTracks()[0]"
     )
-    assert [settings[name] for name in ("noiseSuppression", "echoCancellation", "autoGainControl")] == [
-        False
-    ] * 3
-    # A recording cannot be made again, so a busy server must not lose it.
-    lab.page.route(
-        "**/lab/upload/*", lambda route: route.fulfill(status=503, json={"error": "Busy."}), times=1
-    )
-    lab.press("Stop")
+    settings = page.evaluate("microphone.getSettings()")
+    assert not any(settings[name] for name in ("noiseSuppression", "echoCancellation", "autoGainControl"))
+    # Leaving stops the microphone and keeps the take, even if the server cannot have it.
+    page.route("**/lab/upload/*", lambda route: route.fulfill(status=503, json={"error": "Busy."}), times=1)
+    with page.expect_response("**/lab/upload/*"):
+        lab.tab("Learn")
+    assert page.evaluate("microphone.readyState") == "ended"
+    lab.tab("Separate")
     lab.press("Try again")
-    lab.pick("content", "Speech in noise")
+    lab.pick("kind", "Speech in noise")
     expect(lab.names).to_have_text(["Mixture", "Speech", "Noise"])
-    lab.tab("Download")
-    stems = [lab.save(lab.page.get_by_role("button", name=name)) for name in ("1-speech.wav", "2-noise.wav")]
-    recorded, rate = (
-        sum(soundfile.read(stem.path())[0] for stem in stems),
-        soundfile.info(stems[0].path()).samplerate,
+
+    # The server loses its copy, and the tab is reloaded.
+    page.evaluate(
+        """async () => (await import('./lab/static/core/server.js'))
+        .post('forget', { ids: [sepcore.lab.state.has.record.file.id] })"""
     )
-    assert np.abs(np.fft.rfft(recorded)).argmax() * rate / len(recorded) == pytest.approx(
-        MICROPHONE_HZ, abs=10
-    )
+    page.reload()
+    expect(lab.names).to_have_text(["Mixture", "Speech", "Noise"])
+    recorded, rate = soundfile.read(lab.save(page.get_by_label("Download: recording-1.wav")).path())
+    pitch = np.abs(np.fft.rfft(recorded)).argmax() * rate / len(recorded)
+    assert pitch == pytest.approx(MICROPHONE_HZ, abs=10)
     assert np.percentile(np.abs(recorded[rate // 2 :]), 99) == pytest.approx(0.1, rel=0.05)
+
+    page.route("**/lab/upload/*", lambda route: route.fulfill(status=400, json={"error": "Silent."}), times=1)
+    lab.press("Record")
+    lab.press("Stop")
+    expect(panel).to_contain_text("Silent.")
+    expect(panel.locator("strong")).to_have_text("recording-1.wav")
+
+    # The next person, in the same browser.
+    stranger = Driver(page.context.new_page(), lab.address)
+    stranger.open()
+    stranger.pick("origin", "Record")
+    expect(stranger.notice).to_contain_text("Press Record")
+    expect(stranger.page.locator(".takes .file")).to_have_count(0)
+    stored = stranger.page.evaluate(
+        """async () => (await (await (await import('./lab/static/core/storage.js'))
+        .Shelf.open('sepcore-takes', 'takes')).all())
+        .map(({ sealed }) => new TextDecoder().decode(sealed.slice(0, 4)))"""
+    )
+    assert len(stored) == 2 and "RIFF" not in stored
 
 
 def test_over_plain_http_the_page_works_and_says_why_it_cannot_record(visit):
     lab = visit(host=CLASSROOM)
     lab.pick("origin", "Record")
-    expect(lab.page.locator("[field=recording]")).to_contain_text("only over https")
+    expect(lab.page.locator("[origin=record]")).to_contain_text("only over https")
     expect(lab.page.get_by_role("button", name="Record", exact=True)).to_be_disabled()
     lab.upload(wav("memo.wav", speech("june", 1)), "Speech in noise")
     expect(lab.names).to_have_count(3)
@@ -105,30 +153,49 @@ def test_voices_are_trained_scored_kept_private_and_portable(visit):
         expect(page.locator("sep-trainer")).to_contain_text(f"“{name}” is ready. There is only")
     # The server loses its copies, as it would on a restart.
     page.evaluate(
-        """async () => (await import('./lab/static/server.js'))
-        .post('forget', { ids: sepcore.lab.full().voices.flatMap(({ id, kept }) => [id, kept]) })"""
+        """async () => (await import('./lab/static/core/server.js'))
+        .post('forget', { ids: sepcore.lab.result.state.voices.flatMap(({ id, kept }) => [id, kept]) })"""
     )
+    lab.press("Switch between light and dark")
     lab.open()
+    expect(page.locator("body")).to_have_css("color-scheme", "dark")
     lab.tab("Your voices")
     saved = lab.save(page.get_by_role("button", name="Download Bo"))
     assert saved.suggested_filename == "Bo.npz"
     lab.press("Mix and score them")
     expect(lab.names).to_have_text(["Mixture", "Ada <b>", "Bo"])
+    page.reload()
+    expect(lab.names).to_have_text(["Mixture", "Ada <b>", "Bo"])
     assert lab.mean_sdr() > 3
     lab.tab("Your voices")
     lab.press("Upload them together")
     expect(lab.notice).to_contain_text("Choose a file")
-    page.locator("[field=upload] input").set_input_files(wav("both.wav", two_talkers(20).sum(axis=0)[-RATE:]))
+    page.locator("sep-mixture-input[origin=upload] input").set_input_files(
+        wav("both.wav", two_talkers(20).sum(axis=0)[-RATE:])
+    )
     expect(page.locator("sep-player .time")).to_contain_text("/ 0:01.0")
     expect(lab.names).to_have_text(["Mixture", "Ada <b>", "Bo"])
 
-    other = visit()
+    # Another browser, which holds a library of version 1.
+    other, folder = visit(), DATA / "voice-library-1"
+    record = json.loads((folder / "record.json").read_text("utf-8"))
+    other.page.evaluate(
+        _STORE_VOICE, [record, *(list((folder / record[each]).read_bytes()) for each in ("file", "keptFile"))]
+    )
+    other.open()
     other.tab("Your voices")
-    expect(other.page.locator("sep-voices")).to_contain_text("No voices yet")
-    other.page.get_by_label("Load a saved voice").set_input_files(wav("x.npz", speech("nsh", 1)))
+    picked = [
+        wav("x.npz", speech("nsh", 1)),
+        {"name": "Bo.npz", "mimeType": "", "buffer": saved.path().read_bytes()},
+    ]
+    other.page.get_by_label("Load a saved voice").set_input_files(picked)
     expect(other.page.locator("sep-voices .notice")).to_contain_text("'x.npz' is damaged")
-    other.page.get_by_label("Load a saved voice").set_input_files(saved.path())
-    expect(other.page.locator(".voice strong")).to_have_text(["Bo"])
+    expect(other.page.locator(".voice strong")).to_have_text(["Ada", "Bo"])
+    assert other.page.evaluate(_STORED_KINDS) == ["ArrayBuffer", "Blob"]  # a private Safari refuses a Blob
+    other.press("Mix and score them")
+    expect(other.names).to_have_text(["Mixture", "Ada", "Bo"])
+    other.tab("Your voices")
     other.page.on("dialog", lambda dialog: dialog.accept())
     other.press("Delete Bo")
-    expect(other.page.locator("sep-voices")).to_contain_text("No voices yet")
+    other.tab("Separate")
+    expect(other.notice).to_contain_text("has been deleted")

@@ -1,5 +1,7 @@
 """What comes out of the speakers."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -105,12 +107,26 @@ def test_pinning_and_a_blind_round(lab):
     page.keyboard.press("p")
     lab.shows("Continuous mask")
     page.locator("sep-player .views").get_by_label("Mask").click()
-    page.wait_for_function("sepcore.lab.pinned.view === 'mask'")
+    page.wait_for_function("sepcore.lab.pinned?.view === 'mask'")
     page.keyboard.press("p")
     lab.press("Start a blind round")
-    for _ in range(8):
+    for trial in range(8):
+        if trial == 3:
+            lab.select("example", "Two men")
+            expect(page.locator("sep-compare")).to_contain_text(re.compile("Still pinned.*round waits"))
+            lab.select("example", "A woman and a man")
+        expect(page.locator("sep-compare")).to_contain_text(f"Trial {trial + 1} of 8")
+        lab.press("Hear A")
+        lab.settle()
+        page.evaluate("window.before = sepcore.playback.voice")
         lab.press("Hear X")
+        # Whichever X is, it fades in anew, and the playhead runs on.
+        page.wait_for_function("sepcore.playback.voice !== before")
+        assert page.evaluate("sepcore.playback.voice.movesFrom === before.movesFrom")
+        page.keyboard.press("p")
         lab.shows("Binary mask")
-        is_pinned = page.evaluate("deck.track === sepcore.lab.pinned.tracks[1]")
-        lab.press("X is A" if is_pinned else "X is B")
+        is_pinned = page.evaluate("sepcore.playback.track === sepcore.lab.pinned.tracks[1]")
+        page.get_by_role("button", name="X is A" if is_pinned else "X is B").click(
+            click_count=1 + (trial < 7)
+        )
     expect(page.locator("sep-compare")).to_contain_text("8 of 8 right. Guessing does at least as well 0.4 %")

@@ -1,8 +1,13 @@
 """The page's routes in this process, without Gradio, and audio to give them."""
 
+import io
+import json
+import zipfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
+import soundfile
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.routing import Mount
@@ -16,6 +21,8 @@ from sepcore.ui.server.quotas import HOSTED
 from sepcore.ui.server.routes import Routes
 
 RATE = 16_000
+DATA = Path(__file__).parents[1] / "data"
+STROKE = {"source": 1, "radius": [0.1, 0.2], "points": [[0.3, 0.2], [0.4, 0.2]]}
 
 
 @contextmanager
@@ -39,3 +46,29 @@ def two_talkers(seconds):
 
 def mean_scores(answer, kind="mean"):
     return next(row["values"] for row in answer["result"]["scores"]["summary"] if row["kind"] == kind)
+
+
+def upload(visitor, audio, rate=RATE, **gestures):
+    return visitor.change(origin="upload", file=visitor.upload(audio, rate), **gestures)
+
+
+def upload_each(visitor, **named):
+    return [visitor.upload(audio, RATE, f"{name}.wav") for name, audio in named.items()]
+
+
+def train(visitor, voice, name):
+    clip = visitor.upload(speech(voice, 12), RATE)
+    trained = visitor.job("train", name=name, clips=[clip["id"]])[-1]["result"]
+    visitor.voices.append({key: trained[key] for key in ("id", "name", "kept")})
+    return trained
+
+
+def read(content):
+    """(channels, samples) of a downloaded file."""
+    return soundfile.read(io.BytesIO(content), always_2d=True)[0].T
+
+
+def unpack_export(visitor, folder):
+    """Its settings.json."""
+    zipfile.ZipFile(io.BytesIO(visitor.download(visitor.job("export")[-1]["result"]))).extractall(folder)
+    return json.loads((folder / "settings.json").read_text("utf-8"))

@@ -1,18 +1,20 @@
 """What a visitor can take away: one stem, a zip that reproduces a result, or the stems of a whole file."""
 
 import json
-import shlex
 import shutil
-from dataclasses import asdict, fields
+from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 
 from sepcore.audio import Recording, safe_name, write_audio
-from sepcore.delivery import write_stems
+from sepcore.audio.writing import write_together
+from sepcore.delivery import deliver, format_notes, stem_paths
 from sepcore.errors import SepcoreError
 from sepcore.pipeline import Plan
+from sepcore.shells import command_lines, quote_command
 from sepcore.ui.features import figures
 from sepcore.ui.lab import mixtures, results, scoring
 from sepcore.ui.lab.lab import Run
@@ -27,6 +29,7 @@ _README = """\
 {ceiling}{credit}
 mixture.wav    what was separated
 stems/         the result: 32-bit float, adding up to the mixture
+{stems}
 figures/       spectrograms and masks
 scores.json    the score table, if there are true sources
 settings.json  every setting, and the other inputs in this folder
@@ -34,15 +37,33 @@ settings.json  every setting, and the other inputs in this folder
 With sepcore installed, this command, run in this folder, writes the same stems to reproduced/mixture/:
 
 {command}
+{plug_ins}{scoring}"""
+
+_SCORING = """
+And this one scores the stems as the page did:
+
+{}
 """
 
 
-def stem_wav(run: Run, source: int) -> bytes:
+def one_stem(run: Run, source: int, format: str) -> dict[str, Any]:
+    """All are written, since a format that would clip lowers them by one gain."""
     if source >= len(run.plan.names):
         raise SepcoreError("There is no such stem.")
-    with run.lab.store.scratch() as folder:
-        write_audio(folder / "stem.wav", run.rendering.stems[source], run.mixture.rate)
-        return (folder / "stem.wav").read_bytes()
+    mixture, store = run.mixture, run.lab.store
+    with store.scratch() as folder:
+        paths = stem_paths(folder, run.plan, format)
+        gain_db = write_together(
+            paths,
+            [run.rendering.stems],
+            mixture.rate,
+            mixture.audio.shape,
+            format=format,
+            details=mixture.details,
+        )
+        name = results.download_names(run)[source] + paths[source].suffix
+        note = " ".join(format_notes(format, mixture.rate, gain_db))
+        return store.offer(run.visitor, paths[source], name, run.files) | {"note": note}
 
 
 def check_room_for_stems(recording: Recording, request: Plan, quotas: Quotas) -> None:
@@ -54,7 +75,7 @@ def check_room_for_stems(recording: Recording, request: Plan, quotas: Quotas) ->
         )
 
 
-def whole_file(run: Run, report: Report) -> dict[str, Any]:
+def whole_file(run: Run, report: Report, *, format: str) -> dict[str, Any]:
     if not run.setup.file:
         raise SepcoreError("There is no uploaded or recorded file to separate.")
     store, plan = run.lab.store, run.plan
@@ -64,14 +85,14 @@ def whole_file(run: Run, report: Report) -> dict[str, Any]:
     ):
         check_room_for_stems(recording, plan, run.lab.quotas)
         given = stems.get(plan.model.needs, [])
-        paths = write_stems(
-            recording, folder, plan, stems=given, progress=lambda share: report(progress=share)
+        made = deliver(
+            recording, folder, plan, stems=given, format=format, progress=lambda share: report(progress=share)
         )
-        return {
-            "files": [
-                store.offer(run.visitor, path, f"{_title(run)}-{path.name}", run.files) for path in paths
-            ]
-        }
+        files = [
+            store.offer(run.visitor, path, f"{_title(run)}-{name}{path.suffix}", run.files)
+            for name, path in zip(results.download_names(run), made.paths, strict=True)
+        ]
+        return {"files": files, "note": " ".join(made.notes)}
 
 
 def _title(run: Run) -> str:
@@ -96,10 +117,19 @@ def export_zip(run: Run, report: Report) -> dict[str, Any]:
             (folder / name).write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", "utf-8")
         ceiling = "This is a ceiling, not a method: it reads the true sources.\n" if result["ceiling"] else ""
         credit = mixtures.credit(run.setup)
+        score = _score_command(run, record["inputs"]["reference"])
         words = result | {
             "ceiling": ceiling,
             "credit": credit and credit + "\n",
-            "command": record["command"],
+            "command": command_lines(_command(run, record["inputs"])),
+            "plug_ins": "".join(
+                f"\nIt needs the plug-in {name}, which is not in this zip.\n"
+                for name in _plug_in_files(run.plan)
+            ),
+            "scoring": _SCORING.format(command_lines(score)) if score else "",
+            "stems": "\n".join(
+                f"  {file}: {name}" for file, name in zip(run.plan.file_names(), result["names"], strict=True)
+            ),
         }
         (folder / "README.txt").write_text(_README.format(**words), "utf-8")
         archive = Path(shutil.make_archive(str(scratch / "archive"), "zip", folder))
@@ -123,11 +153,10 @@ def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
             name = f"source-{number}/{safe_name(voice.name)}.npz"
             shutil.copyfile(run.files[voice.id].path, folder / name)
         inputs["source"].append(name)
-    if mixture.references is not None and not scoring.why_no_scores(run):
-        order, names = scoring.truth_order(run), mixtures.reference_names(setup)
-        inputs["reference"] = written(
-            "reference", [names[place] for place in order], mixture.references[order]
-        )
+    if not scoring.why_no_scores(run):
+        inputs["reference"] = written("reference", scoring.truth_names(run), scoring.truths(run))
+    if mixture.noise is not None:
+        write_audio(folder / "noise.wav", mixture.noise, mixture.rate)
     if mixture.estimates is not None and plan.model.needs == "estimates":
         inputs["estimate"] = written("estimate", list(plan.names), mixture.estimates)
     return {
@@ -136,16 +165,34 @@ def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
         "start_seconds": mixture.start,
         "settings": asdict(plan.settings),
         "inputs": inputs,
-        "strokes": [stroke.model_dump() for stroke in setup.strokes],
-        "command": "python -m sepcore.ui.replay ." if setup.strokes else _command(plan, inputs),
+        "strokes": [stroke.model_dump(exclude={"model"}) for stroke in run.strokes],
+        "command": quote_command(_command(run, inputs), "sh"),
+        "score_command": quote_command(_score_command(run, inputs["reference"]), "sh") or None,
     }
 
 
-def _command(plan: Plan, inputs: dict[str, list[str]]) -> str:
-    words = ["sepcore", "separate", "mixture.wav", "--out", "reproduced"]
-    for kind, paths in inputs.items():
-        words += [word for path in paths for word in (f"--{kind}", path)]
-    for field in fields(plan.settings):
-        if (value := getattr(plan.settings, field.name)) != field.default:
-            words += ["--" + field.name.replace("_", "-"), *([] if value is True else [str(value)])]
-    return shlex.join(words)
+def _flagged(flag: str, paths: Iterable[str]) -> list[str]:
+    return [word for path in paths for word in (f"--{flag}", path)]
+
+
+def _plug_in_files(plan: Plan) -> list[str]:
+    """Those that `--plugin` loaded, by name alone. An installed package's need no flag."""
+    plug_ins = filter(None, (plan.model.plugin, plan.filter.plugin))
+    loaded = (each for each in plug_ins if each.function.__module__.startswith("sepcore_plugin_"))
+    return list(dict.fromkeys(each.file.name for each in loaded if each.file))
+
+
+def _command(run: Run, inputs: dict[str, list[str]]) -> list[str]:
+    if run.strokes:
+        return ["python", "-m", "sepcore.ui.replay", ".", *_plug_in_files(run.plan)]
+    given = _flagged("plugin", _plug_in_files(run.plan))
+    given += [word for kind, paths in inputs.items() for word in _flagged(kind, paths)]
+    return ["sepcore", "separate", "mixture.wav", "--out", "reproduced", *given, *run.plan.settings.flags()]
+
+
+def _score_command(run: Run, references: list[str]) -> list[str]:
+    if not references:
+        return []
+    stems = [f"stems/{name}" for name in run.plan.file_names()]
+    noise = [] if run.mixture.noise is None else ["--noise", "noise.wav"]
+    return ["sepcore", "evaluate", *_flagged("reference", references), *_flagged("estimate", stems), *noise]

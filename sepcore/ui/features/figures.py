@@ -16,7 +16,7 @@ def save_figure(run: Run, view: str, path: Path) -> None:
     """The mixture above each stem's "estimate" or "mask"."""
     from matplotlib.figure import Figure
 
-    display = results.Display(run, run.analysis.transform)
+    display = results.Display.of_result(run)
     names, mixture = results.stem_titles(run), display.pooled_mixture
     left, right = run.mixture.start + np.array(display.grid.span) * run.mixture.seconds
     labels, heights = zip(*display.grid.frequency_marks(), strict=True)

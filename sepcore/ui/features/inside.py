@@ -1,9 +1,11 @@
 """The model's working at one point of the spectrogram, and its codebooks."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from sepcore import reference
 from sepcore.errors import SepcoreError
 from sepcore.filters.anisotropic.inspect import explain_bin
 from sepcore.models.vq import VqFit
@@ -45,7 +47,7 @@ def explain(run: Run, point: tuple[float, float] | None) -> dict[str, Any]:
     magnitude = np.abs(heard[frame, :shown])
     peak = float(np.abs(heard).max())
     masks = np.abs(filtered[channel].spectra[:, frame, :shown]) / (magnitude + np.float32(1e-30))
-    story = {
+    story: dict[str, Any] = {
         "point": {"x": float(grid.frame_x[frame].clip(0, 1)), "y": float(grid.y_of(grid.bin_hz[bin]))},
         "seconds": run.mixture.start + max(0.0, float(grid.frame_x[frame])) * run.mixture.seconds,
         "hz": float(grid.bin_hz[bin]),
@@ -56,7 +58,12 @@ def explain(run: Run, point: tuple[float, float] | None) -> dict[str, Any]:
         "plane": _plane(run, channel, frame, bin),
     }
     fit = analysis.estimate.details
-    return story | _codewords(fit, frame, shown) if isinstance(fit, VqFit) else story
+    if not isinstance(fit, VqFit):
+        return story
+    codewords = _codewords(fit, frame, shown)
+    # Codewords end at 8 kHz; the mixture and the masks go on.
+    codewords["spectrum"] += story["spectrum"][len(codewords["spectrum"]) :]
+    return story | codewords
 
 
 def _most_contested(powers: np.ndarray, mixture: np.ndarray) -> tuple[int, int]:
@@ -90,13 +97,16 @@ def _plane(run: Run, channel: int, frame: int, bin: int) -> dict[str, Any]:
         | {name: getattr(source, name) for name in ("angle", "along", "across", "magnitude")}
         for source in found.sources
     ]
-    if not scoring.why_no_scores(run) and run.mixture.references is not None:
-        truths = run.mixture.references[scoring.truth_order(run), channel]
-        steady = 0 if run.plan.settings.published else truths.mean(axis=-1, keepdims=True)
-        values = run.analysis.transform.forward(truths - steady)[:, frame, bin]
+    if not scoring.why_no_scores(run):
+        values = run.analysis.spectrum_of(scoring.truths(run)[:, channel])[:, frame, bin]
         for source, value in zip(sources, values, strict=True):
             source["truth"] = _pair(complex(value))
     return {"mixture": _pair(found.mixture), "kappa": float(found.kappa), "sources": sources}
+
+
+def code(run: Run) -> list[dict[str, str]]:
+    """The methods on screen, as their papers or their plug-ins write them."""
+    return [asdict(listing) for listing in reference.source_of(run.plan)]
 
 
 def codeword(run: Run, source: int, index: int | None) -> tuple[dict[str, Any], dict[str, bytes]]:

@@ -1,4 +1,4 @@
-"""Six short lessons. tests/test_ui_lessons.py checks each answer against its steps' scores."""
+"""Six short lessons. tests/ui/features/test_lessons.py checks each answer against its steps' scores."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +12,7 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
-    """`equation` is LaTeX. Each step is a set-up of the lab."""
+    """`equation` is LaTeX. Each step gives values to controls, on the example."""
 
     title: str
     text: str

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from sepcore.stages import Analysis
 from sepcore.ui.lab.pictures import ROWS, Grid
-from sepcore.ui.state.setups import Stroke
+from sepcore.ui.state.holdings import Stroke
 
 _COLUMNS = 1000
 _LEFT_TO_OTHERS = np.float32(1e-6)  # not zero, which the phase filters would have to floor

@@ -2,21 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from sepcore.errors import SepcoreError
+from sepcore.filters import FILTERS
 from sepcore.models import MODELS
-from sepcore.ui.lab import mixtures, scoring
+from sepcore.ui.lab import mixtures, results, scoring
 from sepcore.ui.lab.lab import Run
 from sepcore.ui.server.queues import Report
-from sepcore.ui.state import planning
-from sepcore.ui.state.setups import NOISE_LEVELS
+from sepcore.ui.state import effect, links
+from sepcore.ui.state.holdings import NOISE_LEVELS
 
 Changes = dict[str, Any]
 
 _VQ_MODELS = ("linear-vq", "max-vq")
 _KAPPAS = (0, 1, 2, 5, 10, 20)
 _TAUS = (0, 0.1, 0.5, 1, 5)
+_STOPS = 7
 
 
 @dataclass(frozen=True)
@@ -34,17 +39,39 @@ def _mask_of(run: Run) -> Changes:
     return {"filter": "binary" if run.setup.filter == "binary" else "continuous", "consistent": False}
 
 
+def _mask_note(run: Run) -> str:
+    return f"The VQ models use the {_mask_of(run)['filter']} mask."
+
+
+def _method_name(run: Run) -> str:
+    ceiling = " (a ceiling)" if run.plan.model.needs == "references" else ""
+    return f"{run.plan.model.title}, {run.effect.filter.title}{ceiling}"
+
+
 def _sizes(run: Run) -> Sweep:
-    sizes = planning.shared_sizes(run.sources)
+    sizes = effect.shared_sizes(run.sources)
     if len(sizes) < 2:
         raise SepcoreError("This needs sources with several codebook sizes, such as the bundled voices.")
     series = {MODELS[name].title: {"model": name} | _mask_of(run) for name in _VQ_MODELS}
-    return Sweep("Codebook size", {str(size): {"size": size} for size in sizes}, series)
+    return Sweep("Codebook size", {str(size): {"size": size} for size in sizes}, series, _mask_note(run))
+
+
+def _plug_ins(run: Run, drawn: dict[str, Changes]) -> dict[str, Changes]:
+    """A series for each plug-in that can be scored here: in place of the method on screen."""
+    models = [each for each in effect.usable_models(run.setup, run.sources) if each.plugin]
+    changes = [{"model": each.name} for each in models]
+    changes += [{"filter": name} for name, each in FILTERS.items() if each.plugin]
+    runs = [(run.but(**each), each) for each in changes]
+    return {
+        _method_name(other): each
+        for other, each in runs
+        if not scoring.why_no_scores(other) and _method_name(other) not in drawn
+    }
 
 
 def _noise(run: Run) -> Sweep:
-    model = run.plan.model
-    series: dict[str, Changes] = {model.title + (" (a ceiling)" if model.needs == "references" else ""): {}}
+    model, note = run.plan.model, ""
+    series: dict[str, Changes] = {_method_name(run): {}}
     if model.name in _VQ_MODELS or (model.needs == "references" and run.sources):
         series = {
             MODELS[name].title + (", as published" if published else ""): {
@@ -55,45 +82,88 @@ def _noise(run: Run) -> Sweep:
             for published in (False, True)
             for name in _VQ_MODELS
         }
+        note = _mask_note(run)
+    series |= _plug_ins(run, series)
     columns = {f"{snr} dB" if snr else "none": {"snr_db": snr} for snr in NOISE_LEVELS}
-    return Sweep("Added noise (SNR)", columns, series)
+    return Sweep("Added noise (SNR)", columns, series, note)
 
 
 def _phase(run: Run) -> Sweep:
     # As on the Separate tab, the anisotropic model starts on the true powers.
-    model = (
-        run.plan.model
-        if "kappa" in planning.options_of(run.plan.model, run.setup.filter)
-        else MODELS["oracle"]
-    )
+    model = run.plan.model if "kappa" in run.effect.options else MODELS["oracle"]
     common = {"filter": "anisotropic", "model": model.name}
     note = f"Powers from: {model.title}" + (" (a ceiling)." if model.needs == "references" else ".")
     columns = {f"{kappa:g}": common | {"kappa": kappa} for kappa in _KAPPAS}
     return Sweep("κ", columns, {f"τ {tau:g}": {"tau": tau} for tau in _TAUS}, note, map="τ")
 
 
-SWEEPS: dict[str, Callable[[Run], Sweep]] = {"size": _sizes, "noise": _noise, "phase": _phase}
+def _one_slider(key: str, run: Run) -> Sweep:
+    """Any slider of the method on screen, a plug-in's included, from end to end."""
+    option = run.effect.options.get(key)
+    if not (option and option.slider and results.can_sweep(option)):
+        raise SepcoreError("The method on screen has no such slider.")
+    low, high, step = option.slider
+    # A range of several decades is walked by ratios.
+    stops = (np.geomspace if low > 0 and high / low > 20 else np.linspace)(low, high, _STOPS)
+    values = [
+        round(float(value), 10) for value in (low + np.round((stops - low) / step) * step).clip(low, high)
+    ]
+    return Sweep(option.label, {f"{value:g}": {key: value} for value in values}, {_method_name(run): {}})
 
 
-def sweep(kind: str, run: Run, report: Report) -> dict[str, Any]:
+_FIXED: dict[str, Callable[[Run], Sweep]] = {"size": _sizes, "noise": _noise, "phase": _phase}
+KINDS = (*_FIXED, "slider")
+
+
+def _conditions(points: list[tuple[Run, Changes]]) -> list[str]:
+    """What was left on, and acts on the points without being swept."""
+    setup, swept = points[0][0].setup, {name for _, changes in points for name in changes}
+    found = {
+        f"noise added at {setup.snr_db} dB": setup.snr_db and "snr_db" not in swept,
+        f"input level {setup.level_db:g} dB": setup.level_db,
+        "painted": setup.strokes,
+    }
+    for run, _ in points:
+        acting = [key for key in run.effect.settings.given() if key in run.effect.options]
+        found |= {results.described(run, key): True for key in acting if key not in swept}
+    return [text for text, applies in found.items() if applies]
+
+
+def sweep(kind: str, run: Run, report: Report, *, slider: str = "") -> dict[str, Any]:
     """Report the plan, then each point's mean SDR in the plan's order."""
     if reason := scoring.why_no_scores(run):
         raise SepcoreError(reason)
-    chosen = SWEEPS[kind](run)
-    points: list[dict[str, Any]] = [
-        {"series": row, "column": column, "changes": of_series | of_column}
-        for row, of_series in enumerate(chosen.series.values())
-        for column, of_column in enumerate(chosen.columns.values())
+    chosen = _FIXED.get(kind, partial(_one_slider, slider))(run)
+    places = [(row, column) for row in range(len(chosen.series)) for column in range(len(chosen.columns))]
+    every = [
+        of_series | of_column for of_series in chosen.series.values() for of_column in chosen.columns.values()
     ]
-    plan = {
-        "subject": f"{mixtures.subject(run.setup)}. {chosen.note}".strip(),
-        "axis": chosen.axis,
-        "map": chosen.map,
-        "columns": list(chosen.columns),
-        "series": list(chosen.series),
-        "points": points,
-    }
-    report(plan=plan, setup=run.setup.model_dump(mode="json", exclude={"voices"}))
-    for done, point in enumerate(points, 1):
-        report(sdr=scoring.mean_sdr(run.but(**point["changes"])), progress=done / len(points))
+    points = [(run.but(**changes), changes) for changes in every]
+    report(
+        plan={
+            "subject": mixtures.subject(run.setup),
+            "note": chosen.note,
+            "conditions": _conditions(points),
+            "mixtures": sorted(
+                {mixtures.sound_key(each.setup) for each in (run, *(each for each, _ in points))}
+            ),
+            "axis": chosen.axis,
+            "map": chosen.map,
+            "columns": list(chosen.columns),
+            "series": list(chosen.series),
+            "points": [
+                {"series": row, "column": column, "settings": _settings_of(*point)}
+                for (row, column), point in zip(places, points, strict=True)
+            ],
+        }
+    )
+    for done, changes in enumerate(every, 1):
+        # A new run each time, so that no point's arrays outlive it.
+        report(sdr=scoring.mean_sdr(run.but(**changes)), progress=done / len(every))
     return {"points": len(points)}
+
+
+def _settings_of(run: Run, changes: Changes) -> Changes:
+    """What choosing a point asks for. It names no audio, so it can never bring an older mixture back."""
+    noise = {"snr_db": changes["snr_db"]} if "snr_db" in changes else {}
+    return links.method_values(run.setup) | {"model": run.effect.model.name} | noise

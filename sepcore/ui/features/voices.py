@@ -1,5 +1,8 @@
 """Training and loading a visitor's own sources. The browser keeps them; the store holds a working copy."""
 
+import io
+import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,9 +17,11 @@ from sepcore.sources.source import Source
 from sepcore.stft import MODEL_RATE
 from sepcore.ui.server.queues import Report
 from sepcore.ui.server.storage import File, Store
+from sepcore.ui.state.holdings import Voice
 
 MAX_SECONDS = 600
 _PIECE_SECONDS = 10
+_KEPT = "kept.wav"
 
 
 def _describe(source: Source, file_id: str) -> dict[str, Any]:
@@ -24,8 +29,31 @@ def _describe(source: Source, file_id: str) -> dict[str, Any]:
 
 
 def load_voice(store: Store, visitor: str, path: Path) -> dict[str, Any]:
+    """A file that the page gave out also holds the audio that training kept aside."""
     source = read_source(path)
-    return _describe(source, store.add(visitor, path))
+    voice = _describe(source, store.add(visitor, path))
+    with zipfile.ZipFile(path) as archive, store.scratch() as folder:
+        if _KEPT not in archive.namelist():
+            return voice
+        try:
+            kept = Path(archive.extract(_KEPT, folder))
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+            raise SepcoreError(f"{path.name!r} is damaged.") from error
+        voice["kept"] = store.add_audio(visitor, kept)
+        return voice | {"keptDownload": store.offer(visitor, kept, _KEPT, [voice["id"]])}
+
+
+def voice_file(store: Store, visitor: str, voice: Voice) -> bytes:
+    """The trained source with its kept audio inside, so that another browser can mix and score it."""
+    content = io.BytesIO(store.get(visitor, voice.id).path.read_bytes())
+    if not zipfile.is_zipfile(content):
+        raise SepcoreError("That file is not a voice.")
+    with zipfile.ZipFile(content, "a") as archive, store.scratch() as folder:
+        if voice.kept and _KEPT not in archive.namelist():
+            with store.get(visitor, voice.kept).recording() as kept:
+                write_audio(folder / _KEPT, kept[:1, : _PIECE_SECONDS * kept.rate], kept.rate)
+            archive.writestr(zipfile.ZipInfo(_KEPT), (folder / _KEPT).read_bytes())
+    return content.getvalue()
 
 
 def _read(file: File) -> tuple[np.ndarray, bool]:

@@ -1,40 +1,69 @@
-"""The answer to a gesture: the new set-up, the state of every control, and the result."""
+"""The answer to some gestures: the new state, the controls that have an effect, and the result."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from sepcore.errors import SepcoreError
-from sepcore.ui.lab import form, results
+from sepcore.ui.lab import controls, mixtures, results
 from sepcore.ui.lab.lab import Lab, Run
-from sepcore.ui.state import planning
-from sepcore.ui.state.changes import apply_change, settle
-from sepcore.ui.state.setups import Setup
+from sepcore.ui.server.queues import FAILURE
+from sepcore.ui.server.storage import Missing
+from sepcore.ui.state import effect, links
+from sepcore.ui.state.gestures import Gesture, apply_all, on_step
+from sepcore.ui.state.state import read_state
 
 
 def answer(
-    lab: Lab, visitor: str, setup: Setup, changes: Iterable[tuple[str, Any]] = ()
+    lab: Lab,
+    visitor: str,
+    held: Mapping[str, Any],
+    gestures: Iterable[Gesture] = (),
+    lost: Collection[str] = (),
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The message and its files. If nothing can be separated, a notice says why."""
-    setup = settle(setup)
-    for control, value in changes:
-        setup = apply_change(setup, control, value)
-    run = Run(lab, visitor, setup)
-    shown = notice = mixture = None
+    """The message and its files. The gestures hold even if nothing can be separated; a notice then says why.
+
+    `Missing` asks the browser to send a file again, unless it has said that this one is `lost`.
+    """
+    state, unread = read_state(held)
+    state, refused = apply_all(state, gestures)
+    setup = state.setup
+    run, needed = Run(lab, visitor, setup), effect.still_needed(setup)
+    shown = mixture = failure = None
     try:
-        if setup.file or not setup.own_audio:
+        if setup.file or not needed:
             mixture = run.mixture
-        if needed := planning.still_needed(setup):
-            notice = {"kind": "prompt", "text": needed}
-            shown = results.show_mixture(run) if mixture else None
-        else:
-            shown = results.show(run)
+            shown = results.show_mixture(run) if needed else results.show(run)
+    except Missing as error:
+        if error.file_id not in lost:
+            raise
+        name = mixtures.private_files(setup)[error.file_id]
+        failure = f"“{name}” is no longer on the server, which deletes unused files. Add it again."
     except SepcoreError as error:
-        notice = {"kind": "error", "text": str(error)}
+        failure = str(error)
+    except Exception:
+        # Such as a plug-in's own fault. The visitor needs the controls, to choose something else.
+        logging.getLogger(__name__).exception("A separation failed")
+        failure = FAILURE
+
+    form = list(controls.of_mixture(setup, mixture))
+    differences = []
+    if mixture and not needed:
+        with suppress(SepcoreError):
+            form += controls.of_method(run, shown.kappa if shown else None)
+            differences = run.effect.differences
+    errors = " ".join([*unread, *refused, *([failure] if failure else [])])
+    notice = {"kind": "error", "text": errors} if errors else needed and {"kind": "prompt", "text": needed}
     message = {
-        "setup": setup.model_dump(mode="json", exclude={"voices"}),
-        "link": setup.link(),
-        "form": form.describe(run, mixture, shown.kappa if shown else None),
+        "state": state.model_dump(mode="json", exclude={"voices"}),
+        "strokes": [stroke.model_dump(mode="json") for stroke in setup.strokes],
+        "link": links.write(setup),
+        "linkHasMixture": links.is_public(setup),
+        "onStep": on_step(state),
+        "controls": {control["name"]: control for control in form},
         "notice": notice,
+        "differences": differences,
         "result": shown.result if shown else None,
     }
     return message, shown.files if shown else {}

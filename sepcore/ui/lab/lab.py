@@ -1,6 +1,5 @@
 """Running a set-up stage by stage, so that a change repeats only the stages after it."""
 
-import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property, partial
@@ -9,6 +8,8 @@ from typing import TypeVar
 
 from sepcore import stages
 from sepcore.errors import SepcoreError
+from sepcore.evaluation.matching import match_stems
+from sepcore.models import MODELS
 from sepcore.pipeline import Plan
 from sepcore.sources.bundled import load_source
 from sepcore.sources.file import read_source
@@ -17,21 +18,18 @@ from sepcore.ui.features import painting
 from sepcore.ui.lab import mixtures
 from sepcore.ui.server.cache import Cache
 from sepcore.ui.server.quotas import Quotas
-from sepcore.ui.server.storage import Store
-from sepcore.ui.state import planning
-from sepcore.ui.state.setups import Setup
+from sepcore.ui.server.storage import File, Store
+from sepcore.ui.state.effect import Effect, in_effect, make_plan, still_needed
+from sepcore.ui.state.holdings import Stroke
+from sepcore.ui.state.state import Setup, digest
 
 Value = TypeVar("Value")
 
 _EVERYONE = ""
 
 
-def digest(key: Hashable) -> str:
-    return hashlib.blake2b(repr(key).encode(), digest_size=12).hexdigest()
-
-
 class Lab:
-    """All that a server holds. It keeps no sessions: each request brings its whole set-up."""
+    """All that a server holds. It keeps no sessions: each request brings the visitor's whole state."""
 
     def __init__(self, folder: Path, quotas: Quotas) -> None:
         self.quotas = quotas
@@ -60,8 +58,14 @@ class Run:
 
     def __init__(self, lab: Lab, visitor: str, setup: Setup) -> None:
         self.lab, self.visitor, self.setup = lab, visitor, setup
-        self.files = {name: lab.store.get(visitor, name) for name in mixtures.private_files(setup)}
-        self._owner = visitor if self.files else _EVERYONE
+
+    @cached_property
+    def files(self) -> dict[str, File]:
+        return {name: self.lab.store.get(self.visitor, name) for name in mixtures.private_files(self.setup)}
+
+    @cached_property
+    def _owner(self) -> str:
+        return self.visitor if self.files else _EVERYONE
 
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         return self.lab.cache.get(self._owner, key, make)
@@ -75,15 +79,20 @@ class Run:
 
     @cached_property
     def mixture(self) -> mixtures.Mixture:
-        if self.setup.own_audio and not self.setup.file:
-            raise SepcoreError("There is no mixture yet: add one on the Separate tab.")
+        if not self.setup.file:
+            self._check_ready()
         return self.cached(
             self.mixture_key, lambda: mixtures.make_mixture(self.setup, self.files.__getitem__)
         )
 
     @cached_property
     def sources(self) -> list[Source]:
+        self._check_ready()
         return [self._source(name) for name in mixtures.source_names(self.setup)]
+
+    def _check_ready(self) -> None:
+        if needed := still_needed(self.setup):
+            raise SepcoreError(f"Nothing is separated yet. {needed}")
 
     def _source(self, name: str) -> Source:
         if not (voice := self.setup.voice(name)):
@@ -93,8 +102,12 @@ class Run:
         )
 
     @cached_property
+    def effect(self) -> Effect:
+        return in_effect(self.setup, self.sources)
+
+    @cached_property
     def plan(self) -> Plan:
-        return planning.make_plan(self.setup, self.sources)
+        return make_plan(self.setup, self.sources, self.effect)
 
     @cached_property
     def analysis_key(self) -> str:
@@ -114,14 +127,52 @@ class Run:
         # A copy, so that what filters attach to it stays on the bench.
         return replace(self.cached(self.analysis_key, analyse)) if stems is None else analyse()
 
+    def places_of(self, other: "Run") -> list[int] | None:
+        """Which of these stems is the same source as each of `other`'s. None if they differ in number."""
+        if len(other.plan.names) != len(self.plan.names):
+            return None
+
+        def match() -> list[int]:
+            names = {"reference_names": self.plan.names, "stem_names": other.plan.names}
+            found = match_stems(
+                self.rendering.stems, other.rendering.stems, rate=self.mixture.rate, align=False, **names
+            )
+            return [place for (place,) in found.groups]
+
+        return self.cached(("places", self.key, other.key), match)
+
+    @cached_property
+    def paint_places(self) -> dict[str, list[int] | None]:
+        """For each other model that was painted on, where its stems are among these."""
+        others = {stroke.model for stroke in self.setup.strokes} - {self.plan.model.name}
+        if not others - {None}:
+            return {}
+        plain = self.but(filter="continuous", consistent=False, paintings={})
+        places: dict[str, list[int] | None] = {}
+        for name in sorted(filter(None, others)):
+            painted_on = plain.but(model=name) if name in MODELS else plain
+            places[name] = plain.places_of(painted_on) if painted_on.effect.model.name == name else None
+        return places
+
+    @cached_property
+    def strokes(self) -> tuple[Stroke, ...]:
+        """The painting, on these stems. A stroke on a stem that has no like here is left out."""
+        own = list(range(len(self.plan.names)))
+        placed = ((stroke, self.paint_places.get(stroke.model or "", own)) for stroke in self.setup.strokes)
+        return tuple(
+            stroke.model_copy(update={"source": places[stroke.source], "model": None})
+            for stroke, places in placed
+            if places and stroke.source < len(places)
+        )
+
     @cached_property
     def analysis(self) -> stages.Analysis:
-        return painting.paint(self.unpainted, self.setup.strokes)
+        return painting.paint(self.unpainted, self.strokes)
 
     @cached_property
     def key(self) -> str:
         """Equal for two runs that give the same stems."""
-        return digest((self.analysis_key, self.plan.settings, self.setup.strokes))
+        return digest((self.analysis_key, self.plan.settings, self.strokes))
 
     @cached_property
     def rendering(self) -> stages.Rendering:

@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import PurePath
 
 import numpy as np
 
-from sepcore.audio import Recording, resample
+from sepcore.audio import Details, Recording, resample
 from sepcore.audio.signals import Aligned, align_stems
 from sepcore.sources.bundled import SOURCES
 from sepcore.sources.examples import EXAMPLES, LISTENING_DB, VOICE_CREDITS, load_example, utterances
-from sepcore.sources.mixing import mix
+from sepcore.sources.mixing import mix, white_noise
 from sepcore.stft import MODEL_RATE
 from sepcore.ui.server.storage import File
-from sepcore.ui.state.contents import CONTENTS
-from sepcore.ui.state.setups import Setup, Upload
+from sepcore.ui.state.holdings import Upload
+from sepcore.ui.state.kinds import KINDS
+from sepcore.ui.state.state import Setup, digest
 
 EXCERPT_SECONDS = 10
 _EXCERPT_VALUES = 1_000_000  # samples × channels: denser audio gets a shorter excerpt, of a second at least
@@ -34,6 +35,7 @@ class Mixture:
     Attributes:
         start: Seconds into the whole recording.
         total: Seconds in the whole recording.
+        details: Its file's loudspeakers and tags.
     """
 
     audio: np.ndarray
@@ -43,19 +45,32 @@ class Mixture:
     references: np.ndarray | None = None
     estimates: np.ndarray | None = None
     noise: np.ndarray | None = None
+    details: Details = field(default_factory=Details)
 
     @property
     def seconds(self) -> float:
         return self.audio.shape[1] / self.rate
 
 
+def mixable(setup: Setup) -> list[str]:
+    """The sources that have test audio to mix."""
+    bundled = [info.name for info in SOURCES.values() if info.kind == "voice"]
+    return [*(voice.id for voice in setup.voices if voice.kept), *bundled]
+
+
+def nameable(setup: Setup) -> list[str]:
+    """The sources that can be named as being in a recording."""
+    bundled = sorted(SOURCES, key=lambda name: SOURCES[name].kind)
+    return [*(voice.id for voice in setup.voices), *bundled]
+
+
 def source_names(setup: Setup) -> list[str]:
     """The trained sources that belong to the mixture: bundled names, or ids of the visitor's voices."""
     if setup.origin == "example":
         return list(EXAMPLES[setup.example].sources)
-    if setup.origin == "mix" or setup.content == "known":
+    if setup.origin == "mix" or setup.kind == "known":
         return setup.chosen
-    return list(CONTENTS[setup.content].sources) if setup.content else []
+    return list(KINDS[setup.kind].sources) if setup.kind else []
 
 
 def title_of(setup: Setup, name: str) -> str:
@@ -72,7 +87,7 @@ def reference_names(setup: Setup) -> list[str]:
 
 
 def given_estimates(setup: Setup) -> tuple[Upload, ...]:
-    return setup.estimates if setup.own_audio and setup.content == "stems" else ()
+    return setup.estimates if setup.own_audio and setup.kind == "stems" else ()
 
 
 def stem_names(uploads: Sequence[Upload]) -> list[str]:
@@ -94,15 +109,12 @@ def credit(setup: Setup) -> str:
     return f"Voices: {'; '.join(credits)}." if credits and setup.origin == "mix" else ""
 
 
-def private_files(setup: Setup) -> list[str]:
-    """The ids of the visitor's files that this set-up reads."""
+def private_files(setup: Setup) -> dict[str, str]:
+    """The visitor's files that this set-up reads: each one's name, by its id."""
     voices = [voice for name in source_names(setup) if (voice := setup.voice(name))]
-    ids = [voice.id for voice in voices]
-    if setup.origin == "mix":
-        ids += [voice.kept for voice in voices if voice.kept]
-    if setup.file:
-        ids += [upload.id for upload in (setup.file, *setup.references, *given_estimates(setup))]
-    return ids
+    uploads = [*voices, *([setup.file, *setup.references, *given_estimates(setup)] if setup.file else [])]
+    kept = {voice.kept: voice.name for voice in voices if voice.kept and setup.origin == "mix"}
+    return {upload.id: upload.name for upload in uploads} | kept
 
 
 def mixture_key(setup: Setup) -> Hashable:
@@ -115,12 +127,16 @@ def mixture_key(setup: Setup) -> Hashable:
     return voices, setup.take, setup.ratio_db, setup.snr_db, setup.level_db
 
 
+def sound_key(setup: Setup) -> str:
+    """Equal for two set-ups whose mixtures sound the same, whatever is known of their sources."""
+    return digest(mixture_key(setup.but(references=(), estimates=())))
+
+
 def make_mixture(setup: Setup, files: Files) -> Mixture:
     mixture = _excerpt(setup, files) if setup.file else _made(setup, files)
     if not setup.snr_db:
         return mixture
-    noise = np.random.default_rng(0).standard_normal(mixture.audio.shape, np.float32)
-    noise *= mixture.audio.std() * np.float32(10 ** (-setup.snr_db / 20))
+    noise = white_noise(mixture.audio, setup.snr_db)
     return replace(mixture, audio=mixture.audio + noise, noise=noise)
 
 
@@ -170,4 +186,7 @@ def _excerpt(setup: Setup, files: Files) -> Mixture:
         first = max(0, min(round(setup.start * rate), samples - length))
         span = np.s_[:, first : first + length]
         parts = {kind: np.stack([stem[span] for stem in each]) for kind, each in stems.items() if each}
-        return Mixture(recording[span], rate, recording.seconds, first / rate, **parts)
+        # A time code says where the file starts, which an excerpt does not.
+        tags = {name: text for name, text in recording.details.tags.items() if name != "time_reference"}
+        details = replace(recording.details, tags=tags)
+        return Mixture(recording[span], rate, recording.seconds, first / rate, details=details, **parts)

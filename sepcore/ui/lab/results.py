@@ -8,16 +8,30 @@ from typing import Any
 
 import numpy as np
 
-from sepcore.filters.anisotropic.em import PhaseFit
+from sepcore.audio import downmix, safe_name
 from sepcore.models.vq import VqFit
+from sepcore.options import Option
 from sepcore.sources.bundled import SOURCES
+from sepcore.stages import without_offset
 from sepcore.stft import Transform, model_transform
 from sepcore.ui.lab import mixtures, pictures, scoring
-from sepcore.ui.lab.lab import Run, digest
+from sepcore.ui.lab.controls import choice_title
+from sepcore.ui.lab.lab import Run
 from sepcore.ui.server.packets import playable
+from sepcore.ui.state.asked import MASKS
+from sepcore.ui.state.state import digest
 
 VIEWS = {"estimate": "Estimate", "mask": "Mask", "truth": "True source", "error": "Error"}
-DECODING_TITLES = {"best-pair": "Best pair", "posterior-mean": "Posterior mean", "hmm": "HMM"}
+_IN_THE_CAPTION = (
+    "size",
+    "decoding",
+    "kappa",
+    "tau",
+    "auto_phase",
+    "consistent",
+    "published",
+    "power_error_db",
+)
 
 _MIXTURE = -1
 _PLAYBACK_PEAK = 0.6  # of the mixture, which leaves room for a stem that peaks higher
@@ -47,23 +61,52 @@ def stem_titles(run: Run) -> list[str]:
     ]
 
 
+def download_names(run: Run) -> list[str]:
+    """Named as the player's rows are, without an extension."""
+    return [f"{number}-{safe_name(title)}" for number, title in enumerate(stem_titles(run), 1)]
+
+
+def whole_key(run: Run) -> str:
+    """Equal for two runs that give the same stems of a whole file, which gets no paint or noise."""
+    given = {"references": run.setup.references, "estimates": run.setup.estimates}.get(run.plan.model.needs)
+    return digest((run.setup.file, mixtures.source_names(run.setup), given, run.plan.settings))
+
+
+def can_sweep(option: Option) -> bool:
+    return option.slider is not None and option.key != "size"  # which has a sweep of its own
+
+
 def method_title(run: Run) -> str:
     settings, fit = run.plan.settings, run.rendering.filtered[0].details
-    chosen = run.plan.filter
+    chosen = run.effect.filter
     parts = [run.plan.model.title]
     if isinstance(vq := run.unpainted.estimate.details, VqFit):
         sizes = dict.fromkeys(str(settings.size or source.sizes[-1]) for source in run.plan.sources)
-        parts += [f"K = {', '.join(sizes)}", *([DECODING_TITLES[vq.decoding]] if settings.decoding else [])]
-    parts.append(chosen.title if chosen.uses_phase else f"{chosen.title} mask")
-    if isinstance(fit, PhaseFit):
+        parts += [f"K = {', '.join(sizes)}", *([choice_title(vq.decoding)] if settings.decoding else [])]
+    parts.append(f"{chosen.title} mask" if chosen.name in MASKS else chosen.title)
+    if fit is not None:
         parts.append(f"κ = {fit.kappa:.3g}" + (f", τ = {fit.tau:.3g}" if "tau" in chosen.options else ""))
+    parts += [
+        described(run, key)
+        for key in settings.given()
+        if key in run.effect.options and key not in _IN_THE_CAPTION
+    ]
     extras = {
         "then consistent": settings.consistent,
         "as published": settings.published,
         f"powers {settings.power_error_db:g} dB off": settings.power_error_db,
-        "painted": run.setup.strokes,
+        "painted": run.strokes,
     }
     return " · ".join([*parts, *(text for text, applies in extras.items() if applies)])
+
+
+def described(run: Run, key: str) -> str:
+    """An option that acts, with its value."""
+    option = run.effect.options[key]
+    value = run.effect.settings.value_of(option)
+    if isinstance(value, bool):
+        return option.label if value else f"{option.label}: off"
+    return f"{option.label} = {choice_title(value) if isinstance(value, str) else format(value, 'g')}"
 
 
 def _notes(run: Run) -> list[str]:
@@ -73,6 +116,14 @@ def _notes(run: Run) -> list[str]:
         notes.append(f"The model hears this {-setup.level_db:g} dB quieter; playback makes that up.")
     if setup.own_audio and run.plan.settings.published and "size" in run.plan.model.options:
         notes.append("The published method expects sources far louder than any file, so it does badly here.")
+    if len(run.strokes) < len(setup.strokes):
+        notes.append("Painting that was done on other stems is left out here, and comes back with them.")
+    if not scoring.why_no_scores(run):
+        gain = scoring.mean(scoring.stem_scores(run))["gain"]
+        if isinstance(gain, float) and gain < 0:
+            notes.append("This scores below the untouched mixture: these settings do harm here.")
+        if advice := scoring.match(run).advice(mixtures.reference_names(setup), stem_titles(run)):
+            notes += [advice] if setup.own_audio else []
     known = [SOURCES[source.name] for source in run.plan.sources if source.bundled]
     if setup.own_audio and (people := [info.title for info in known if info.kind == "voice"]):
         notes.append(
@@ -84,18 +135,21 @@ def _notes(run: Run) -> list[str]:
 class Display:
     """Makes the sounds and pictures of one run, each only once."""
 
-    def __init__(self, run: Run, transform: Transform) -> None:
-        self.run, self.mixture = run, run.mixture
+    def __init__(self, run: Run, transform: Transform, *, keeps_offset: bool = False) -> None:
+        self.run, self.mixture, self.keeps_offset = run, run.mixture, keeps_offset
         self.grid = pictures.Grid(transform, run.mixture.rate, run.mixture.audio.shape[1])
         self.files: dict[str, bytes] = {}
 
+    @classmethod
+    def of_result(cls, run: Run) -> "Display":
+        return cls(run, run.analysis.transform, keeps_offset=run.analysis.keeps_offset)
+
     def spectrum(self, audio: np.ndarray) -> np.ndarray:
-        steady = 0 if self.run.setup.published else audio.mean(axis=-1, keepdims=True)
-        return self.grid.transform.forward(audio - steady)
+        return self.grid.transform.forward(audio if self.keeps_offset else without_offset(audio))
 
     @cached_property
     def pooled_mixture(self) -> np.ndarray:
-        key = "pooled", self.run.mixture_key, self.grid, self.run.setup.published
+        key = "pooled", self.run.mixture_key, self.grid, self.keeps_offset
         return self.run.cached(key, lambda: self.grid.pool(self.spectrum(self.mixture.audio)))
 
     @cached_property
@@ -107,15 +161,22 @@ class Display:
         """One gain for every track of a mixture, so that their levels stay true to each other."""
         turned_down = 0 if self.run.setup.own_audio else self.run.setup.level_db
         most = _MOST_GAIN * 10 ** (-turned_down / 20)
-        return min(most, _PLAYBACK_PEAK / max(float(np.abs(self.mixture.audio).max()), 1e-20))
+        return min(
+            most, _PLAYBACK_PEAK / max(float(np.abs(self.for_two_ears(self.mixture.audio)).max()), 1e-20)
+        )
+
+    def for_two_ears(self, audio: np.ndarray) -> np.ndarray:
+        return downmix(audio, self.mixture.details.speakers)
 
     def track(self, role: str, source: int, name: str, key: object, audio: np.ndarray) -> dict[str, Any]:
         sound = f"{digest((role, key))}.wav"
-        self.files[sound], peak = self.run.cached(sound, lambda: playable(audio, self.mixture.rate))
+        self.files[sound], peak = self.run.cached(
+            sound, lambda: playable(self.for_two_ears(audio), self.mixture.rate)
+        )
         return {"role": role, "source": source, "name": name, "sound": sound, "gain": peak * self.gain}
 
     def picture(self, key: object, make: Callable[[], bytes]) -> str:
-        name = f"{digest((key, self.grid, self.run.setup.published))}.png"
+        name = f"{digest((key, self.grid, self.keeps_offset))}.png"
         self.files[name] = self.run.cached(name, make)
         return name
 
@@ -123,8 +184,7 @@ class Display:
         """The power that a view shows for one stem, (frames, ROWS)."""
         if view in ("estimate", "mask"):
             return self.grid.pool(np.stack([each.spectra[source] for each in self.run.rendering.filtered]))
-        assert self.mixture.references is not None
-        truth = self.mixture.references[scoring.truth_order(self.run)[source]]
+        truth = scoring.truths(self.run)[source]
         return self.grid.pool(
             self.spectrum(truth if view == "truth" else self.run.rendering.stems[source] - truth)
         )
@@ -143,8 +203,8 @@ class Display:
         )
         return {
             "key": run.mixture_key,
-            "mixture": run.mixture_key,
-            "origin": run.setup.file and run.setup.file.id,
+            "mixture": mixtures.sound_key(run.setup),
+            "file": run.setup.file and run.setup.file.id,
             "subject": mixtures.subject(run.setup),
             "title": "Not separated yet",
             "start": mixture.start,
@@ -156,7 +216,7 @@ class Display:
             "view": "estimate",
             "tracks": [track],
             "noScores": "Nothing is separated yet.",
-        } | {name: [] for name in ("names", "files", "views", "notes")}
+        } | {name: [] for name in ("names", "files", "views", "notes", "sliders")}
 
 
 def show_mixture(run: Run) -> Shown:
@@ -165,25 +225,24 @@ def show_mixture(run: Run) -> Shown:
 
 
 def show(run: Run) -> Shown:
-    key = "shown", run.key, run.setup.show, run.plan.names, run.setup.published
+    key = "shown", run.key, run.setup.show, run.plan.names, repr(run.paint_places), len(run.setup.strokes)
     return run.cached(key, lambda: _show(run))
 
 
 def _show(run: Run) -> Shown:
-    display = Display(run, run.analysis.transform)
+    display = Display.of_result(run)
     result = display.mixture_alone()
     names, no_scores = stem_titles(run), scoring.why_no_scores(run)
     views = list(VIEWS)[:2] if no_scores else list(VIEWS)
     view = run.setup.show if run.setup.show in views else "estimate"
+    truths = None if no_scores else scoring.truths(run)
     for source, name in enumerate(names):
         track = display.track("estimate", source, name, (run.key, source), run.rendering.stems[source])
         track["picture"] = display.picture((run.key, view, source), partial(display.stem_png, view, source))
         result["tracks"].append(track)
-        if not no_scores and run.mixture.references is not None:
-            place = scoring.truth_order(run)[source]
-            truth = display.track(
-                "truth", source, name, (run.mixture_key, place), run.mixture.references[place]
-            )
+        if truths is not None:
+            key = run.mixture_key, scoring.match(run).groups[source]
+            truth = display.track("truth", source, name, key, truths[source])
             result["tracks"].append(truth | {"picture": track["picture"]})
 
     fit = run.rendering.filtered[0].details
@@ -194,7 +253,19 @@ def _show(run: Run) -> Shown:
         "title": method_title(run),
         "ceiling": run.analysis.true_powers,
         "names": names,
-        "files": run.plan.file_names(),
+        "files": download_names(run),
+        "model": run.plan.model.name,
+        "methods": [
+            run.plan.model.name,
+            run.plan.filter.name,
+            run.plan.settings.consistent,
+            run.plan.settings.published,
+        ],
+        "wholeKey": whole_key(run),
+        "paintPlaces": run.paint_places,
+        "painted": bool(run.strokes),
+        "noisy": run.mixture.noise is not None,
+        "sliders": [(option.label, key) for key, option in run.effect.options.items() if can_sweep(option)],
         "view": view,
         "views": [(VIEWS[name], name) for name in views],
         "legends": [pictures.LEVEL_LEGEND, *([pictures.SHARE_LEGEND] if view == "mask" else [])],
@@ -205,4 +276,4 @@ def _show(run: Run) -> Shown:
         "codebooks": isinstance(run.unpainted.estimate.details, VqFit),
         "notes": _notes(run),
     }
-    return Shown(result, display.files, float(fit.kappa) if isinstance(fit, PhaseFit) else None)
+    return Shown(result, display.files, float(fit.kappa) if fit is not None else None)

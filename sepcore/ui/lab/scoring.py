@@ -1,15 +1,17 @@
 """A run's scores, beside those of doing nothing and of knowing the true powers."""
 
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from sepcore.filters import FILTERS
+from sepcore import stages
+from sepcore.evaluation.matching import Match, match_stems
 from sepcore.metrics import evaluate
+from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.lab import Run
-from sepcore.ui.lab.mixtures import Mixture
+from sepcore.ui.state.effect import answers_a_kind
 
 Values = dict[str, float | str]
 """Each measure's value, or the reason why it has none."""
@@ -22,34 +24,48 @@ def why_no_scores(run: Run) -> str | None:
             "There are no scores, because a score compares each stem with its true source. "
             "If you have the true sources, add them under More."
         )
-    if run.plan.model.needs == "nothing" and not run.setup.own_audio:
+    if len(references) < stems:
+        return f"There are no scores, because there are {stems} stems but {len(references)} true sources."
+    if len(references) == stems and not run.setup.own_audio and answers_a_kind(run.plan.model):
         return (
             "There are no scores, because this model's stems are not the parts that this song was mixed from."
         )
-    if len(references) != stems:
-        return f"There are no scores, because there are {stems} stems but {len(references)} true sources."
     return None
 
 
-def truth_order(run: Run) -> list[int]:
-    """Which reference belongs to each stem. Where nothing says, each stem takes the one most like it."""
-    references = run.mixture.references
-    assert references is not None
-    named_once = len(set(run.plan.names)) == len(references)
-    if run.plan.model.needs == "references" or (named_once and not run.setup.own_audio):
-        return list(range(len(references)))
+def match(run: Run) -> Match:
+    """The true sources that belong to each stem."""
 
-    def match() -> list[int]:
-        stems, truths = (each.reshape(len(each), -1) for each in (run.rendering.stems, references))
-        likeness = np.abs(stems @ truths.T) / (np.linalg.norm(truths, axis=1) + 1e-30)
-        return linear_sum_assignment(likeness, maximize=True)[1].tolist()
+    def find() -> Match:
+        assert run.mixture.references is not None
+        return match_stems(
+            run.mixture.references,
+            run.rendering.stems,
+            reference_names=mixtures.reference_names(run.setup),
+            stem_names=run.plan.names,
+            order="given" if run.plan.model.needs == "references" else None,
+            rate=run.mixture.rate,
+            align=run.setup.own_audio,
+        )
 
-    return run.cached(("order", run.key), match)
+    return run.cached(("match", run.key), find)
 
 
-def _measure(mixture: Mixture, stems: np.ndarray, order: list[int]) -> list[Values]:
-    assert mixture.references is not None
-    scores = evaluate(mixture.references[order], stems, mixture=mixture.audio, noise=mixture.noise)
+def truths(run: Run) -> np.ndarray:
+    """(stems, channels, samples): each stem's true sources, added up."""
+    assert run.mixture.references is not None
+    return match(run).truths(run.mixture.references)
+
+
+def truth_names(run: Run) -> list[str]:
+    return match(run).titles(mixtures.reference_names(run.setup))
+
+
+def _measure(run: Run, stems: np.ndarray) -> list[Values]:
+    mixture, align = run.mixture, run.setup.own_audio
+    scores = evaluate(
+        truths(run), stems, mixture=mixture.audio, noise=mixture.noise, rate=mixture.rate, align=align
+    )
     return [
         {name: each.undefined[name] if value is None else value for name, value in each.as_dict().items()}
         for each in scores
@@ -57,9 +73,7 @@ def _measure(mixture: Mixture, stems: np.ndarray, order: list[int]) -> list[Valu
 
 
 def stem_scores(run: Run) -> list[Values]:
-    return run.cached(
-        ("scores", run.key), lambda: _measure(run.mixture, run.rendering.stems, truth_order(run))
-    )
+    return run.cached(("scores", run.key), lambda: _measure(run, run.rendering.stems))
 
 
 def mean(rows: list[Values]) -> Values:
@@ -75,22 +89,48 @@ def mean_sdr(run: Run) -> float | None:
     return None if isinstance(sdr, str) else sdr
 
 
+def _masked(run: Run) -> np.ndarray:
+    """The stems of these very powers. A new run could give others, as a filter may change the STFT."""
+    return stages.render(
+        run.analysis, replace(run.plan.settings, filter="continuous", consistent=False)
+    ).stems
+
+
+def _ceiling(run: Run) -> np.ndarray:
+    oracle = run.but(model="oracle", filter="continuous", options={}, paintings={})
+    return match(run).truths(oracle.rendering.stems)
+
+
 def score_table(run: Run, names: list[str]) -> dict[str, Any]:
-    mixture, rows = run.mixture, stem_scores(run)
-    untouched = np.broadcast_to(mixture.audio, (len(names), *mixture.audio.shape))
-    floor = run.cached(
-        ("floor", run.mixture_key), lambda: _measure(mixture, untouched, list(range(len(names))))
-    )
-    plain = {"filter": "continuous", "consistent": False}
-    ceiling = run.but(**plain, model="oracle", power_error_db=0, strokes=())
+    mixture, rows, groups = run.mixture, stem_scores(run), match(run).groups
     summary = [("mean", "Mean", rows)]
-    phase_aware = FILTERS[run.setup.filter].uses_phase or run.plan.settings.consistent
-    if phase_aware and (wiener := run.but(**plain)).key != ceiling.key:
-        summary.append(("baseline", "The same powers with the continuous mask", stem_scores(wiener)))
-    summary.append(("floor", "Floor: the mixture, untouched", floor))
-    summary.append(("ceiling", "Ceiling for masks: true powers, continuous mask", stem_scores(ceiling)))
+
+    def add(kind: str, name: str, key: object, stems: Any) -> None:
+        summary.append((kind, name, run.cached((kind, key, groups), lambda: _measure(run, stems()))))
+
+    if run.effect.filter.name not in ("binary", "continuous") or run.plan.settings.consistent:
+        powers = run.analysis_key, run.strokes
+        add("baseline", "The same powers with the continuous mask", powers, lambda: _masked(run))
+    if run.plan.model.needs == "estimates":
+        add("given", "The other tool's stems, as given", run.mixture_key, lambda: mixture.estimates)
+    shape = len(names), *mixture.audio.shape
+    add(
+        "floor",
+        "Floor: the mixture, untouched",
+        run.mixture_key,
+        lambda: np.broadcast_to(mixture.audio, shape),
+    )
+    add("ceiling", "Ceiling for masks: true powers, continuous mask", run.mixture_key, lambda: _ceiling(run))
+    # Which file went with which stem is worth a word only where the lab had to work it out.
+    matched = run.plan.model.needs != "references" and (
+        run.setup.own_audio or run.plan.model.needs == "nothing"
+    )
+    against = truth_names(run) if matched else [None] * len(names)
     return {
         "columns": ["sdr", "sir", "sar", *(["snr"] if mixture.noise is not None else []), "si_sdr", "gain"],
-        "rows": [{"name": name, "values": values} for name, values in zip(names, rows, strict=True)],
+        "rows": [
+            {"name": name, "against": truth, "values": values}
+            for name, truth, values in zip(names, against, rows, strict=True)
+        ],
         "summary": [{"kind": kind, "name": name, "values": mean(each)} for kind, name, each in summary],
     }

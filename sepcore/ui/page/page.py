@@ -1,4 +1,4 @@
-"""The page as a whole: its tabs, the bridge to its scripts, and the public endpoint."""
+"""The page as a whole: its tabs, what its scripts need to know, and the public endpoint."""
 
 import json
 from dataclasses import asdict
@@ -9,6 +9,7 @@ import gradio as gr
 from starlette.middleware import Middleware
 from starlette.routing import Mount
 
+from sepcore.audio import FORMATS
 from sepcore.metrics import MEASURES
 from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.lab import pictures
@@ -16,14 +17,14 @@ from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.page.endpoint import add_endpoint
 from sepcore.ui.page.tabs import experiments, learn, separate, voices
-from sepcore.ui.page.tabs.parts import Controls, markup
+from sepcore.ui.page.tabs.parts import markup
 from sepcore.ui.page.theme import THEME
 from sepcore.ui.server.api import ApiFolder
 from sepcore.ui.server.guard import Guard
 from sepcore.ui.server.origins import OwnPageOnly
 from sepcore.ui.server.quotas import Quotas
 from sepcore.ui.server.routes import STATIC, Routes
-from sepcore.ui.state import setups
+from sepcore.ui.state import holdings
 
 _API_QUEUE = 64  # calls only pass through, to the endpoint's own queue
 
@@ -33,25 +34,22 @@ class Page:
         self.quotas = quotas
         self.lab = Lab(folder / "page", quotas)
         self.api_folder = ApiFolder(folder / "api", quotas)
-        # This also leaves the opening result in the cache.
-        opening, _ = answer(self.lab, "", setups.Setup())
-        controls = Controls(opening["form"])
+        answer(self.lab, "", {})  # leaves the opening result in the cache
         with gr.Blocks(
             title="sepcore: a source separation lab", analytics_enabled=False, fill_width=True
         ) as blocks:
             # Gradio's `css` would rewrite the selectors. In the body, this also comes after Gradio's own.
-            css = "".join(path.read_text("utf-8") for path in sorted(STATIC.glob("*.css")))
+            css = "".join(path.read_text("utf-8") for path in sorted(STATIC.glob("css/*.css")))
             markup(f"<style>{css}</style><sep-header></sep-header>")
-            with gr.Tabs(elem_id="tabs", overflow_behavior="wrap") as tabs:
-                with gr.Tab("Separate", id="separate"):
-                    separate.build(controls)
-                with gr.Tab("Your voices", id="voices"):
+            with gr.Tabs(elem_id="tabs", overflow_behavior="wrap"):
+                with gr.Tab("Separate", elem_id="separate"):
+                    separate.build()
+                with gr.Tab("Your voices", elem_id="voices"):
                     voices.build()
-                with gr.Tab("Experiments", id="experiments"):
+                with gr.Tab("Experiments", elem_id="experiments"):
                     experiments.build()
-                with gr.Tab("Learn", id="learn"):
+                with gr.Tab("Learn", elem_id="learn"):
                     learn.build()
-            _bridge(controls, tabs)
             add_endpoint(self.api_folder)
         self.blocks = blocks.queue(max_size=_API_QUEUE)
 
@@ -100,22 +98,9 @@ def _head(quotas: Quotas) -> str:
         "measures": {name: measure._asdict() for name, measure in MEASURES.items()},
         "lessons": [asdict(lesson) for lesson in LESSONS],
         "mapColours": pictures.SHARE_COLOURS,
-        "maxVoices": setups.MAX_VOICES,
-        "maxStrokes": setups.MAX_STROKES,
-        "strokePoints": setups.MAX_STROKE_POINTS,
+        "formats": [asdict(format) for format in FORMATS.values()],
+        "maxVoices": holdings.MAX_VOICES,
+        "maxStrokes": holdings.MAX_STROKES,
     }
     text = json.dumps(facts).replace("<", "\\u003c")
     return f'<script>window.sepcorePage = {text}; import("./lab/static/main.js");</script>'
-
-
-def _bridge(controls: Controls, tabs: gr.Tabs) -> None:
-    """Listeners with no Python function, which run in the browser alone: see static/form.js."""
-    for name, control in controls.by_name.items():
-        js = f"(value) => {{ window.sepcore?.input({name!r}, value); }}"
-        control.input(None, control, js=js, api_visibility="private")
-    bridge = gr.HTML(
-        js_on_load="window.sepcoreSync = () => trigger('sync'); window.sepcore?.sync();", elem_id="bridge"
-    )
-    js = f"() => window.sepcore.updates({json.dumps(list(controls.by_name))})"
-    outputs = [*controls.by_name.values(), tabs]
-    bridge.sync(None, outputs=outputs, js=js, trigger_mode="multiple", api_visibility="private")

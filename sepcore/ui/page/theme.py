@@ -9,7 +9,7 @@ THEME = gr.themes.Base(
     font_mono=[gr.themes.Font("ui-monospace"), gr.themes.Font("monospace")],
     text_size=gr.themes.Size(xxs="11px", xs="12px", sm="14px", md="16px", lg="17px", xl="22px", xxl="28px"),
 ).set(
-    # The colours themselves, light and dark, are in static/base.css.
+    # The colours themselves, light and dark, are in static/css/base.css.
     **{
         f"{name}{mode}": f"var(--{colour})"
         for name, colour in {
@@ -17,14 +17,7 @@ THEME = gr.themes.Base(
             "body_text_color": "ink",
             "body_text_color_subdued": "muted",
             "background_fill_primary": "card",
-            "block_info_text_color": "muted",
-            "block_title_text_color": "ink",
             "border_color_primary": "line",
-            "input_background_fill": "well",
-            "input_background_fill_focus": "well",
-            "slider_color": "accent",
-            "checkbox_background_color_selected": "accent-fill",
-            "checkbox_border_color": "muted",
         }.items()
         for mode in ("", "_dark")
     },
@@ -33,8 +26,5 @@ THEME = gr.themes.Base(
     block_background_fill_dark="transparent",
     block_border_width="0px",
     block_padding="0px",
-    block_title_text_weight="700",
-    form_gap_width="0px",
-    input_radius="8px",
     layout_gap="14px",
 )

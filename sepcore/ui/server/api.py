@@ -18,7 +18,7 @@ from sepcore.sources.bundled import load_source
 from sepcore.ui.features.export import check_room_for_stems
 from sepcore.ui.server.queues import Busy
 from sepcore.ui.server.quotas import Quotas
-from sepcore.ui.state.setups import Checked, Name, check
+from sepcore.ui.state.checking import Checked, Name, check
 
 
 class ApiFolder:

@@ -26,9 +26,7 @@ def unpack(packet: bytes) -> tuple[dict[str, Any], dict[str, bytes]]:
 
 
 def playable(audio: np.ndarray, rate: int) -> tuple[bytes, float]:
-    """(channels, samples) as a 16-bit WAV at full scale, and the gain that gives its level back."""
-    if len(audio) > 2:
-        audio = np.stack([audio[::2].mean(axis=0), audio[1::2].mean(axis=0)])
+    """(1 or 2, samples) as a 16-bit WAV at full scale, and the gain that gives its level back."""
     if rate > _PLAYBACK_RATE and audio.shape[1] > rate // 1000:
         audio, rate = resample(audio, rate, _PLAYBACK_RATE), _PLAYBACK_RATE
     peak = max(float(np.abs(audio).max()), 1e-20)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from starlette.applications import Starlette
@@ -18,14 +18,16 @@ from starlette.staticfiles import StaticFiles
 from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
 from sepcore.paths import ASSETS
-from sepcore.ui.features import export, inside, sweeps, voices
+from sepcore.ui.features import export, inside, sweeps, uploads, voices
+from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab, Run
 from sepcore.ui.server.packets import pack
 from sepcore.ui.server.queues import FAILURE, Busy, Places, Queue, Report
 from sepcore.ui.server.storage import Missing
-from sepcore.ui.state.changes import settle
-from sepcore.ui.state.setups import Checked, FileId, Name, Share, check, parse_setup
+from sepcore.ui.state.checking import Checked, FileId, Name, Share, check
+from sepcore.ui.state.holdings import Voice
+from sepcore.ui.state.state import State
 
 STATIC = Path(__file__).parents[1] / "static"
 FIGURES = ASSETS / "figures"
@@ -36,14 +38,31 @@ _PRIVATE = {"Cache-Control": "no-store"}
 
 
 class _Question(Checked):
-    """The body of every request about a set-up; each route reads the fields that it needs."""
+    """The body of every request about a state; each route reads the fields that it needs.
 
-    setup: dict[str, Any]
-    changes: Annotated[tuple[tuple[str, Any], ...], Field(max_length=64)] = ()
+    Attributes:
+        have: Keys of the sounds and pictures that the browser holds.
+        lost: Files that the server asked for, and the browser no longer has.
+        pinned: The state of a result to compare with.
+    """
+
+    state: dict[str, Any]
+    pinned: dict[str, Any] = Field(default_factory=dict)
+    lost: Annotated[frozenset[FileId], Field(max_length=200)] = frozenset()
+    slider: Annotated[str, Field(max_length=255)] = ""
+    format: Name = "wav"
+    gestures: Annotated[tuple[tuple[str, Any], ...], Field(max_length=64)] = ()
     have: Annotated[frozenset[str], Field(max_length=200)] = frozenset()
     point: tuple[Share, Share] | None = None
     source: Annotated[int, Field(ge=0)] = 0
     index: Annotated[int, Field(ge=0)] | None = None
+
+
+class _Upload(Checked):
+    kind: Literal["mixture", "references", "estimates", "audio", "voice"]
+    name: str = ""
+    track: Annotated[int, Field(ge=1)] | None = None
+    mixture: FileId | None = None
 
 
 class _Files(Checked):
@@ -97,16 +116,18 @@ class Routes:
             "/show": self.show,
             "/inside": self.inside,
             "/codeword": self.codeword,
+            "/code": self.code,
             "/stem": self.stem,
-            "/upload/audio": partial(self.upload, self._take_audio),
-            "/upload/voice": partial(self.upload, partial(voices.load_voice, self.lab.store)),
+            "/pair": self.pair,
+            "/voice": self.voice,
+            "/upload/{kind}": self.upload,
             "/forget": self.forget,
             "/jobs/train": self.train,
-            "/jobs/export": partial(self.job, self.jobs, export.export_zip),
-            "/jobs/whole": partial(self.job, self.long_jobs, export.whole_file),
+            "/jobs/export": self.export,
+            "/jobs/whole": self.whole,
         }
-        for kind in sweeps.SWEEPS:
-            posts[f"/jobs/sweep/{kind}"] = partial(self.job, self.jobs, partial(sweeps.sweep, kind))
+        for kind in sweeps.KINDS:
+            posts[f"/jobs/sweep/{kind}"] = partial(self.sweep, kind)
         return Starlette(
             routes=[
                 *(Route(path, _answering(handle), methods=["POST"]) for path, handle in posts.items()),
@@ -118,13 +139,18 @@ class Routes:
 
     async def _asked(self, request: Request) -> tuple[Run, _Question]:
         question = check(_Question, await request.body())
-        return Run(self.lab, _visitor(request), settle(parse_setup(question.setup))), question
+        return self._run(request, question.state), question
+
+    def _run(self, request: Request, state: dict[str, Any]) -> Run:
+        run = Run(self.lab, _visitor(request), check(State, state).setup)
+        _ = run.files  # a job's stream could no longer ask for a missing one
+        return run
 
     async def show(self, request: Request) -> Response:
         visitor, question = _visitor(request), check(_Question, await request.body())
 
         def work() -> bytes:
-            message, files = answer(self.lab, visitor, parse_setup(question.setup), question.changes)
+            message, files = answer(self.lab, visitor, question.state, question.gestures, question.lost)
             return pack(message, {key: file for key, file in files.items() if key not in question.have})
 
         return _binary(await self.gestures.run(visitor, work))
@@ -139,22 +165,50 @@ class Routes:
         work = partial(inside.codeword, run, question.source, question.index)
         return _binary(pack(*await self.gestures.run(run.visitor, work)))
 
+    async def code(self, request: Request) -> Response:
+        run, _ = await self._asked(request)
+        return JSONResponse(await self.gestures.run(run.visitor, partial(inside.code, run)))
+
     async def stem(self, request: Request) -> Response:
         run, question = await self._asked(request)
-        return _binary(await self.gestures.run(run.visitor, partial(export.stem_wav, run, question.source)))
+        work = partial(export.one_stem, run, question.source, question.format)
+        return JSONResponse(await self.gestures.run(run.visitor, work))
 
-    async def upload(self, take: Callable[[str, Path], dict[str, Any]], request: Request) -> Response:
-        visitor = _visitor(request)
+    async def pair(self, request: Request) -> Response:
+        run, question = await self._asked(request)
+        pinned = self._run(request, question.pinned)
+        if mixtures.sound_key(pinned.setup) != mixtures.sound_key(run.setup):
+            raise SepcoreError("Those results are of different mixtures.")
+        return JSONResponse({"places": await self.gestures.run(run.visitor, partial(pinned.places_of, run))})
+
+    async def voice(self, request: Request) -> Response:
+        visitor, voice = _visitor(request), check(Voice, await request.body())
+        return _binary(
+            await self.decoding.run(visitor, partial(voices.voice_file, self.lab.store, visitor, voice))
+        )
+
+    async def sweep(self, kind: str, request: Request) -> Response:
+        run, question = await self._asked(request)
+        return _streamed(self.jobs, run.visitor, partial(sweeps.sweep, kind, run, slider=question.slider))
+
+    async def upload(self, request: Request) -> Response:
+        visitor, about = _visitor(request), check(_Upload, {**request.query_params, **request.path_params})
+        stem = partial(uploads.take_stem, mixture=about.mixture, kind=about.kind)
+        takers: dict[str, Callable[..., dict[str, Any]]] = {
+            "mixture": partial(uploads.take_mixture, track=about.track),
+            "references": stem,
+            "estimates": stem,
+            "audio": uploads.take_audio,
+            "voice": voices.load_voice,
+        }
         with self.uploads.held(visitor), self.lab.store.scratch() as folder:
             # Under its own name, which a refusal quotes.
-            path = folder / safe_name(request.query_params.get("name", ""))
+            path = folder / safe_name(about.name)
             with path.open("wb") as file:
                 async for chunk in request.stream():
                     file.write(chunk)
-            return JSONResponse(await self.decoding.run(visitor, partial(take, visitor, path)))
-
-    def _take_audio(self, visitor: str, path: Path) -> dict[str, Any]:
-        return {"id": self.lab.store.add_audio(visitor, path)}
+            take = partial(takers[about.kind], self.lab.store, visitor, path)
+            return JSONResponse(await self.decoding.run(visitor, take))
 
     async def forget(self, request: Request) -> Response:
         self.lab.forget(_visitor(request), check(_Files, await request.body()).ids)
@@ -167,11 +221,13 @@ class Routes:
             self.jobs, visitor, partial(voices.train_voice, self.lab.store, visitor, asked.name, clips)
         )
 
-    async def job(
-        self, queue: Queue, job: Callable[[Run, Report], dict[str, Any]], request: Request
-    ) -> Response:
+    async def export(self, request: Request) -> Response:
         run, _ = await self._asked(request)
-        return _streamed(queue, run.visitor, partial(job, run))
+        return _streamed(self.jobs, run.visitor, partial(export.export_zip, run))
+
+    async def whole(self, request: Request) -> Response:
+        run, question = await self._asked(request)
+        return _streamed(self.long_jobs, run.visitor, partial(export.whole_file, run, format=question.format))
 
     async def download(self, request: Request) -> Response:
         file = self.lab.store.redeem(request.path_params["ticket"])

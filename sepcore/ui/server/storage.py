@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cachetools import TTLCache
 
-from sepcore.audio import Recording, open_recording
+from sepcore.audio import Details, Recording, open_recording
 from sepcore.errors import SepcoreError
 from sepcore.ui.server.quotas import Quotas
 
@@ -42,6 +42,7 @@ class File:
     path: Path
     name: str = ""
     layout: tuple[int, tuple[int, int]] | None = None
+    details: Details | None = None
     made_from: tuple[str, frozenset[str]] | None = None
 
     def __post_init__(self) -> None:
@@ -52,13 +53,15 @@ class File:
         if self.layout is None:
             raise SepcoreError("That file is not audio.")
         with self.path.open("rb") as file:
-            yield Recording(file, *self.layout)
+            yield Recording(file, *self.layout, self.details)
 
 
-def _content_id(path: Path) -> str:
-    """The same for the same bytes, so that a file that is sent again is known by its old id."""
+def _content_id(path: Path, track: int | None = None) -> str:
+    """The same for the same bytes and track, so that a file that is sent again is known by its old id."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return hashlib.file_digest(file, lambda: hashlib.sha256(b"%d" % track if track else b"")).hexdigest()[
+            :32
+        ]
 
 
 class Store:
@@ -88,14 +91,14 @@ class Store:
         """Copy a file in as it is, and return its id."""
         return self._put(visitor, _content_id(path), File(shutil.copyfile(path, self._new_path())))
 
-    def add_audio(self, visitor: str, path: Path) -> str:
+    def add_audio(self, visitor: str, path: Path, *, track: int | None = None) -> str:
         """Check and decode a file, and return its id."""
-        with open_recording(path, limits=self._quotas.limits) as recording:
-            file = File(self._new_path(), layout=(recording.rate, recording.shape))
+        with open_recording(path, track=track, limits=self._quotas.limits) as recording:
+            file = File(self._new_path(), layout=(recording.rate, recording.shape), details=recording.details)
             with file.path.open("wb") as decoded:
                 for start in range(0, recording.shape[1], _BLOCK):
                     decoded.write(recording[:, start : start + _BLOCK].T.tobytes())
-        return self._put(visitor, _content_id(path), file)
+        return self._put(visitor, _content_id(path, track), file)
 
     def offer(self, visitor: str, path: Path, name: str, made_from: Iterable[str]) -> dict[str, str]:
         """Move a file in for download. Its ticket cannot be guessed, and only this visitor is told it."""

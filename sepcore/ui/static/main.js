@@ -1,17 +1,23 @@
-// Gradio draws the tabs and controls. These modules draw what it has no component for, as custom elements.
-import "./form.js";
-import "./header.js";
-import "./inputs.js";
-import "./player.js";
-import "./scores.js";
-import "./inside.js";
-import "./codebook.js";
-import "./paint.js";
-import "./compare.js";
-import "./export.js";
-import "./voices.js";
-import "./experiments.js";
-import "./lesson.js";
-import { lab } from "./lab.js";
+// Gradio draws the tabs and the text. These modules draw the rest, as custom elements.
+import "./panels/code.js";
+import "./panels/codebook.js";
+import "./panels/compare.js";
+import "./panels/controls.js";
+import "./panels/export.js";
+import "./panels/header.js";
+import "./panels/inputs.js";
+import "./panels/inside.js";
+import "./panels/lesson.js";
+import "./panels/paint.js";
+import "./panels/scores.js";
+import "./panels/sweeps.js";
+import "./panels/voices.js";
+import "./panels/whole-file.js";
+import "./player/dock.js";
+import "./player/player.js";
+import { linkToOpen } from "./core/address.js";
+import { lab } from "./core/lab.js";
+import { playback } from "./player/playback.js";
 
-lab.start();
+window.sepcore = { lab, playback }; // for the console, tests and benchmarks
+lab.start(linkToOpen());

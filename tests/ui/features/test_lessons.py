@@ -3,18 +3,16 @@
 import pytest
 
 from sepcore.ui.features.lessons import LESSONS
-from sepcore.ui.lab.answers import answer
-from sepcore.ui.lab.lab import Lab
-from sepcore.ui.server.quotas import HOSTED
-from sepcore.ui.state.setups import Setup
 from tests.ui.helpers import mean_scores
 
 
-@pytest.fixture(scope="module")
-def steps(tmp_path_factory):
-    lab = Lab(tmp_path_factory.mktemp("lab"), HOSTED)
-    lessons = {lesson.title: lesson for lesson in LESSONS}
-    return lambda title: [answer(lab, "", Setup(**step.setup))[0] for step in lessons[title].steps]
+@pytest.fixture
+def steps(visitor):
+    def steps(title):
+        [(number, lesson)] = [(number, each) for number, each in enumerate(LESSONS) if each.title == title]
+        return [visitor.change(lesson=[number, step]) for step in range(len(lesson.steps))]
+
+    return steps
 
 
 def sdr(step, kind="mean"):
@@ -48,6 +46,10 @@ def test_why_phase_matters(steps):
     mask, phase, corrupted = steps("Why phase matters")
     assert sdr(phase) > sdr(mask) + 1.5
     assert sdr(corrupted) < sdr(corrupted, "baseline") + 0.5
+    assert "the same powers with the continuous mask" in LESSONS[4].answer
+    assert "The same powers with the continuous mask" in [
+        row["name"] for row in corrupted["result"]["scores"]["summary"]
+    ]
     assert all(step["result"]["ceiling"] for step in (mask, phase, corrupted))
 
 

@@ -15,9 +15,11 @@ from sepcore.errors import SepcoreError
 from sepcore.ui.server import launching as server
 from sepcore.ui.server.api import ApiFolder, separate_upload
 from sepcore.ui.server.cache import Cache
+from sepcore.ui.server.packets import unpack
 from sepcore.ui.server.queues import Queue
 from sepcore.ui.server.quotas import HOSTED, LOCAL
-from sepcore.ui.state.setups import Setup
+from sepcore.ui.state import options
+from sepcore.ui.state.state import Setup
 from tests.ui.helpers import RATE, lab_client, speech
 
 
@@ -34,7 +36,7 @@ def stored_bytes(folder):
 def with_upload(client, voice="june", seconds=1):
     visitor = Visitor(client)
     upload = visitor.upload(speech(voice, seconds), RATE)
-    visitor.change(origin="upload", upload=upload, content="woman-man", method="linear-vq", size=50)
+    visitor.change(origin="upload", file=upload, kind="woman-man", method="linear-vq", size=50)
     return visitor
 
 
@@ -50,10 +52,10 @@ def test_the_smaller_limits_apply_beyond_localhost(monkeypatch):
 
 def test_another_visitor_gets_nothing_even_with_the_id(client):
     owner, other = with_upload(client), Visitor(client)
-    other.setup = owner.setup
+    other.state = owner.state
     routes = ("show", "inside", "codeword", "stem", "jobs/export", "jobs/whole", "jobs/sweep/size")
     assert {other.ask(route).status_code for route in routes} == {410}
-    file_id = owner.setup["upload"]["id"]
+    file_id = owner.state["has"]["upload"]["file"]["id"]
     assert other.post("jobs/train", name="x", clips=[file_id]).status_code == 410
     assert client.get(f"/lab/files/{file_id}").status_code == 410
     other.post("forget", ids=[file_id])
@@ -75,7 +77,7 @@ def test_deleting_an_upload_deletes_what_was_made_from_it(client, tmp_path):
     visitor = with_upload(client)
     [offer, _] = visitor.job("whole")[-1]["result"]["files"]
     assert stored_bytes(tmp_path) > 0
-    visitor.post("forget", ids=[visitor.setup["upload"]["id"]])
+    visitor.post("forget", ids=[visitor.state["has"]["upload"]["file"]["id"]])
     client.routes.lab.expire()
     assert stored_bytes(tmp_path) == 0
     assert client.get(f"/lab/files/{offer['ticket']}").status_code == 410
@@ -84,7 +86,7 @@ def test_deleting_an_upload_deletes_what_was_made_from_it(client, tmp_path):
 def test_unused_files_expire_and_an_idle_tab_recovers(client, tmp_path):
     visitor, content = Visitor(client), wav_bytes(speech("june", 1), RATE)
     upload = visitor.send(content, "take.wav").json() | {"name": "take.wav"}
-    key = visitor.change(origin="upload", upload=upload)["result"]["key"]
+    key = visitor.change(origin="upload", file=upload)["result"]["key"]
     client.routes.lab.expire(time.monotonic() + HOSTED.lifetime - 60)
     assert stored_bytes(tmp_path) > 0
     client.routes.lab.expire(time.monotonic() + HOSTED.lifetime)
@@ -100,7 +102,7 @@ def test_disk_is_bounded(tmp_path):
         for seed in range(12):
             upload = visitor.upload(np.random.default_rng(seed).uniform(-1, 1, 4 * RATE), RATE)
         assert 0 < stored_bytes(tmp_path) <= 1_000_000
-        visitor.change(origin="upload", upload=upload, content="woman-man")
+        visitor.change(origin="upload", file=upload, kind="woman-man")
         assert "this server's limit" in visitor.job("whole")[-1]["error"]
 
 
@@ -139,15 +141,23 @@ def test_no_value_from_a_browser_causes_more_than_a_refusal(client, tmp_path):
     visitor = Visitor(client)
     path = str(tmp_path / "voice.npz")
     for value in (path, {"id": path, "name": "x"}, [[]], "nan", 10**400):
-        for name in (*Setup.model_fields, "method", "powers", "mask", "__class__"):
-            response = visitor.ask("show", changes=[[name, value]])
-            assert response.status_code == 400 or name == "voices" or value == 10**400, (name, value)
-            assert response.status_code in (200, 400)
-    for body in (b"", b"[1]", b"\xff", b'{"setup": 3}'):
+        for name in (
+            *Setup.model_fields,
+            *options.keys(),
+            "method",
+            "powers",
+            "lesson",
+            "settings",
+            "__class__",
+        ):
+            answer, _ = unpack(visitor.ask("show", gestures=[[name, value]]).raise_for_status().content)
+            refused = answer["notice"] and answer["notice"]["kind"] == "error"
+            assert (refused and answer["result"]) or value == 10**400, (name, value)
+    for body in (b"", b"[1]", b"\xff", b'{"state": 3}'):
         assert client.post("/lab/show", content=body, headers=visitor.headers).status_code == 400
-    assert client.post("/lab/show", json={"setup": {}}).status_code == 400
+    assert client.post("/lab/show", json={"state": {}}).status_code == 400
     assert visitor.ask("stem", source=9).status_code == visitor.ask("codeword", source=9).status_code == 400
-    assert visitor.change(method="anisotropic", kappa=1e9)["form"]["kappa"]["value"] == 20
+    assert visitor.change(method="anisotropic", kappa=1e9)["controls"]["kappa"]["value"] == 20
 
 
 def test_a_full_queue_says_so_and_long_jobs_leave_sliders_alone(client):

@@ -11,6 +11,7 @@ _SWEEPS = {
     "size": ("Codebook size", "Do more codewords keep on helping?"),
     "noise": ("Noise", "How fast does each model fall apart?"),
     "phase": ("κ × τ", "Where does the phase model do best?"),
+    "slider": ("Any slider", "What does one setting of the method on screen do, from end to end?"),
 }
 _STUDIES = {
     "vq": "Peharz and Pernkopf's experiments on max-VQ and linear-VQ, rerun by `sepcore study vq`.",

@@ -1,0 +1,161 @@
+"""The controls that have an effect on a set-up, in order. static/panels/controls.js draws them."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from sepcore.filters import FILTERS
+from sepcore.models import best_model
+from sepcore.options import Option
+from sepcore.sources.examples import EXAMPLES
+from sepcore.ui.lab import mixtures
+from sepcore.ui.lab.lab import Run
+from sepcore.ui.state import effect
+from sepcore.ui.state.asked import MASKS
+from sepcore.ui.state.holdings import NOISE_LEVELS, RANGES, SLOTS, Holding
+from sepcore.ui.state.kinds import KINDS
+from sepcore.ui.state.state import Setup
+
+Control = dict[str, Any]
+Place = Literal["mixture", "method", "more", "inside"]
+Widget = Literal["pills", "list", "menu", "slider", "switch", "panel"]
+
+_ORIGINS = [("Example", "example"), ("Mix", "mix"), ("Upload", "upload"), ("Record", "record")]
+_PAPERS_MODELS = ("max-vq", "linear-vq")
+# Any other option lies under More, unless it is a plug-in's.
+_PLACES: dict[str, Place] = {"size": "method", "kappa": "method", "tau": "method", "power_error_db": "inside"}
+_CHOICE_TITLES = {"hmm": "HMM"}
+
+
+def choice_title(choice: str) -> str:
+    return _CHOICE_TITLES.get(choice, choice.replace("-", " ").capitalize())
+
+
+def _control(place: Place, widget: Widget, name: str, label: str, value: Any, **more: Any) -> Control:
+    """`more`: `choices` as (title, value), `range`, `info`, `disabled`, `resettable`, or its `gesture`."""
+    return {"place": place, "widget": widget, "name": name, "label": label, "value": value, **more}
+
+
+def _panel(place: Place, name: str, element: str, **attributes: str) -> Control:
+    """A custom element, <sep-ELEMENT>, among the controls."""
+    return _control(place, "panel", name, "", None, element=element, attributes=attributes)
+
+
+def of_mixture(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Control]:
+    """`mixture` is None where there is none yet."""
+
+    def own(widget: Widget, name: str, place: Place = "mixture", **more: Any) -> Control:
+        more = ({"range": RANGES[name]} if name in RANGES else {}) | {"gesture": f"{origin}.{name}"} | more
+        return _control(place, widget, name, Holding.label(name), getattr(setup, name), **more)
+
+    origin, mixing = setup.origin, setup.origin == "mix"
+    yield _control("mixture", "pills", "origin", "Mixture", origin, choices=_ORIGINS)
+    if origin == "example":
+        examples = [(example.title, name) for name, example in EXAMPLES.items()]
+        yield own("menu", "example", choices=examples, info=EXAMPLES[setup.example].summary)
+    if setup.own_audio:
+        yield _panel("mixture", f"{origin}.file", "mixture-input", origin=origin)
+    if setup.file:
+        expect = KINDS[setup.kind].expect if setup.kind else "The answer decides which model is used."
+        yield own("list", "kind", choices=[(kind.title, name) for name, kind in KINDS.items()], info=expect)
+    if setup.file and setup.kind == "stems":
+        yield _stems_input("mixture", setup, "estimates", "Add the other tool's stems")
+    if mixing or (setup.own_audio and setup.kind == "known"):
+        names = mixtures.mixable(setup) if mixing else mixtures.nameable(setup)
+        sources = [(mixtures.title_of(setup, name), name) for name in names]
+        for slot in SLOTS:
+            yield own("menu", slot, choices=[("None", ""), *sources] if slot == "third" else sources)
+    if mixing and not all(map(setup.voice, setup.chosen)):
+        yield own("slider", "take")
+    if mixing:
+        yield own("slider", "ratio_db")
+    if mixing or setup.snr_db:
+        yield own("pills", "snr_db", choices=[(f"{snr} dB" if snr else "None", snr) for snr in NOISE_LEVELS])
+    if mixture and (room := math.ceil(2 * (mixture.total - mixture.seconds)) / 2):
+        yield own("slider", "start", range=(0, room, 0.5)) | {"value": min(setup.start, room)}
+    if not setup.own_audio:
+        yield own("slider", "level_db", "more")
+    if setup.file:
+        yield _stems_input("more", setup, "references", "Add the true sources, for scores")
+
+
+def _stems_input(place: Place, setup: Setup, field: str, label: str) -> Control:
+    return _panel(
+        place, f"{setup.origin}.{field}", "stems-input", origin=setup.origin, field=field, label=label
+    )
+
+
+def of_method(run: Run, used_kappa: float | None) -> Iterator[Control]:
+    """`used_kappa` is None where the filter has none, or the run did not get that far."""
+    model, chosen = run.effect.model, run.effect.filter
+    models = [(each.title, each.name) for each in effect.usable_models(run.setup, run.sources)]
+    anisotropic = run.setup.filter == "anisotropic"
+    yield _method(run, models, anisotropic)
+    if anisotropic:
+        yield _control(
+            "method", "menu", "powers", "Powers from", model.name, choices=models, info=model.summary
+        )
+    else:
+        yield _control("more", "menu", "model", "Any model", model.name, choices=models)
+    if run.setup.filter in (*MASKS, None):
+        masks: list[tuple[str, str | None]] = [(FILTERS[name].title, name) for name in MASKS]
+        if model.gives_phase:
+            masks.append(("With its phases", None))
+        mask = chosen.name if chosen.name in MASKS else None
+        yield _control("method", "pills", "mask", "Mask", mask, choices=masks)
+    filters = [(each.title, name) for name, each in FILTERS.items()]
+    yield _control("more", "menu", "filter", "Any filter", chosen.name, choices=filters, info=chosen.summary)
+    values = run.plan.values(run.mixture.rate) | ({} if used_kappa is None else {"kappa": used_kappa})
+    for key, option in run.effect.options.items():
+        if control := _of_option(run, option, values[key]):
+            yield control
+    if "monotone" in run.effect.options:
+        yield _panel("more", "objective", "objective")
+
+
+def _method(run: Run, models: list[tuple[str, str]], anisotropic: bool) -> Control:
+    """The papers' three methods, the model in use, and the one that the lab would pick."""
+    setup, model = run.setup, run.effect.model
+    choices = [(title, name) for title, name in models if name in _PAPERS_MODELS]
+    choices.append((FILTERS["anisotropic"].title, "anisotropic"))
+    for each in (effect.default_model(setup, run.sources), *([] if anisotropic else [model])):
+        choices.append((each.title, each.name))
+    about = FILTERS["anisotropic"].summary if anisotropic else model.summary
+    if (
+        not anisotropic
+        and model.needs == "sources"
+        and (best := best_model(run.sources)).name not in (model.name, *_PAPERS_MODELS)
+    ):
+        where = "" if (best.title, best.name) in choices else ", under More,"
+        about += f" {best.title}{where} usually scores higher."
+    value = "anisotropic" if anisotropic else model.name
+    return _control(
+        "method", "pills", "method", "Model", value, choices=list(dict.fromkeys(choices)), info=about
+    )
+
+
+def _of_option(run: Run, option: Option, value: Any) -> Control | None:
+    key = option.key
+    place = _PLACES.get(key, "method" if option.of_plugin else "more")
+    if key == "size":
+        return _sizes(run, option)
+    if option.choices:
+        choices = [(choice_title(choice), choice) for choice in option.choices]
+        info = option.choices.get(str(value)) or option.help
+        fixed = key == "decoding" and run.effect.settings.published
+        return _control(place, "menu", key, option.label, value, choices=choices, info=info, disabled=fixed)
+    if not option.slider:
+        info = " ".join(run.plan.published_changes()) if key == "published" else option.help
+        return _control(place, "switch", key, option.label, bool(value), info=info)
+    if key not in run.setup.options:
+        value = float(f"{value:.3g}")  # one that the lab worked out
+    slider = {"range": option.slider, "info": option.help, "resettable": key in run.setup.options}
+    return _control(place, "slider", key, option.label, value, **slider)
+
+
+def _sizes(run: Run, option: Option) -> Control | None:
+    sizes: list[tuple[str, int | None]] = [(str(size), size) for size in effect.shared_sizes(run.sources)]
+    if len({source.sizes[-1] for source in run.sources}) > 1:
+        sizes.append(("Largest", None))
+    value = run.effect.settings.size or sizes[-1][1]
+    return _control("method", "pills", "size", option.label, value, choices=sizes) if len(sizes) > 1 else None

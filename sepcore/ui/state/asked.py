@@ -1,0 +1,44 @@
+"""What a visitor asked for. It holds for every mixture, whether or not it can be had on this one."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from sepcore.filters import FILTERS
+from sepcore.models import MODELS
+from sepcore.ui.state import options
+from sepcore.ui.state.checking import Checked, one_of
+
+MASKS = ("binary", "continuous")
+
+
+class Method(Checked):
+    """None leaves a choice to the lab.
+
+    Attributes:
+        options: By the keys that the models and filters declare them under; absent for the default.
+        show: The picture of each stem. Not "view", which Gradio reads from the address.
+    """
+
+    model: Annotated[str, one_of(MODELS)] | None = Field(None, title="Model")
+    filter: Annotated[str, one_of(FILTERS)] | None = Field(None, title="Filter")
+    options: dict[str, Any] = Field({}, title="Settings")
+    show: Literal["estimate", "mask", "truth", "error"] = Field("estimate", title="Show")
+
+    @field_validator("options")
+    @classmethod
+    def _declared(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {key: options.accept(key, values[key]) for key in sorted(values) if values[key] is not None}
+
+
+class Asked(Method):
+    """A method, and the two choices that the page's third model, Anisotropic, would otherwise cover up.
+
+    Attributes:
+        filter: Any but a mask.
+        mask: Applies while there is no `filter`.
+        true_powers: Whether the anisotropic filter reads the true sources, where there are any.
+    """
+
+    mask: Annotated[str, one_of(MASKS)] | None = Field(None, title="Mask")
+    true_powers: bool | None = None

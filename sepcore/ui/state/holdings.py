@@ -1,0 +1,95 @@
+"""What a visitor has. Each mixture keeps its own, and only an act on that mixture changes it."""
+
+from typing import Annotated
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from sepcore.pipeline import MAX_STEMS
+from sepcore.sources.bundled import SOURCES
+from sepcore.sources.examples import EXAMPLES
+from sepcore.ui.state.checking import Checked, FileId, Name, Share, one_of
+from sepcore.ui.state.kinds import KINDS
+
+MAX_VOICES = 12
+MAX_TRACKS = 64
+MAX_STROKES = 200
+MAX_DABS = 50_000  # in all of a visitor's paintings, which every request carries
+
+# Each slider's lowest value, highest value and step.
+RANGES = {"take": (1, 10, 1), "ratio_db": (-12, 12, 1), "level_db": (-60, 0, 5), "start": (0, 1e5, 0.5)}
+NOISE_LEVELS = (0, 20, 10, 5)  # signal-to-noise ratios in dB, where 0 stands for no noise
+SLOTS = ("first", "second", "third")
+
+SourceName = Annotated[str, Field(pattern=rf"^([0-9a-f]{{32}}|{'|'.join(SOURCES)}|)$")]
+"""A bundled source's name, the id of one of the visitor's voices, or empty for none."""
+
+
+class Upload(Checked):
+    id: FileId
+    name: Name
+
+
+class MixtureFile(Upload):
+    """`tracks` describes each sound track of the file, and `notes` says what was found in reading it."""
+
+    track: Annotated[int, Field(ge=1)] = 1
+    tracks: Annotated[tuple[Name, ...], Field(max_length=MAX_TRACKS)] = ()
+    notes: tuple[Annotated[str, Field(max_length=2000)], ...] = ()
+
+
+class Voice(Upload):
+    """A trained source. `kept` is the audio that training left aside."""
+
+    kept: FileId | None = None
+
+
+class Stroke(Checked):
+    """Elliptic dabs on the spectrogram, as shares of its width and height from the bottom left.
+
+    `source` counts among the stems of `model`, which was on screen; another model may order them otherwise.
+    """
+
+    source: Annotated[int, Field(ge=0, lt=MAX_STEMS)]
+    model: Name | None = None
+    radius: tuple[Share, Share]
+    points: Annotated[tuple[tuple[Share, Share], ...], Field(max_length=MAX_DABS)]
+
+
+Strokes = Annotated[tuple[Stroke, ...], Field(max_length=MAX_STROKES)]
+
+
+class Holding(Checked):
+    """One mixture. Each of the four origins reads the fields that apply to it.
+
+    Attributes:
+        first, second, third: The sources of a mix, or of a file whose `kind` is "known".
+        take: Which test utterance a bundled voice brings to a mix.
+        start: Of the excerpt, in seconds.
+        paintings: By `Setup.canvas`, so that each comes back with the picture that it was made on.
+    """
+
+    example: Annotated[str, one_of(EXAMPLES)] = Field(next(iter(EXAMPLES)), title="Example")
+    first: SourceName = Field("", title="First source")
+    second: SourceName = Field("", title="Second source")
+    third: SourceName = Field("", title="Third source")
+    take: int = Field(1, title="Utterance")
+    ratio_db: float = Field(0, title="First source louder by (dB)")
+    snr_db: Annotated[int, one_of(NOISE_LEVELS)] = Field(0, title="Added noise (signal-to-noise ratio)")
+    level_db: float = Field(0, title="Input level (dB)")
+    file: MixtureFile | None = Field(None, title="The file")
+    start: float = Field(0, title="Excerpt starts at (s)")
+    kind: Annotated[str, one_of(KINDS)] | None = Field(None, title="What is in it?")
+    references: tuple[Upload, ...] = Field((), max_length=MAX_STEMS, title="True sources")
+    estimates: tuple[Upload, ...] = Field((), max_length=MAX_STEMS, title="The other tool's stems")
+    paintings: dict[Name, Strokes] = Field({}, title="Painting")
+
+    @field_validator(*RANGES)
+    @classmethod
+    def _within_range(cls, value: float, info: ValidationInfo) -> float:
+        # A slider's box lets any number be typed.
+        low, high, _ = RANGES[str(info.field_name)]
+        return type(value)(min(max(value, low), high))
+
+    @property
+    def chosen(self) -> list[str]:
+        return [name for slot in SLOTS if (name := getattr(self, slot))]

@@ -1,0 +1,124 @@
+"""All that the browser holds for a visitor, and the one set-up that it puts on screen."""
+
+import hashlib
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field
+
+from sepcore.errors import SepcoreError
+from sepcore.ui.state.asked import Asked, Method
+from sepcore.ui.state.checking import Checked, Record, changed, check
+from sepcore.ui.state.holdings import MAX_VOICES, Holding, Stroke, Voice
+
+Origin = Literal["example", "mix", "upload", "record"]
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
+OWN_AUDIO = ("upload", "record")
+
+Voices = Annotated[tuple[Voice, ...], Field(max_length=MAX_VOICES)]
+
+
+def digest(key: Hashable) -> str:
+    return hashlib.blake2b(repr(key).encode(), digest_size=12).hexdigest()
+
+
+class Setup(Holding, Method):
+    """One mixture and the method asked of it. It is derived from a `State`, and never written back."""
+
+    origin: Origin = "example"
+    voices: Voices = ()
+
+    def but(self, /, **changes: Any) -> "Setup":
+        """`changes` are fields or options."""
+        fields = {name: value for name, value in changes.items() if name in Setup.model_fields}
+        options = {name: value for name, value in changes.items() if name not in fields}
+        return changed(self, **{"options": self.options | options} | fields)
+
+    @property
+    def own_audio(self) -> bool:
+        return self.origin in OWN_AUDIO
+
+    def voice(self, name: str) -> Voice | None:
+        return next((voice for voice in self.voices if voice.id == name), None)
+
+    @property
+    def canvas(self) -> str:
+        """Equal for two set-ups of one mixture that show the same sounds at the same times."""
+        if self.origin == "example":
+            return self.example
+        if self.origin == "mix":
+            return digest((*self.chosen, self.take))
+        parts = {"known": self.chosen, "stems": [stem.id for stem in self.estimates]}.get(self.kind or "", [])
+        return digest((self.start, self.kind, *parts))
+
+    @property
+    def strokes(self) -> tuple[Stroke, ...]:
+        return self.paintings.get(self.canvas, ())
+
+
+class Holdings(Checked):
+    example: Holding = Holding()
+    mix: Holding = Holding(first="allison", second="nsh")
+    upload: Holding = Holding()
+    record: Holding = Holding()
+
+
+class LessonPlace(Checked):
+    """A lesson borrows the example and the settings. The visitor's own wait here until it ends."""
+
+    number: Annotated[int, Field(ge=0)]
+    step: Annotated[int, Field(ge=0)]
+    origin: Origin
+    example: Holding
+    asked: Asked
+
+
+class State(Checked):
+    """`origin` is the mixture on screen. `voices` lists the browser's library."""
+
+    origin: Origin = Field("example", title="Mixture")
+    has: Holdings = Holdings()
+    asked: Asked = Asked()
+    lesson: LessonPlace | None = None
+    voices: Voices = Field((), title="Your voices")
+
+    def holding(self, origin: Origin) -> Holding:
+        return getattr(self.has, origin)
+
+    def holds(self, origin: Origin, holding: Holding) -> "State":
+        return changed(self, has=changed(self.has, **{origin: holding}))
+
+    @property
+    def setup(self) -> Setup:
+        holding, asked = self.holding(self.origin), self.asked
+        has_truth = self.origin not in OWN_AUDIO or len(holding.references) >= 2
+        true_powers = asked.filter == "anisotropic" and asked.true_powers and has_truth
+        return Setup(
+            **dict(holding),
+            origin=self.origin,
+            voices=self.voices,
+            model="oracle" if true_powers else asked.model,
+            filter=asked.filter or asked.mask,
+            options=asked.options,
+            show=asked.show,
+        )
+
+
+def read_state(values: Mapping[str, Any]) -> tuple[State, list[str]]:
+    """A state from the browser, and why any part was left out: a tab may outlive a plug-in that it names."""
+    with suppress(SepcoreError):
+        return check(State, values), []
+    refusals: list[str] = []
+    return _salvaged(State(), values, refusals), refusals
+
+
+def _salvaged(record: Record, values: Mapping[str, Any], refusals: list[str]) -> Record:
+    for name, value in values.items():
+        if isinstance(part := dict(record).get(name), Checked) and isinstance(value, dict):
+            value = _salvaged(part, value, refusals)
+        try:
+            record = changed(record, **{name: value})
+        except SepcoreError as error:
+            refusals.append(str(error))
+    return record

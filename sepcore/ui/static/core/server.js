@@ -1,0 +1,150 @@
+// Talking to routes.py.
+import { library } from "./library.js";
+import { inBrowser, randomHex } from "./storage.js";
+import { takes } from "./takes.js";
+
+export const address = (path) => new URL(`../../${path}`, import.meta.url).href;
+
+/** `status` is HTTP's, or 0 if no answer came. */
+export class Refusal extends Error {
+  constructor(message, status = 0) {
+    super(message);
+    this.status = status;
+  }
+}
+
+const OFFLINE = "The server cannot be reached. Check that it is still running.";
+
+// The secret that makes this browser's files its own. Not a cookie, which a framed Space would lose.
+const visitor = inBrowser.get("visitor") ?? randomHex(24);
+inBrowser.set("visitor", visitor);
+
+/** What was uploaded, by id. */
+const sent = new Map();
+
+/** This browser's copy of a file, to send again if the server has deleted it while the tab was idle. */
+export const copyOf = (id) => sent.get(id) ?? library.copyOf(id) ?? takes.copyOf(id);
+
+/**
+ * @param {string} path
+ * @param {Record<string, any>} body
+ * @param {AbortSignal} [signal]
+ */
+export async function post(path, body, signal) {
+  const [resent, lost] = [[], []];
+  for (;;) {
+    const response = await fetch(address(path), {
+      method: "POST",
+      headers: { "X-Visitor": visitor, "Content-Type": "application/json" },
+      body: JSON.stringify(lost.length ? { ...body, lost } : body),
+      signal,
+    }).catch((error) => Promise.reject(signal?.aborted ? error : new Refusal(OFFLINE)));
+    if (response.ok) return response;
+    const { error, missing } = await response.json().catch(() => ({}));
+    const copy = missing && !resent.includes(missing) && copyOf(missing);
+    if (copy) {
+      resent.push(missing);
+      await upload(copy.kind, copy.file, { track: copy.track, signal });
+    } else if (missing && body.state && !lost.includes(missing)) lost.push(missing);
+    else throw new Refusal(error ?? `The server failed (status ${response.status}).`, response.status);
+  }
+}
+
+/**
+ * Send a file; resolves to its id, and what else the server found in it.
+ * @param {string} kind One of the upload routes.
+ * @param {File} file
+ * @param {{track?: number, mixture?: string, signal?: AbortSignal, progress?: (share: number) => void}} options
+ */
+export function upload(kind, file, { track, mixture, signal, progress } = {}) {
+  return new Promise((resolve, reject) => {
+    const { bytes, size } = window.sepcorePage.limits;
+    if (file.size > bytes) throw new Refusal(`“${file.name}” is larger than the limit of ${size}.`, 400);
+    signal?.throwIfAborted();
+    const query = new URLSearchParams({
+      name: file.name,
+      ...(track && { track: `${track}` }),
+      ...(mixture && { mixture }),
+    });
+    // Unlike fetch, this reports the progress of an upload.
+    const request = new XMLHttpRequest();
+    request.open("POST", address(`upload/${kind}?${query}`));
+    request.setRequestHeader("X-Visitor", visitor);
+    request.responseType = "json";
+    signal?.addEventListener("abort", () => request.abort());
+    request.upload.onprogress = (event) => progress?.(event.loaded / event.total);
+    request.onabort = () => reject(signal?.reason);
+    request.onerror = () => reject(new Refusal(OFFLINE));
+    request.onload = () => {
+      if (request.status !== 200)
+        return reject(new Refusal(request.response?.error ?? OFFLINE, request.status));
+      sent.set(request.response.id, { kind, file, track });
+      resolve(request.response);
+    };
+    request.send(file);
+  });
+}
+
+export async function download({ ticket }) {
+  const response = await fetch(address(`files/${ticket}`));
+  if (!response.ok) throw new Refusal(OFFLINE, response.status);
+  return response.arrayBuffer();
+}
+
+export function forget(ids) {
+  for (const id of ids) sent.delete(id);
+  return post("forget", { ids });
+}
+
+/** A JSON object and the named files that follow it, as packets.py packs them. */
+export async function unpack(response) {
+  const buffer = await response.arrayBuffer().catch(() => Promise.reject(new Refusal(OFFLINE)));
+  const length = new DataView(buffer).getUint32(0, true);
+  const { sizes, ...message } = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
+  const files = new Map();
+  let start = 4 + length;
+  for (const [key, size] of Object.entries(sizes)) {
+    files.set(key, buffer.slice(start, start + size));
+    start += size;
+  }
+  return { message, files };
+}
+
+/** Run a long job, passing each report to `onReport`; resolves to its result. Aborting cancels it. */
+export async function runJob(path, body, onReport, signal) {
+  const response = await post(`jobs/${path}`, body, signal);
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let text = "";
+  for (;;) {
+    const { value, done } = await reader.read().catch(() => ({ value: "", done: true }));
+    if (done) throw new Refusal(OFFLINE);
+    const lines = (text + value).split("\n");
+    text = lines.pop();
+    for (const report of lines.filter(Boolean).map((line) => JSON.parse(line))) {
+      if (report.error) throw new Refusal(report.error, 400);
+      if (report.result) return report.result;
+      onReport(report);
+    }
+  }
+}
+
+/**
+ * Wraps `ask`, which is async, so that calls never pile up: while one runs, later ones collapse into a
+ * single rerun.
+ */
+export function latestOnly(ask) {
+  let [running, again] = [false, false];
+  return async () => {
+    again = true;
+    if (running) return;
+    running = true;
+    try {
+      while (again) {
+        again = false;
+        await ask();
+      }
+    } finally {
+      running = false;
+    }
+  };
+}

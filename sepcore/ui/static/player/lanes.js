@@ -1,0 +1,187 @@
+// One row for the mixture and one for each source, on one time axis.
+
+import { ticks } from "../core/chart.js";
+import { colourOf, fill, h, refill } from "../core/dom.js";
+import { on } from "../core/events.js";
+import { clamp, decimal } from "../core/numbers.js";
+import { brush } from "./brush.js";
+import { listening, MIXTURE, trackOf } from "./listening.js";
+import { drawPicture, percent } from "./parts.js";
+import { playback } from "./playback.js";
+
+const inspecting = () => document.querySelector("sep-inside")?.clientWidth > 0;
+
+export class Lanes {
+  constructor() {
+    this.element = h("div.lanes");
+    this.rows = [];
+    on("point", () => this.drawMarks());
+    on("brush", () => this.drawMarks());
+  }
+
+  draw(result) {
+    this.result = result;
+    if (this.rows.length !== result.names.length + 1) this.layOut(result.names.length);
+    for (const row of this.rows) {
+      const track = trackOf(result, row.source);
+      row.element.classList.toggle("heard", row.source === listening.source);
+      refill(row.head, this.choices(row.source));
+      const marks = result.frequencies.map(([label, y]) =>
+        h("span", { style: `bottom: ${percent(y)}` }, label),
+      );
+      fill(row.axis, marks, h("b", null, "kHz"));
+      const view = row.source === MIXTURE ? null : result.views.find(([, name]) => name === result.view)[0];
+      fill(row.tag, result.view !== "estimate" && view);
+      row.picture.setAttribute("aria-label", `Spectrogram of ${track.name}${view ? `: ${view}` : ""}`);
+      drawPicture(row.picture, track.bitmap, result.span);
+    }
+    const { start, seconds } = result;
+    const times = ticks(start, start + seconds, this.times.clientWidth / 80);
+    const mark = (time) => h("span", { style: `left: ${percent((time - start) / seconds)}` }, `${time} s`);
+    fill(this.times, times.map(mark));
+    this.drawMarks();
+  }
+
+  layOut(sources) {
+    this.rows = Array.from({ length: sources + 1 }, (_, index) => {
+      /** @type {Record<string, any>} */
+      const row = {
+        source: MIXTURE + index,
+        head: h("div.head"),
+        tag: h("span.tag"),
+        playhead: h("div.playhead"),
+      };
+      row.axis = h("div.frequencies", { "aria-hidden": "true" });
+      row.picture = h("canvas.picture", { role: "img" });
+      row.marks = h("canvas.overlay");
+      row.surface = h("div.surface", null, row.picture, row.marks, row.tag, row.playhead);
+      const colour = row.source === MIXTURE ? "var(--ink)" : colourOf(row.source);
+      row.element = h("div.lane", { style: `--colour: ${colour}` }, row.head, row.axis, row.surface);
+      this.listen(row.surface);
+      return row;
+    });
+    this.times = h("div.times", {
+      role: "slider",
+      tabindex: 0,
+      "aria-label": "Position. Left and right move in time, up and down in frequency; Enter paints.",
+      "aria-valuenow": 0,
+      "aria-valuemin": 0,
+      "aria-valuemax": 100,
+      onkeydown: (event) => this.moveByKey(event),
+      onclick: (event) => playback.seek(this.pointOf(event, this.times).x * this.result.seconds),
+    });
+    this.element.dataset.rows = this.rows.length;
+    fill(
+      this.element,
+      this.rows.map((row) => row.element),
+      this.times,
+    );
+  }
+
+  choices(source) {
+    const { result } = this;
+    const name = source === MIXTURE ? "Mixture" : result.names[source];
+    const heard = source === listening.source;
+    const choice = (kind, label, truth, ...content) => {
+      const checked = heard && (source === MIXTURE || truth === listening.truth);
+      const input = h("input", {
+        type: "radio",
+        name: "track",
+        checked,
+        "aria-label": label,
+        "data-key": kind,
+        onclick: (event) => {
+          listening.choose({ source, truth });
+          if (event.detail) playback.play(); // a pointer, not an arrow key
+        },
+      });
+      return h(`label.${kind}`, { title: label }, input, content);
+    };
+    const sdr = result.scores?.rows[source]?.values.sdr;
+    return [
+      choice("name", name, false, h("span", null, name)),
+      typeof sdr === "number" && h("span.sdr", null, h("b", null, decimal(sdr)), " dB SDR"),
+      source !== MIXTURE && result.hasTruth && choice("truth", `${name}, true source`, true, "true source"),
+    ];
+  }
+
+  drawMarks() {
+    if (!this.result) return;
+    const point = (inspecting() || brush.active) && listening.point;
+    const strokes = brush.strokesOf(this.result);
+    this.element.classList.toggle("painting", brush.active);
+    this.element.classList.toggle("compact", Boolean(inspecting()));
+    for (const { marks, surface } of this.rows) {
+      marks.hidden = !point && !strokes.length;
+      if (marks.hidden) continue;
+      const [width, height] = [surface.clientWidth, surface.clientHeight].map(
+        (side) => side * devicePixelRatio,
+      );
+      Object.assign(marks, { width, height });
+      const pen = marks.getContext("2d");
+      pen.globalAlpha = brush.active ? 0.45 : 0.2;
+      for (const { source, points, radius } of strokes) {
+        pen.fillStyle = getComputedStyle(marks).getPropertyValue(`--source-${source % 6}`);
+        pen.beginPath();
+        for (const [x, y] of points) {
+          pen.moveTo(x * width, (1 - y) * height);
+          pen.ellipse(x * width, (1 - y) * height, radius[0] * width, radius[1] * height, 0, 0, 2 * Math.PI);
+        }
+        pen.fill();
+      }
+      if (!point) continue;
+      const [x, y, unit] = [point.x * width, (1 - point.y) * height, devicePixelRatio];
+      Object.assign(pen, { globalAlpha: 1, strokeStyle: "#6ff", lineWidth: 1.5 * unit });
+      pen.stroke(new Path2D(`M${x} 0V${y - 6 * unit}M${x} ${y + 6 * unit}V${height}`));
+      pen.strokeRect(x - 6 * unit, y - 6 * unit, 12 * unit, 12 * unit);
+    }
+  }
+
+  movePlayhead(share) {
+    for (const { playhead } of this.rows) playhead.style.transform = `translateX(${100 * share}cqw)`;
+    // A value that changed all the time would keep a screen reader talking.
+    if (playback.playing || !this.times) return;
+    this.times.setAttribute("aria-valuenow", Math.round(100 * share));
+    this.times.setAttribute(
+      "aria-valuetext",
+      `${decimal(this.result.start + share * this.result.seconds, 2)} seconds`,
+    );
+  }
+
+  pointOf(event, element) {
+    const box = element.getBoundingClientRect();
+    const [x, y] = [(event.clientX - box.left) / box.width, (box.bottom - event.clientY) / box.height];
+    return { x: clamp(x, 0, 1), y: clamp(y, 0, 1) };
+  }
+
+  listen(surface) {
+    surface.onpointerdown = (event) => {
+      if (!brush.active || event.button) return;
+      surface.setPointerCapture(event.pointerId);
+      brush.begin(this.pointOf(event, surface), surface);
+    };
+    surface.onpointermove = (event) => brush.extend(this.pointOf(event, surface));
+    surface.onpointerup = surface.onpointercancel = () => brush.end();
+    surface.onclick = (event) => {
+      if (brush.active) return;
+      const point = this.pointOf(event, surface);
+      playback.seek(point.x * this.result.seconds);
+      listening.pointAt(point);
+    };
+  }
+
+  moveByKey(event) {
+    const step = event.shiftKey ? 0.1 : 0.01;
+    const moves = { ArrowLeft: [-step, 0], ArrowRight: [step, 0], ArrowDown: [0, -step], ArrowUp: [0, step] };
+    const move = { ...moves, Home: [-1, 0], End: [1, 0], Enter: [0, 0] }[event.key];
+    if (!move) return;
+    event.preventDefault();
+    const x = clamp(playback.position / this.result.seconds + move[0], 0, 1);
+    const point = { x, y: clamp((listening.point?.y ?? 0.3) + move[1], 0, 1) };
+    if (move[0]) playback.seek(x * this.result.seconds);
+    listening.pointAt(point);
+    if (event.key !== "Enter" || !brush.active) return;
+    brush.begin(point, this.rows[0].surface);
+    brush.end();
+  }
+}

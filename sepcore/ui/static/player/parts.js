@@ -1,0 +1,41 @@
+// What the player and its small form on a phone share.
+import { h, svg } from "../core/dom.js";
+import { on } from "../core/events.js";
+import { lab } from "../core/lab.js";
+import { playback } from "./playback.js";
+
+const PLAY = "M8 5v14l11-7z";
+const PAUSE = "M6 5h4v14H6zM14 5h4v14h-4z";
+
+export const percent = (share) => `${100 * share}%`;
+
+export function playButton() {
+  const icon = svg("path");
+  const face = svg("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, icon);
+  const element = h("button.play", { type: "button", onclick: () => playback.toggle() }, face);
+  const draw = () => {
+    icon.setAttribute("d", playback.playing ? PAUSE : PLAY);
+    element.setAttribute("aria-label", playback.playing ? "Pause" : "Play");
+  };
+  on("playback", draw);
+  draw();
+  return element;
+}
+
+const drawn = new WeakMap();
+
+/** `span` is where the picture's edges lie: its outer frames reach beyond the sound. */
+export function drawPicture(canvas, bitmap, [first, last]) {
+  if (drawn.get(canvas) === bitmap) return;
+  Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
+  Object.assign(canvas.style, { left: percent(first), width: percent(last - first) });
+  canvas.getContext("2d").drawImage(bitmap, 0, 0);
+  drawn.set(canvas, bitmap);
+}
+
+export function noticeText() {
+  if (!lab.notice) return "";
+  return (
+    lab.notice.text + (lab.result && lab.stale ? ` Still shown: the result for ${lab.result.subject}.` : "")
+  );
+}

@@ -1,0 +1,60 @@
+"""What is refused before it can replace a visitor's mixture, and what a file brings with it."""
+
+import io
+
+import av
+import numpy as np
+import pytest
+
+from scripts.serving import wav_bytes
+from tests.ui.helpers import (
+    RATE,
+    speech,
+    two_talkers,
+    upload,
+)
+
+
+def send(visitor, audio, kind, **about):
+    return visitor.send(wav_bytes(audio, RATE), "new.wav", kind, **about).json()
+
+
+@pytest.mark.parametrize(
+    ("audio", "words"),
+    [
+        (np.zeros(RATE), "'new.wav' is silent"),
+        (np.full(RATE, 0.1), "'new.wav' is silent"),
+        (speech("june", 0.2), "'new.wav' lasts only 0.2 s"),
+    ],
+)
+def test_a_mixture_with_nothing_to_separate_is_refused(visitor, audio, words):
+    assert words in send(visitor, audio, "mixture")["error"]
+
+
+def test_a_stem_that_cannot_belong_is_refused_by_name(visitor):
+    mixture = send(visitor, speech("june", 2), "mixture")["id"]
+    assert "id" in send(visitor, speech("nsh", 1), "references", mixture=mixture)
+    assert "'new.wav' lasts 1.0 s" in send(visitor, speech("nsh", 1), "estimates", mixture=mixture)["error"]
+    assert "'new.wav' lasts 4.0 s" in send(visitor, speech("nsh", 4), "references", mixture=mixture)["error"]
+
+
+def test_the_centre_of_five_point_one_is_heard_in_the_middle(visitor):
+    audio = np.zeros((6, RATE))
+    audio[2] = speech("june", 1)
+    [heard] = visitor.sounds(upload(visitor, audio)["result"], "mixture")
+    assert np.array_equal(*heard.T) and np.corrcoef(heard[:, 0], audio[2])[0, 1] > 0.999
+
+
+def test_any_sound_track_can_be_chosen(visitor):
+    content, tracks = io.BytesIO(), two_talkers(1).astype(np.float32)
+    with av.open(content, "w", "matroska") as file:
+        streams = [file.add_stream("pcm_f32le", RATE, layout="mono") for _ in tracks]
+        for stream, audio in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(audio[None], "flt", "mono")
+            frame.rate, frame.pts = RATE, 0
+            file.mux(stream.encode(frame))
+    for track, audio in enumerate(tracks, 1):
+        found = visitor.send(content.getvalue(), "film.mkv", "mixture", track=track).json()
+        assert (found["track"], len(found["tracks"])) == (track, 2)
+        result = visitor.change(origin="upload", file=found | {"name": "film.mkv"})["result"]
+        assert np.corrcoef(visitor.sounds(result, "mixture")[0], audio)[0, 1] > 0.999
