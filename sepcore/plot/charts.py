@@ -40,7 +40,7 @@ def scores(
         if values:
             ax.barh(row, np.mean(values), 0.6, color="#56B4E9")
             ax.plot(values, [row] * len(values), "k.")
-        labels.append(f"{method}: {np.mean(values):.2f}" if values else f"{method}: undefined")
+        labels.append(f"{method}: {np.mean(values):z.2f}" if values else f"{method}: undefined")
     ax.set_yticks(range(len(labels)), labels, parse_math=False)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.axvline(0, color="black", linewidth=0.6)
