@@ -1,39 +1,34 @@
-"""A vector of 16 float32 lanes for kernels, with +, −, ×, ÷ and the functions below.
+"""A vector of 16 float32 lanes for kernels, with +, −, ×, ÷ and the operations in `intrinsics`.
 
 Explicit vectors stay in registers across loops, which the auto-vectoriser does not manage. LLVM splits
 them to fit any processor. Nothing here checks bounds: pad arrays to a multiple of `LANES`.
 """
 
-import operator
-from collections.abc import Callable
-from typing import Any, cast
+from importlib import import_module
 
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
-from numba.extending import models, overload, register_model
 
-# Callers leave out the first argument, the typing context, which numba's own annotations do not know.
-intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+from sepcore._numerics.compiled import StandIn
 
 LANES = 16
-_IR = ir.VectorType(ir.FloatType(), LANES)
-_INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 
-class VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Vector")
+def _operation(name: str) -> StandIn:
+    return StandIn(lambda: getattr(import_module("sepcore._numerics.intrinsics"), name), globals())
 
 
-_VECTOR = VectorType()
-
-
-@register_model(VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _IR)
+load = _operation("load")
+store = _operation("store")
+splat = _operation("splat")
+sqrt = _operation("sqrt")
+inverse_sqrt = _operation("inverse_sqrt")
+log = _operation("log")
+where_less = _operation("where_less")
+less_bits = _operation("less_bits")
+minimum = _operation("minimum")
+maximum = _operation("maximum")
+lowest = _operation("lowest")
+total = _operation("total")
 
 
 def padded(array: np.ndarray, fill: float = 0.0, *, multiple: int = LANES) -> np.ndarray:
@@ -51,180 +46,3 @@ def aligned(shape: tuple[int, ...]) -> np.ndarray:
     store = np.empty(count + LANES, np.float32)
     start = -store.ctypes.data // 4 % LANES
     return store[start : start + count].reshape(shape)
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    kind, index_kind = signature.args[:2]
-    array = context.make_array(kind)(context, builder, arguments[0])
-    if isinstance(index_kind, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), cast(Any, index_kind), strict=True)
-        indices = [context.cast(builder, value, own, types.intp) for value, own in parts]
-    else:
-        indices = [context.cast(builder, arguments[1], index_kind, types.intp)]
-    return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, indices), _IR.as_pointer())
-
-
-def _holds_vectors(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
-
-
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """The 16 values that start at array[index], along the last axis."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4, typ=_IR)
-
-    return (_VECTOR(array, index), generate) if _holds_vectors(array) else None
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
-        return context.get_dummy_value()
-
-    return (types.none(array, index, _VECTOR), generate) if _holds_vectors(array) else None
-
-
-def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _VECTOR:
-        return value
-    empty = ir.Constant(_IR, ir.Undefined)
-    first = builder.insert_element(
-        empty, context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
-    )
-    return builder.shuffle_vector(first, empty, ir.Constant(_INDICES, None))
-
-
-def _lanewise(emit: Callable[..., Any], result: Any = _VECTOR) -> Callable[..., Any]:
-    """Type an operation on vectors, in which a number stands for 16 copies of itself."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        operands = zip(arguments, signature.args, strict=True)
-        return emit(builder, *(_spread(context, builder, value, kind) for value, kind in operands))
-
-    return lambda *kinds: (result(*kinds), generate)
-
-
-def _call(builder: Any, name: str, *vectors: Any) -> Any:
-    kind = ir.FunctionType(_IR, [_IR] * len(vectors))
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v16f32"), vectors)
-
-
-def _choose(builder: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", left, right), if_less, otherwise)
-
-
-def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    for shift in (8, 4, 2, 1):
-        swapped = ir.Constant(_INDICES, [lane ^ shift for lane in range(LANES)])
-        vector = combine(vector, builder.shuffle_vector(vector, vector, swapped))
-    return builder.extract_element(vector, ir.IntType(32)(0))
-
-
-@intrinsic
-def splat(_: Any, value: Any) -> Any:
-    return _lanewise(lambda builder, a: a)(value)
-
-
-@intrinsic
-def sqrt(_: Any, vector: Any) -> Any:
-    return _lanewise(lambda builder, a: _call(builder, "sqrt", a))(vector)
-
-
-@intrinsic
-def inverse_sqrt(_: Any, vector: Any) -> Any:
-    """1/√x for x > 0, to about 2 units in the last place; several times faster than dividing."""
-
-    def emit(builder: Any, a: Any) -> Any:
-        root = _call(builder, "sqrt", a)
-        root.fastmath.add("fast")
-        return builder.fdiv(ir.Constant(_IR, [1.0] * LANES), root, flags=["fast"])
-
-    return _lanewise(emit)(vector)
-
-
-@intrinsic
-def log(_: Any, vector: Any) -> Any:
-    """ln x for normal x > 0: with x = m·2ⁿ and m near 1, ln m = 2·artanh((m − 1)/(m + 1))."""
-
-    def emit(builder: Any, a: Any) -> Any:
-        def real(value: float) -> Any:
-            return ir.Constant(_IR, [value] * LANES)
-
-        def whole(value: int) -> Any:
-            return ir.Constant(_INDICES, [value] * LANES)
-
-        bits = builder.bitcast(a, _INDICES)
-        n = builder.ashr(builder.sub(bits, whole(0x3F3504F3)), whole(23))  # the bits of √½
-        m = builder.bitcast(builder.sub(bits, builder.shl(n, whole(23))), _IR)
-        t = builder.fdiv(builder.fsub(m, real(1.0)), builder.fadd(m, real(1.0)))
-        square, series = builder.fmul(t, t), real(2 / 7)
-        for coefficient in (2 / 5, 2 / 3, 2.0):
-            series = _call(builder, "fmuladd", series, square, real(coefficient))
-        octaves = builder.fmul(builder.sitofp(n, _IR), real(float(np.log(2))))
-        return _call(builder, "fmuladd", series, t, octaves)
-
-    return _lanewise(emit)(vector)
-
-
-@intrinsic
-def where_less(_: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> Any:
-    return _lanewise(_choose)(left, right, if_less, otherwise)
-
-
-@intrinsic
-def less_bits(_: Any, left: Any, right: Any) -> Any:
-    """An integer with bit k set if lane k of `left` is less than that of `right`."""
-
-    def emit(builder: Any, a: Any, b: Any) -> Any:
-        return builder.zext(
-            builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES)), ir.IntType(64)
-        )
-
-    return _lanewise(emit, types.int64)(left, right)
-
-
-@intrinsic
-def minimum(_: Any, left: Any, right: Any) -> Any:
-    return _lanewise(lambda builder, a, b: _choose(builder, a, b, a, b))(left, right)
-
-
-@intrinsic
-def maximum(_: Any, left: Any, right: Any) -> Any:
-    return _lanewise(lambda builder, a, b: _choose(builder, b, a, a, b))(left, right)
-
-
-@intrinsic
-def lowest(_: Any, vector: Any) -> Any:
-    """The least of the lanes."""
-    return _lanewise(
-        lambda builder, v: _fold(builder, v, lambda a, b: _choose(builder, a, b, a, b)), types.float32
-    )(vector)
-
-
-@intrinsic
-def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes."""
-    return _lanewise(lambda builder, v: _fold(builder, v, builder.fadd), types.float32)(vector)
-
-
-def _define(instruction: str, *operators: Any) -> None:
-    @intrinsic
-    def operation(_: Any, left: Any, right: Any) -> Any:
-        return _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))(
-            left, right
-        )
-
-    def implement(left: Any, right: Any) -> Any:
-        return (lambda left, right: operation(left, right)) if _VECTOR in (left, right) else None
-
-    for each in operators:
-        overload(each, strict=False)(implement)
-
-
-_define("fadd", operator.add, operator.iadd)
-_define("fsub", operator.sub, operator.isub)
-_define("fmul", operator.mul, operator.imul)
-_define("fdiv", operator.truediv, operator.itruediv)

@@ -60,11 +60,13 @@ def print_scores(names: Sequence[str], results: Sequence["Scores"]) -> None:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     """Give a function that takes the share done. The bar shows only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(escape(printable(title)), total=1)
         yield lambda share: bar.update(task, completed=share)

@@ -8,6 +8,7 @@ from sepcore._numerics.compiled import in_parallel, kernel
 from sepcore.filters.base import Filter, Filtered
 
 _SILENCE = np.finfo(np.float32).tiny
+_FEW_VALUES = 2**20  # NumPy masks these in a hundredth of the time that loading a kernel takes
 
 
 def binary_mask(powers: np.ndarray) -> np.ndarray:
@@ -32,6 +33,12 @@ def wiener(mixture: np.ndarray, powers: np.ndarray) -> np.ndarray:
     return spectra
 
 
+def _masked(mixture: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    if powers.size > _FEW_VALUES:
+        return wiener(mixture, powers)
+    return np.multiply(continuous_mask(powers), mixture, dtype=np.complex64)
+
+
 @kernel
 def _share_out(mixture: np.ndarray, powers: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     sources, _, bins = powers.shape
@@ -53,7 +60,7 @@ CONTINUOUS = Filter(
     name="continuous",
     title="Continuous",
     summary="The Wiener mask: each source gets its share of the power in each bin.",
-    apply=lambda channel, _: Filtered(wiener(channel.mixture, channel.powers)),
+    apply=lambda channel, _: Filtered(_masked(channel.mixture, channel.powers)),
 )
 
 BINARY = Filter(
