@@ -1,8 +1,12 @@
-"""Setting the process up as a command: its signals and its text."""
+"""Setting the process up as a command: its signals, its text and its garbage collector."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 # SIGHUP is a terminal that closes, and SIGBREAK the same, or Ctrl+Break, on Windows.
@@ -10,6 +14,7 @@ _STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if
 
 
 def prepare_process() -> None:
+    atexit.register(gc.freeze)  # a last search for garbage would take a tenth of a short run
     for stop in _STOPS:
         if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
             signal.signal(stop, _unwind)
@@ -17,6 +22,16 @@ def prepare_process() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows is given a code page that has no κ, and few of the world's names.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
+@contextmanager
+def no_collection() -> Iterator[None]:
+    """For imports, which make many objects and no garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _unwind(number: int, frame: FrameType | None) -> None:

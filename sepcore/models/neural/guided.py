@@ -9,7 +9,6 @@ utterances held out of the sources' training folders.
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit, logit
 
 from sepcore.models.base import ModelInput
@@ -44,6 +43,8 @@ def guided_masks(block: ModelInput) -> np.ndarray:
 
 def agreement(first: np.ndarray, second: np.ndarray, magnitude: np.ndarray) -> np.ndarray:
     """(frames,), the correlation of two masks around each frame, with loud bins counting more."""
+    from scipy.ndimage import gaussian_filter1d  # slow to import, and bundled sources never come here
+
     weights = magnitude / (magnitude.sum() + _TINY)
     first, second = (mask - np.vdot(mask, weights) for mask in (first, second))
 
