@@ -1,0 +1,1 @@
+"""Builds the network for songs. pretrained/songs/README.md gives the data and the commands."""

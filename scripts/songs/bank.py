@@ -1,0 +1,224 @@
+"""Build the bank of clips that training mixtures are drawn from.
+
+    python -m scripts.songs.bank DATA BANK [--only SHELF...] [--seed N]
+
+pretrained/songs/README.md says what DATA holds. A second run adds to the bank.
+"""
+
+import argparse
+import csv
+import json
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+import soundfile
+import soxr
+from numpy.random import Generator
+
+from scripts.recordings import HELD_OUT_SONGS, SONGS_FOLDER
+from scripts.songs import effects
+from scripts.songs.effects import CLIP, RATE, read
+
+UNIT = 1500  # the stored value of an RMS of 1
+VALIDATION_SONG = "caesium"
+ARRANGEMENTS = {"train": 300, "validation": 8}
+SUNG_SPEECH = 1200
+
+Track = tuple[str, str, np.ndarray]  # song, role, audio. A song's tracks are in time with each other
+
+
+class Clip(NamedTuple):
+    shelf: str
+    song: str
+    role: str  # a stem, or "backing" for any blend of drums, bass and other
+    start: int
+    length: int
+    chroma: list[float]
+
+
+def load(folder: Path) -> tuple[np.ndarray, list[Clip]]:
+    clips = [Clip(*json.loads(line)) for line in (folder / "clips.jsonl").read_text().splitlines()]
+    return np.asarray(np.memmap(folder / "audio.int16", np.int16, "r")), clips
+
+
+def chroma(audio: np.ndarray) -> list[float]:
+    """How much each of the twelve notes is played, centred and of unit length."""
+    frames = audio[: len(audio) // 8192 * 8192].reshape(-1, 8192)[::2] * np.hanning(8192).astype(np.float32)
+    bins = np.arange(40, 400)
+    notes = np.rint(12 * np.log2(bins * RATE / 8192 / 440)).astype(int) % 12
+    weights = np.bincount(notes, np.square(np.abs(scipy.fft.rfft(frames)[:, bins])).sum(axis=0)) ** 0.5
+    weights -= weights.mean()
+    return (weights / (np.linalg.norm(weights) + 1e-9)).round(3).tolist()
+
+
+def _cut(song: str, role: str, audio: np.ndarray) -> Iterator[Track]:
+    """The pieces in which it mostly sounds."""
+    floor = 0.06 * np.percentile(effects.loudness(audio), 98) + 1e-5
+    for start in range(0, len(audio) - CLIP // 2, CLIP):
+        piece = audio[start : start + CLIP]
+        if (effects.loudness(piece) > floor).mean() > (0.15 if role == "drums" else 0.4):
+            yield f"{song}-{start // CLIP}", role, piece
+
+
+def _album(data: Path, split: str) -> Iterator[tuple[str, str, Path]]:
+    """(song, role, file) of the stems of Everything Is Free."""
+    files = {path.name: path for path in (data / "large/songs").glob("*/*/*.m4a")}
+    with (data / "stems.csv").open() as table:
+        for row in csv.DictReader(table):
+            if (row["song"] == VALIDATION_SONG) == (split == "validation") and "partly" not in row["note"]:
+                yield row["song"], "bass" if "bass-like" in row["note"] else row["group"], files[row["file"]]
+
+
+def album_backing(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    stems: dict[tuple[str, str], np.ndarray] = {}
+    for song, role, path in _album(data, split):
+        if role != "vocals":
+            audio = read(path, start=45, seconds=120)
+            stems.setdefault((song, role), np.zeros(120 * RATE, np.float32))[: len(audio)] += audio[
+                : 120 * RATE
+            ]
+    for (song, role), audio in stems.items():
+        yield from _cut(song, role, audio)
+
+
+def album_vocals(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    for _, role, path in _album(data, split):
+        if role == "vocals" and any(word in path.name for word in ("LEAD", "HARMONY.", "MAIN", "ALT", "OOH")):
+            for song, _, piece in _cut(path.stem, role, read(path)):
+                yield song, role, piece
+                yield song, role, effects.produce(piece, role, random)
+
+
+def rock(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    for guitar in sorted((data / "packages/root" / SONGS_FOLDER).glob("*/*/guitar.ogg")):
+        song = f"{guitar.parent.parent.name}/{guitar.parent.name}"
+        if HELD_OUT_SONGS.get(song, "train") == split:
+            yield from _cut(song, "other", read(guitar))
+            yield from _cut(song, "backing", read(guitar.with_name("song.ogg")))
+
+
+def instrumentals(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    for path in sorted((data / "packages/root/usr/share/asterisk/moh").glob("*.g722")):
+        if HELD_OUT_SONGS.get(path.stem, "train") == split:
+            yield from _cut(path.stem, "backing", read(path))
+
+
+def band(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    from scripts.songs.band import Band
+
+    return Band(data, random).record(ARRANGEMENTS[split])
+
+
+def _quick_read(path: Path, rate: int = RATE) -> np.ndarray:
+    audio, own_rate = soundfile.read(path, dtype="float32", always_2d=True)
+    return soxr.resample(audio.mean(axis=1), own_rate, rate)
+
+
+def singers(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    """The validation singers are heard nowhere in training."""
+    held_out = [*(data / "large/singing/nit-song070").rglob("*.wav"), *(data / "vocadito").glob("*.wav")]
+    for path in sorted((data / "large/singing/pjs").glob("*.wav") if split == "train" else held_out):
+        for song, role, piece in list(_cut(path.stem, "vocals", _quick_read(path)))[:2]:
+            for _ in range(2 if split == "train" else 6):
+                yield song, role, effects.produce(piece, role, random)
+
+
+def syllables(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    """Held vowels and growls, strung into phrases."""
+    for folder in ("vowels", "growls") if split == "train" else ():
+        paths = sorted((data / "large/singing" / folder).rglob("*.wav"))
+        for _ in range(25):
+            pieces = [
+                _quick_read(paths[index])[: random.integers(RATE // 3, 2 * RATE)]
+                for index in random.integers(len(paths), size=16)
+            ]
+            faded = [
+                piece * np.minimum(np.arange(len(piece), 0, -1, dtype="f4") / 2000, 1) for piece in pieces
+            ]
+            yield folder, "vocals", effects.produce(np.concatenate(faded)[:CLIP], "vocals", random)
+
+
+def revoiced(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    from scripts.songs import singer
+
+    leads = [path for _, _, path in _album(data, split) if "LEAD" in path.name]
+    for path in leads + sorted((data / "large/singing/pjs").glob("*.wav")) * (split == "train"):
+        for song, role, piece in _cut(
+            path.stem, "vocals", read(path) if path in leads else _quick_read(path)
+        ):
+            if voice := singer.analyse(soxr.resample(piece, RATE, singer.ANALYSIS_RATE)):
+                for _ in range(2 if path in leads else 1):
+                    yield song, role, effects.produce(singer.revoice(voice, random), role, random)
+
+
+def sung_speech(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    from scripts.songs import singer
+
+    speakers = []
+    with (data / "speakers.csv").open() as table:
+        for row in csv.DictReader(table):
+            folder = data / "large/speech" / row["corpus"]
+            if row["split"] == split == "train" and "librispeech" in row["corpus"]:
+                speakers += [sorted((folder / row["speaker"]).rglob("*.flac"))] * 3
+            elif (
+                row["split"] == split == "train"
+                and row["corpus"] == "speechocean762"
+                and int(row["age"]) > 15
+            ):
+                speakers.append(sorted((folder / f"SPEAKER{row['speaker']}").iterdir()))
+    speakers = [paths for paths in speakers if paths]
+    for number in range(SUNG_SPEECH if speakers else 0):
+        paths = speakers[number % len(speakers)]
+        path = paths[random.integers(len(paths))]
+        audio = _quick_read(path, singer.ANALYSIS_RATE)[singer.ANALYSIS_RATE // 3 : 5 * singer.ANALYSIS_RATE]
+        if voice := singer.analyse(audio):
+            yield path.stem, "vocals", effects.produce(singer.sing(voice, random), "vocals", random)
+
+
+SHELVES: dict[str, Callable[[Path, str, Generator], Iterator[Track]]] = {
+    shelf.__name__: shelf
+    for shelf in (
+        album_backing,
+        album_vocals,
+        rock,
+        instrumentals,
+        band,
+        singers,
+        syllables,
+        revoiced,
+        sung_speech,
+    )
+}
+
+
+def shelve(shelf: str, tracks: Iterator[Track], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "audio.int16").open("ab") as samples, (folder / "clips.jsonl").open("a") as index:
+        for song, role, audio in tracks:
+            audio = effects.normalise(audio)
+            clip = Clip(shelf, song, role, samples.tell() // 2, len(audio), chroma(audio))
+            samples.write(np.clip(audio * UNIT, -32767, 32767).astype(np.int16).tobytes())
+            print(json.dumps(clip), file=index)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("bank", type=Path)
+    parser.add_argument("--only", nargs="+", choices=SHELVES, default=list(SHELVES))
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    for shelf in arguments.only:
+        began = time.monotonic()
+        for number, split in enumerate(("validation", "train")):
+            random = np.random.default_rng([arguments.seed, number, list(SHELVES).index(shelf)])
+            shelve(shelf, SHELVES[shelf](arguments.data, split, random), arguments.bank / split)
+        print(f"{shelf}: {time.monotonic() - began:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
