@@ -108,20 +108,29 @@ def plan(
     *,
     references: Sequence[str] = (),
     estimates: Sequence[str] = (),
+    download: bool = False,
 ) -> Plan:
-    """Choose the methods and refuse what cannot work. `references` and `estimates` are stems' names."""
+    """Choose the methods and refuse what cannot work. `references` and `estimates` are stems' names.
+
+    With `download`, a model that lacks its weights fetches them.
+    """
     if isinstance(sources, str):
         sources = [sources]
     found = tuple(map(find_source, sources))
     if settings.model not in (None, *MODELS) or settings.filter not in (None, *FILTERS):
         plugins.load_plugins()  # an installed package may have it
     model = _choose_model(settings, found, has_estimates=bool(estimates))
+    if model.for_songs and not found:
+        found = tuple(map(find_source, model.stem_names))
     settings = _with_methods(settings, model, filter_for(model, settings))
     if estimates and model.needs != "estimates":
         raise SepcoreError(f"The model {model.name!r} does not use estimates; leave out one or the other.")
     if found and model.needs == "nothing":
         stems = " and ".join(model.stem_names)
         raise SepcoreError(f"The model {model.name!r} takes no sources: it always gives {stems}.")
+
+    if refusal := model.refusal(found):
+        raise SepcoreError(refusal)
 
     source_names = [source.name for source in found]
     given = {"sources": source_names, "references": references, "estimates": estimates}
@@ -134,11 +143,13 @@ def plan(
             raise SepcoreError(
                 f"There are {len(needed)} stems but {len(each)} {kind}; give one for each stem."
             )
-    if objection := model.objection(found):
-        raise SepcoreError(objection)
     if "size" in model.options:
         for source in found:
             source.codebook("linear", settings.size)
+    if download:
+        model.download()
+    if lacking := model.lacking():
+        raise SepcoreError(lacking)
     return Plan(model, settings, found, tuple(source_names or needed))
 
 
@@ -163,9 +174,12 @@ def _choose_model(settings: Settings, sources: Sequence[Source], *, has_estimate
         return get_model(settings.model)
     if has_estimates:
         return get_model("estimates")
+    if any(source.of_song for source in sources):
+        return best_model(sources)
     if len(sources) < 2:
         raise SepcoreError(
-            "Name at least two sources, such as speech and noise, or choose a model that needs none."
+            "Name at least two sources, such as speech and noise, or vocals and backing; "
+            "or choose a model that needs none."
         )
     # These settings ask for a paper's model.
     return (
@@ -202,9 +216,8 @@ def separate(
         return {f"{kind} {n}": check_audio(stem, rate, f"{kind.title()} {n}") for n, stem in numbered}
 
     given = {"references": checked(references, "reference"), "estimates": checked(estimates, "estimate")}
-    request = plan(
-        Settings.from_keys(settings), sources, **{kind: list(each) for kind, each in given.items()}
-    )
+    names = {kind: list(each) for kind, each in given.items()}
+    request = plan(Settings.from_keys(settings), sources, download=True, **names)
     read = given.get(request.model.needs, {})
     aligned = align_stems(list(read.values()), list(read), audio, rate, kind=request.model.needs)
 

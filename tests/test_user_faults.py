@@ -21,7 +21,7 @@ from tests.media import encode
 RATE = 16_000
 VOICES = ["--source", "allison", "--source", "nsh", "--model", "linear-vq", "--size", "50"]
 # Every model with the default filter, and every filter on the true powers.
-METHODS = [(model, "continuous") for model in MODELS] + [
+METHODS = [(model, "continuous") for model in MODELS if model != "demucs" and not MODELS[model].lacking()] + [
     ("nmf" if name == "complex-nmf" else "oracle", name) for name in FILTERS if name != "continuous"
 ]
 every_method = pytest.mark.parametrize("method", METHODS, ids="+".join)
@@ -34,7 +34,7 @@ def tone(hertz, samples, rate=RATE):
 def split(parts, method, rate=RATE):
     """The stems of the sum of two parts, giving the model whatever it needs."""
     model, parts = MODELS[method[0]], np.asarray(parts, np.float32)
-    given = {"sources": ["allison", "nsh"], "references": parts, "estimates": parts}
+    given = {"sources": model.stem_names or ["allison", "nsh"], "references": parts, "estimates": parts}
     options = {model.needs: given[model.needs]} if model.needs in given else {}
     if "size" in model.options:
         options["size"] = 50

@@ -24,7 +24,7 @@ def warm_up(*, songs: bool = True) -> None:
     separate(mixture, MODEL_RATE, references=stems, model="oracle", filter="anisotropic", **options)  # type: ignore[arg-type]
     separate(mixture, MODEL_RATE, estimates=stems, tau=1)
     for model in MODELS.values():
-        if model.needs == "sources":
+        if model.needs == "sources" and not model.for_songs:
             separate(mixture, MODEL_RATE, ["allison", "nsh"], model=model.name, size=50)
         elif model.needs == "nothing" and songs and not model.plugin:
             separate(noise[0, : 2 * MODEL_RATE], MODEL_RATE, model=model.name)

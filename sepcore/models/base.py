@@ -93,10 +93,13 @@ class Model:
 
     Attributes:
         needs: What it reads besides the mixture. "references" makes it a ceiling, not a method.
-        stem_names: For a model that needs nothing, the stems that it makes.
+        stem_names: The stems that it makes when no sources are named.
+        for_songs: Whether its sources are the stems of a song, in place of trained ones.
         gives_phase: Whether its estimates have `expected` values, which the default filter then uses.
         transform: Its STFT, from the rate and the settings.
-        objection: Why it cannot separate these trained sources, or None if it can.
+        objection: Why it cannot separate these sources, or None if it can. Ask `refusal`, which adds to it.
+        lacking: What has to be installed before it can run, in words for users, or None.
+        download: Fetches what it lacks. Only `plan(download=True)` calls it, which a server never asks for.
         options: Those that affect it, by key.
         presets: Its values by default and as published.
         plugin: The user's function that it was made from, if any.
@@ -109,10 +112,21 @@ class Model:
     estimate: Callable[[ModelInput], Estimate]
     transform: Callable[[int, Settings], Transform]
     objection: Callable[[Sequence[Source]], str | None] = lambda sources: None
+    lacking: Callable[[], str | None] = lambda: None
+    download: Callable[[], None] = lambda: None
     stem_names: tuple[str, ...] = ()
+    for_songs: bool = False
     gives_phase: bool = False
     options: Mapping[str, Option] = field(default_factory=dict)
     presets: Presets[Any] | None = None
+
+    def refusal(self, sources: Sequence[Source]) -> str | None:
+        """Why it cannot separate these sources, or None if it can."""
+        stems = [source.name for source in sources if source.of_song]
+        if stems and self.needs == "sources" and not self.for_songs:
+            return f"The model {self.name!r} does not know a song's {stems[0]!r}. Choose the model 'song'."
+        return self.objection(sources)
+
     plugin: Plugin | None = None
 
 

@@ -13,12 +13,17 @@ def _powers_of_stems(block: ModelInput) -> Estimate:
     return Estimate(powers[:, 0] if powers.shape[1] == 1 else powers)
 
 
-def _stems_as_prior(block: ModelInput) -> Estimate:
+def _given_stems_as_prior(block: ModelInput) -> Estimate:
     assert block.stems is not None
-    stems = np.broadcast_to(block.stems, (len(block.stems), *block.spectrum.shape))
+    return stems_as_prior(block.spectrum, block.stems)
+
+
+def stems_as_prior(spectrum: np.ndarray, stems: np.ndarray) -> Estimate:
+    """From the spectra (sources, channels or 1, frames, bins) of stems, which need not add up."""
+    stems = np.broadcast_to(stems, (len(stems), *spectrum.shape))
     # Laid out channel by channel, as the filter reads them.
-    expected = np.stack(list(map(repaired, block.spectrum, stems.swapaxes(0, 1)))).swapaxes(0, 1)
-    if len(block.spectrum) == 1:
+    expected = np.stack(list(map(repaired, spectrum, stems.swapaxes(0, 1)))).swapaxes(0, 1)
+    if len(spectrum) == 1:
         stems, expected = stems[:, 0], expected[:, 0]
     return Estimate(power(stems), expected=expected)
 
@@ -39,7 +44,7 @@ ESTIMATES = Model(
     summary="Takes the powers and phases of another separator's stems, to refine them.",
     needs="estimates",
     gives_phase=True,
-    estimate=_stems_as_prior,
+    estimate=_given_stems_as_prior,
     transform=chosen_transform,
     options=TRANSFORM_OPTIONS,
 )

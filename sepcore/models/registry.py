@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 from sepcore.errors import SepcoreError
-from sepcore.models import given, neural, nmf, song, vq
+from sepcore.models import given, neural, nmf, vq
 from sepcore.models.base import Model
+from sepcore.models.song import classical
+from sepcore.models.song.demucs import DEMUCS
+from sepcore.models.song.model import SONG
 from sepcore.sources.source import Source
 
 MODELS: dict[str, Model] = {
@@ -14,8 +17,10 @@ MODELS: dict[str, Model] = {
         vq.LINEAR_VQ,
         nmf.NMF,
         neural.NEURAL,
-        song.HPSS,
-        song.REPET,
+        SONG,
+        DEMUCS,
+        classical.HPSS,
+        classical.REPET,
         given.ORACLE,
         given.ESTIMATES,
     )
@@ -29,5 +34,7 @@ def get_model(name: str) -> Model:
 
 
 def best_model(sources: Sequence[Source]) -> Model:
-    """The model that scores highest on these trained sources."""
+    """The model that scores highest on these sources."""
+    if any(source.of_song for source in sources):
+        return SONG
     return neural.NEURAL if neural.NEURAL.objection(sources) is None else vq.LINEAR_VQ

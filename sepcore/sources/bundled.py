@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from sepcore.errors import SepcoreError
 from sepcore.paths import PRETRAINED
 from sepcore.sources.file import read_source
@@ -14,12 +16,15 @@ from sepcore.sources.source import Source
 
 @dataclass(frozen=True)
 class SourceInfo:
-    """A "voice" knows one person only; a "general" source is meant for strangers."""
+    """A "voice" knows one person only; a "general" source is meant for strangers.
+
+    A "song" source is a stem that the song models know by name. It has no file and no codebooks.
+    """
 
     name: str
     title: str
     summary: str
-    kind: Literal["voice", "general"]
+    kind: Literal["voice", "general", "song"]
 
     @property
     def path(self) -> Path:
@@ -39,6 +44,16 @@ SOURCES = {
         SourceInfo("speech", "Speech", "Anyone's speech; name it twice for two strangers.", "general"),
         SourceInfo("noise", "Noise", "Rain, waves, fire, engines and the like.", "general"),
         SourceInfo("music", "Music", "Instrumental music.", "general"),
+        SourceInfo(
+            "vocals",
+            "Vocals",
+            "A song's singers; name it with backing, or with drums, bass and other.",
+            "song",
+        ),
+        SourceInfo("backing", "Backing", "All of a song but its vocals.", "song"),
+        SourceInfo("drums", "Drums", "A song's drums and percussion.", "song"),
+        SourceInfo("bass", "Bass", "A song's bass line.", "song"),
+        SourceInfo("other", "Other", "The rest of a song: guitars, keyboards and so on.", "song"),
     )
 }
 
@@ -48,6 +63,8 @@ def load_source(name: str) -> Source:
     """A bundled source. It never opens a path, so it is safe for a visitor's text."""
     if name not in SOURCES:
         raise SepcoreError(f"Unknown source {name!r}: choose from {', '.join(SOURCES)}.")
+    if SOURCES[name].kind == "song":
+        return Source(name, codebooks={}, dictionary=np.empty((0, 0), np.float32), seconds=0, bundled=True)
     return replace(read_source(SOURCES[name].path), name=name, bundled=True)
 
 

@@ -65,6 +65,11 @@ class Source:
     bundled: bool = False
 
     @property
+    def of_song(self) -> bool:
+        """Whether it is a stem of a song, such as vocals: only a name, which the song models know."""
+        return self.bundled and not self.codebooks
+
+    @property
     def sizes(self) -> list[int]:
         return sorted({size for _, size in self.codebooks})
 

@@ -101,7 +101,7 @@ def test_a_small_file_that_unpacks_too_large_is_refused(tmp_path):
         read_source(tmp_path / "large.npz")
 
 
-@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize("name", [name for name in SOURCES if SOURCES[name].kind != "song"])
 def test_bundled_sources_have_their_sizes(name):
     expected = [50, 100, 200, 300, 400, 500] if SOURCES[name].kind == "voice" else [50, 500]
     assert load_source(name).sizes == expected

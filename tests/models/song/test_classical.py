@@ -3,7 +3,7 @@ import pytest
 
 from sepcore.audio import resample
 from sepcore.metrics import evaluate
-from sepcore.models import song
+from sepcore.models.song import classical
 from sepcore.pipeline import separate
 from sepcore.sources.examples import load_example
 
@@ -36,24 +36,24 @@ def test_repet_lifts_the_voice_from_the_assembled_song():
 def test_an_exact_loop_is_all_backing_but_for_the_one_event():
     magnitude = np.tile(np.random.default_rng(0).random((40, 64), np.float32), (30, 1))
     magnitude[500, 40] += 50
-    mask = song.voice_mask(magnitude)
+    mask = classical.voice_mask(magnitude)
     assert np.argwhere(mask > 1e-6).tolist() == [[500, 40]] and mask[500, 40] > 0.99
 
 
 def test_repeats_keep_their_distance():
-    chosen = song._repeats(np.random.default_rng(1).random((700, 20), np.float32))
+    chosen = classical._repeats(np.random.default_rng(1).random((700, 20), np.float32))
     for frame, column in enumerate(chosen.T):
         repeats = np.flatnonzero(column)
-        assert len(repeats) == song._REPEATS
-        assert np.abs(repeats - frame).min() >= song._LEAST_DISTANCE
-        assert np.diff(repeats).min() >= song._REPEAT_SPACING
+        assert len(repeats) == classical._REPEATS
+        assert np.abs(repeats - frame).min() >= classical._LEAST_DISTANCE
+        assert np.diff(repeats).min() >= classical._REPEAT_SPACING
 
 
 @pytest.mark.parametrize("frames", range(1, 8))
 def test_a_steady_sound_is_harmonic_however_short(frames):
     magnitude = np.full((frames, 100), 1e-3, np.float32)
     magnitude[:, ::25] = 1
-    assert song.percussive_mask(magnitude)[:, ::25].max() < 1e-5
+    assert classical.percussive_mask(magnitude)[:, ::25].max() < 1e-5
 
 
 @pytest.mark.parametrize("model", MODELS)

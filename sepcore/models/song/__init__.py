@@ -1,0 +1,1 @@
+"""Songs: vocals and backing, or vocals, drums, bass and other."""
