@@ -46,6 +46,7 @@ def separate_all(
         sources,
         references=[path.stem for path in files.references],
         estimates=[path.stem for path in files.estimates],
+        download=True,
     )
     folders = Folders(files.out, mixtures, [*files.references, *files.estimates], overwrite=files.overwrite)
 

@@ -15,7 +15,8 @@ _MISSING = {
 
 
 def instead_of_asked(used: Model, asked: Model, sources: Sequence[Source]) -> str:
-    objection = asked.objection(sources) if sources or asked.needs != "sources" else None
+    objection = asked.refusal(sources) if sources or asked.needs != "sources" else None
+    objection = objection or asked.lacking()
     reason = f". {_without_advice(objection)}" if objection else f", which {_MISSING[asked.needs]}"
     return f"{used.title} stands in for {asked.title}{reason}"
 

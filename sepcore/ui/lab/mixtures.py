@@ -61,6 +61,7 @@ def mixable(setup: Setup) -> list[str]:
 def nameable(setup: Setup) -> list[str]:
     """The sources that can be named as being in a recording."""
     bundled = sorted(SOURCES, key=lambda name: SOURCES[name].kind)
+    bundled = [name for name in bundled if SOURCES[name].kind != "song"]
     return [*(voice.id for voice in setup.voices), *bundled]
 
 

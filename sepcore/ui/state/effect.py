@@ -69,7 +69,9 @@ def usable_models(setup: Setup, sources: Sequence[Source]) -> list[Model]:
         }
         return model.needs == "nothing" or len(given[model.needs]) >= 2
 
-    return [model for model in MODELS.values() if fits(model) and not model.objection(sources)]
+    return [
+        model for model in MODELS.values() if fits(model) and not (model.refusal(sources) or model.lacking())
+    ]
 
 
 def default_model(setup: Setup, sources: Sequence[Source]) -> Model:

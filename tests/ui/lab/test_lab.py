@@ -99,7 +99,7 @@ def test_every_registered_model_and_filter_is_on_offer_and_runs(visitor):
             assert result["title"].startswith(MODELS[model].title)
             assert result["ceiling"] == (MODELS[model].needs == "references")
             ran.add(model)
-    assert ran == set(MODELS)
+    assert ran == {name for name, model in MODELS.items() if not model.for_songs}
     assert len({visitor.change(model="oracle", filter=name)["result"]["key"] for name in FILTERS}) == len(
         FILTERS
     )
