@@ -60,7 +60,9 @@ class Plan:
         """Each of `options` as it is in effect. Under `auto_phase`, the filter goes on to lower this κ."""
         values = {key: self.settings.value_of(option) for key, option in self.options.items()}
         for presets in filter(None, (self.model.presets, self.filter.presets)):
-            values |= asdict(presets.pick(self.settings, self.model.needs == "references"))
+            values |= asdict(
+                presets.pick(self.settings, self.model.needs == "references", self.model.gives_phase)
+            )
         transform = transform_for(self.model, rate, self.settings)
         values |= {"window_ms": 1000 * transform.n_fft / rate, "overlap": transform.overlap}
         return {key: values[key] for key in self.options}

@@ -144,19 +144,27 @@ class Presets(Generic[Recipe]):
 
     Attributes:
         true_powers: In place of `default` when the powers come from the true sources.
+        with_prior: In place of `default` if the model gives a phase and none of `without_prior` is given.
         published: The paper's values, if the method has a paper that `default` departs from.
         departures: How `published` differs, in a sentence for users.
     """
 
     default: Recipe
     true_powers: Recipe | None = None
+    with_prior: Recipe | None = None
+    without_prior: tuple[str, ...] = ()
     published: Recipe | None = None
     departures: str = ""
 
-    def pick(self, settings: Settings, true_powers: bool = False) -> Recipe:
+    def pick(self, settings: Settings, true_powers: bool = False, has_prior: bool = False) -> Recipe:
         """The set that applies, with each field that is named after a given option set to its value."""
-        preset = (settings.published and self.published) or (true_powers and self.true_powers) or self.default
         given, changes = settings.given(), {}
+        preset = (
+            (settings.published and self.published)
+            or (has_prior and given.keys().isdisjoint(self.without_prior) and self.with_prior)
+            or (true_powers and self.true_powers)
+            or self.default
+        )
         for name in OPTIONS.keys() & {each.name for each in fields(preset)}:
             if OPTIONS[name].yields_to in given:
                 changes[name] = False

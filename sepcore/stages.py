@@ -14,6 +14,7 @@ from sepcore.filters import apply_filter, filter_for
 from sepcore.filters.base import Filtered, FilterInput
 from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.settings import Settings
+from sepcore.sources.bundled import SOURCES
 from sepcore.sources.source import Source
 from sepcore.stft import Transform, power
 
@@ -26,6 +27,7 @@ class Analysis:
         mixture: float32 (channels, samples).
         spectrum: (channels, frames, bins), without the DC offset, which the stems share equally.
         keeps_offset: Whether the offset was left in after all, as the papers leave it.
+        general: See `FilterInput`.
     """
 
     mixture: np.ndarray
@@ -36,6 +38,7 @@ class Analysis:
     estimate: Estimate
     true_powers: bool
     keeps_offset: bool = False
+    general: bool = False
 
     def spectrum_of(self, signal: np.ndarray) -> np.ndarray:
         """The STFT of (..., samples), such as the true sources, made as `spectrum` was."""
@@ -52,6 +55,7 @@ class Analysis:
                 self.true_powers,
                 self.estimate.details,
                 None if expected is None else np.ascontiguousarray(expected),
+                self.general,
             )
             for mixture, (powers, expected) in zip(self.spectrum, self._by_channel(), strict=True)
         ]
@@ -118,9 +122,11 @@ def analyse(
     estimate = model.estimate(block)
     if settings.power_error_db:
         estimate = estimate.with_powers(corrupt(estimate.powers, settings.power_error_db))
-    return Analysis(
-        mixture, rate, model, transform, spectrum, estimate, model.needs == "references", keeps_offset
+    true_powers = model.needs == "references"
+    general = model.needs == "sources" and any(
+        each.bundled and SOURCES[each.name].kind != "voice" for each in sources
     )
+    return Analysis(mixture, rate, model, transform, spectrum, estimate, true_powers, keeps_offset, general)
 
 
 def _spectrum(signal: np.ndarray, transform: Transform, keeps_offset: bool) -> np.ndarray:

@@ -14,7 +14,7 @@ from sepcore.filters import FILTERS, FilterInput
 from sepcore.filters.anisotropic.em import PhaseFit
 from sepcore.filters.anisotropic.model import PhaseParameters, moments
 from sepcore.filters.anisotropic.strips import make_strips
-from sepcore.filters.consistent import inconsistency
+from sepcore.filters.consistent.projection import inconsistency
 from sepcore.filters.masks import wiener
 from sepcore.models import get_model
 from sepcore.reference import anisotropic, consistent, em_variants

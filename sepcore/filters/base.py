@@ -29,6 +29,7 @@ class FilterInput:
         true_powers: Whether the powers come from the true sources, which shifts the best defaults.
         details: The working of the model that gave the powers.
         expected: complex64, shaped as `powers`: the model's expected value of each source, if it has one.
+        general: Whether a source is a whole kind of sound, such as "speech", and so is known only roughly.
         cache: For what a filter derives from the powers alone, so that a slider does not repeat it.
     """
 
@@ -38,6 +39,7 @@ class FilterInput:
     true_powers: bool = False
     details: "ModelDetails" = None
     expected: np.ndarray | None = None
+    general: bool = False
     cache: dict[str, Any] = field(default_factory=dict, init=False)  # so that `replace` starts a fresh one
 
 

@@ -23,6 +23,8 @@ from sepcore.stft import power
 
 ATOMS = 50
 _FLOOR = 1e-6
+# The atoms of a general source fit the other sources too, so a full refit would undo the model's work.
+_GENERAL_PACE, _GENERAL_PACE_FROM_NMF = 0.05, 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +41,7 @@ class ComplexNmfRecipe(PhaseRecipe):
 
 
 PRESETS = Presets(
-    default=ComplexNmfRecipe(kappa=0.5, tau=1.0, iterations=10),
+    default=ComplexNmfRecipe(kappa=0.25, tau=1.0, iterations=10),
     true_powers=ComplexNmfRecipe(kappa=5.0, tau=0.5, iterations=30),
     published=ComplexNmfRecipe(
         kappa=0.5, tau=1.0, iterations=100, tracking="power", margin=1, refit_mixture=True, ascending=False
@@ -91,6 +93,9 @@ def complex_nmf(channel: FilterInput, settings: Settings) -> Filtered:
     activations = [each.activations.copy() for each in factors]
     products = np.stack([each.power for each in factors])
     gains = strips.amplitudes / np.sqrt(cut(products))
+    pace = 1.0
+    if channel.general and not recipe.refit_mixture:
+        pace = _GENERAL_PACE_FROM_NMF if isinstance(channel.details, NmfFit) else _GENERAL_PACE
     objective = []
     for _ in range(recipe.iterations):
         p, q = fit.power_statistics()
@@ -104,7 +109,7 @@ def complex_nmf(channel: FilterInput, settings: Settings) -> Filtered:
         )
         for own, source, product, above, below in sources:
             atoms = source.dictionary
-            own *= np.sqrt(((above / product) @ atoms.T) / ((below / product) @ atoms.T))
+            own *= (((above / product) @ atoms.T) / ((below / product) @ atoms.T)) ** (pace / 2)
             np.clip(own, LEAST, 1e15, out=own)
             np.matmul(own, atoms, out=product)
         amplitudes = cut(np.sqrt(products))

@@ -1,11 +1,10 @@
 """The registry of filters, in the order that the page and the command line list them."""
 
-from dataclasses import replace
-
 from sepcore.errors import SepcoreError
-from sepcore.filters import complex_nmf, consistent, masks
+from sepcore.filters import complex_nmf, masks
 from sepcore.filters.anisotropic import filters as anisotropic
 from sepcore.filters.base import Filter, Filtered, FilterInput
+from sepcore.filters.consistent import filter as consistent
 from sepcore.models.base import Model
 from sepcore.settings import Settings
 
@@ -40,5 +39,5 @@ def apply_filter(channel: FilterInput, settings: Settings) -> Filtered:
     chosen = get_filter(settings.filter)
     filtered = chosen.apply(channel, settings)
     if settings.consistent and chosen is not consistent.CONSISTENT:
-        return replace(filtered, spectra=consistent.make_consistent(channel, filtered.spectra))
+        return consistent.make_consistent(channel, filtered, settings)
     return filtered

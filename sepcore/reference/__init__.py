@@ -9,6 +9,7 @@ from sepcore.reference.anisotropic import anisotropic_em, anisotropic_wiener
 from sepcore.reference.consistent import consistent_wiener
 from sepcore.reference.listings import Listing, source_of
 from sepcore.reference.masks import binary_mask, continuous_mask
+from sepcore.reference.prior import anisotropic_with_prior
 from sepcore.reference.sinusoids import phase_turns
 from sepcore.reference.vq import linear_vq, max_vq
 
@@ -16,6 +17,7 @@ __all__ = [
     "Listing",
     "anisotropic_em",
     "anisotropic_wiener",
+    "anisotropic_with_prior",
     "binary_mask",
     "consistent_wiener",
     "continuous_mask",

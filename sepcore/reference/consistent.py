@@ -1,6 +1,7 @@
 """Consistent Wiener filtering (Le Roux & Vincent 2013). Most arrays are the STFT of no signal."""
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 
 from sepcore.stft import Transform
 
@@ -29,6 +30,25 @@ def consistent_wiener(
         length = before / dot(p, curved)  # to the lowest point along p
         s, r = s + length * p, r - length * curved
         p = downhill(r) + dot(r, downhill(r)) / before * p
+    return s
+
+
+def reflections(
+    start: np.ndarray, powers: np.ndarray, transform: Transform, steps: int = 8, magnitude_trust: float = 0
+) -> np.ndarray:
+    """Our faster way from any estimate S⁰ = `start` towards consistency: Douglas-Rachford splitting.
+
+    With `magnitude_trust`, each source is also drawn to the magnitude √v, at its consistent phase.
+    """
+    v, state = powers, start
+    contested = uniform_filter(v.sum(axis=0) - 0.999 * v.max(axis=0), 11)  # the others' power nearby
+    k = v / (v + contested / 1.5)  # how freely a source leaves its prior's mean m
+    for _ in range(steps):
+        consistent = state - inconsistency(state, transform)
+        m = start + magnitude_trust * (np.sqrt(v) * np.sign(consistent) - start)
+        s = m + k * (2 * consistent - state - m)  # towards the state's reflection in the consistent arrays
+        s += (start - s).sum(axis=0) * k / k.sum(axis=0)  # keep the sum
+        state = state + 1.7 * (s - consistent)
     return s
 
 

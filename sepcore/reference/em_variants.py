@@ -65,12 +65,13 @@ def nmf_power_step(activations: Array, dictionaries: Array, published: bool) -> 
 
 def em_step(
     x: Array, v: Array, z: Array, u: Array, kappa: float, tau: float,
-    *, margin: int = 0, monotone: bool = False, power_step: PowerStep | None = None,
+    *, margin: int = 0, monotone: bool = False, power_step: PowerStep | None = None, inertia: float = 1,
 ) -> tuple[Array, Array]:  # fmt: skip
     """One iteration: the new v and z."""
     lam, rho = moments(kappa)
     g, frames = 1 - lam**2, len(x)
     mean = posterior_mean(x, v, z, lam, rho)  # slide "E-step"
+    mean -= (1 - inertia) * prior(v, z, lam, rho)[0]  # ours: less of what merely holds z in place
     new_v = power_step(v, *power_statistics(x, v, z, lam, rho)) if power_step else v
     beta = 2 * lam * mean / ((g + rho) * np.sqrt(new_v))  # slide "M-step (1/2)"
     if monotone:  # the tangent of that slide's α term, made convex, bounds it from below
@@ -86,11 +87,21 @@ def em_step(
     return new_v, z
 
 
+def one_pass_phases(x: Array, v: Array, u: Array, kappa: float) -> Array:
+    """Our start for EM: each z is predicted from the estimate in the frame before."""
+    z = np.broadcast_to(unit(x), v.shape).copy()
+    for t in range(1, len(x)):
+        before = posterior_mean(x[t - 1], v[:, t - 1], z[:, t - 1], *moments(kappa)) if t > 1 else z[:, 0]
+        z[:, t] = unit(before) * u[:, t]
+    return z
+
+
 def run_em(
-    x: Array, v: Array, u: Array, kappa: float, tau: float, iterations: int, **options: Any
-) -> tuple[Array, Array, Array]:
+    x: Array, v: Array, u: Array, kappa: float, tau: float, iterations: int,
+    start: Array | None = None, **options: Any,
+) -> tuple[Array, Array, Array]:  # fmt: skip
     """The estimates, the favoured phases, and the objective before and after each `em_step`."""
-    z = np.broadcast_to(unit(x), v.shape)
+    z = np.broadcast_to(unit(x), v.shape) if start is None else start
     curve = [objective(x, v, z, u, kappa, tau)]
     for _ in range(iterations):
         v, z = em_step(x, v, z, u, kappa, tau, **options)

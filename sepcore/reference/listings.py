@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sepcore.reference import anisotropic, consistent, em_variants, masks, sinusoids, vq
+from sepcore.reference import anisotropic, consistent, em_variants, masks, prior, sinusoids, vq
 
 if TYPE_CHECKING:
     from sepcore.filters.base import Filter
@@ -22,6 +22,11 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], ...]] = {
     "anisotropic-wiener": (anisotropic.anisotropic_wiener, *_E_STEP),
     "complex-nmf": (em_variants.em_step, em_variants.nmf_power_step, em_variants.power_statistics),
     "consistent": (consistent.consistent_wiener, consistent.inconsistency),
+}
+_WITH_PRIOR = prior.anisotropic_with_prior, prior.trusted, sinusoids.phase_turns
+_UNPUBLISHED = {
+    "anisotropic": (em_variants.one_pass_phases, em_variants.em_step),
+    "consistent": (consistent.reflections,),
 }
 
 
@@ -63,7 +68,7 @@ def _listings(request: "Plan") -> Iterator[Listing]:
     for method in methods:
         if method.plugin and method.plugin.code:
             yield Listing(method.title, method.plugin.code, "A plug-in: this is the function that ran.")
-        elif not method.plugin and (functions := _FUNCTIONS.get(method.name)):
+        elif not method.plugin and (functions := _functions(method, request)):
             note = f"From {functions[0].__module__}. The faster code that ran is tested against it."
             if request.model is method and "decoding" in method.options and not request.settings.published:
                 note = (
@@ -71,3 +76,12 @@ def _listings(request: "Plan") -> Iterator[Listing]:
                     "to the recording's level and noise, and can weigh many combinations."
                 )
             yield Listing(method.title, "\n\n".join(map(inspect.getsource, functions)), note)
+
+
+def _functions(method: "Model | Filter", request: "Plan") -> tuple[Callable[..., Any], ...]:
+    """The paper's form, and then what the defaults add to it."""
+    recipe = method.presets and method.presets.pick(request.settings, has_prior=request.model.gives_phase)
+    if getattr(recipe, "follows_prior", False):
+        return _WITH_PRIOR
+    ours = () if request.settings.published else _UNPUBLISHED.get(method.name, ())
+    return _FUNCTIONS.get(method.name, ()) + ours

@@ -9,7 +9,7 @@ from sepcore._numerics.factorisation import Factors
 from sepcore.errors import SepcoreError
 from sepcore.filters import FilterInput, apply_filter
 from sepcore.filters.anisotropic.automatic_kappa import automatic_kappa
-from sepcore.filters.anisotropic.filters import TRUST
+from sepcore.filters.anisotropic.filters import INERTIA, TRUST
 from sepcore.filters.anisotropic.frequencies import peak_frequencies, phase_advances
 from sepcore.filters.anisotropic.inspect import explain_bin
 from sepcore.filters.anisotropic.model import moments
@@ -51,7 +51,11 @@ def test_em_equals_the_naive_sweeps(published, sources, samples, iterations):
     _, channel = chirps(sources, samples)
     x, v = doubles(channel)
     u = sinusoids.phase_turns(v, TRANSFORM, "power" if published else "mid-step")
-    spectra, phasors = anisotropic.anisotropic_em(x, v, u, 3, 0.7, iterations, margin=int(published))
+    if published:
+        spectra, phasors = anisotropic.anisotropic_em(x, v, u, 3, 0.7, iterations)
+    else:
+        start = em_variants.one_pass_phases(x, v, u, 3)
+        spectra, phasors, _ = em_variants.run_em(x, v, u, 3, 0.7, iterations, start, inertia=INERTIA)
     found = run(channel, kappa=3, tau=0.7, iterations=iterations, published=published)
     assert distance(found.spectra, spectra) < 1e-3
     assert np.median(abs(found.details.phasors - phasors)) < 1e-5
@@ -66,15 +70,9 @@ def test_em_options_equal_the_naive_steps(monotone, free, kappa, published):
     x, v = doubles(channel)
     step = em_variants.free_power_step if published else em_variants.anchored_power_step(v, TRUST)
     options = {"monotone": monotone, "power_step": step if free else None, "margin": int(published)}
-    spectra, _, curve = em_variants.run_em(
-        x,
-        v,
-        sinusoids.phase_turns(v, TRANSFORM, "power" if published else "mid-step"),
-        kappa,
-        0.5,
-        6,
-        **options,
-    )
+    u = sinusoids.phase_turns(v, TRANSFORM, "power" if published else "mid-step")
+    start = None if published else em_variants.one_pass_phases(x, v, u, kappa)
+    spectra, _, curve = em_variants.run_em(x, v, u, kappa, 0.5, 6, start, **options)
     found = run(
         channel,
         kappa=kappa,
@@ -133,6 +131,20 @@ def test_the_monotone_step_never_lowers_the_objective(name, free, kappa):
 def test_zero_kappa_is_wiener(name, tau):
     _, channel = chirps()
     assert distance(run(channel, name, kappa=0, tau=tau).spectra, run(channel, "continuous").spectra) < 1e-6
+
+
+def test_zero_tau_lets_no_sinusoid_in():
+    _, channel = chirps()
+    x, v = doubles(channel)
+    expected, _ = anisotropic.anisotropic_em(x, v, np.ones_like(v), 5, 0, 2, margin=0)
+    assert distance(run(channel, kappa=5, tau=0, iterations=2).spectra, expected) < 1e-3
+
+
+def test_the_default_iterations_do_better_than_the_published_150():
+    truth, channel = chirps(samples=4000)
+    x, v = doubles(channel)
+    plain, _ = anisotropic.anisotropic_em(x, v, sinusoids.phase_turns(v, TRANSFORM, "mid-step"), margin=0)
+    assert distance(run(channel).spectra, truth) < distance(plain, truth)
 
 
 def test_zero_iterations_share_out_what_the_means_leave():
@@ -221,6 +233,7 @@ def test_automatic_kappa_falls_when_the_powers_cannot_be_trusted():
     ]
     assert kappas[0] == 5
     assert max(kappas[1:]) < 1
+    assert automatic_kappa(replace(channel, true_powers=False)) == 0.5
 
 
 def test_kappa_is_automatic_unless_given_or_published():

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from sepcore.filters import FILTERS, FilterInput, apply_filter
-from sepcore.filters.consistent import inconsistency, solve
+from sepcore.filters.consistent.gradients import solve
+from sepcore.filters.consistent.projection import inconsistency
 from sepcore.filters.masks import continuous_mask, wiener
 from sepcore.reference import consistent as reference
 from sepcore.settings import Settings
@@ -120,6 +121,44 @@ def test_conjugate_gradients_reach_the_constrained_optimum(sources):
 
     found = solve(start, channel.powers, TRANSFORM, 0.5, steps=200, tolerance=0)
     assert imbalance(found) < 1e-3 * imbalance(start)
+
+
+@pytest.mark.parametrize(("sources", "kappa", "trust"), [(2, 0, 0), (3, 0, 0), (3, 2.5, 0.3), (2, 9, 0.6)])
+def test_the_reflections_equal_their_equations(sources, kappa, trust):
+    _, channel = chirps(sources)
+    start = run(channel, kappa=kappa).spectra.astype(complex)
+    expected = reference.reflections(start, doubles(channel)[1], TRANSFORM, magnitude_trust=trust)
+    assert distance(run(channel, kappa=kappa, consistent=True).spectra, expected) < 1e-4
+    assert distance(start, expected) > 0.05
+
+
+def test_eight_reflections_come_nearer_the_truth_than_thirty_gradient_steps():
+    truth, channel = chirps(samples=4000)
+    slow = run(channel, "continuous", consistent=True, published=True).spectra
+    assert distance(run(channel, "consistent").spectra, truth) < distance(slow, truth)
+
+
+@pytest.mark.parametrize("name", ["consistent", "complex-nmf"])
+def test_filters_hold_back_on_powers_from_general_sources(name):
+    channel = replace(chirps()[1], true_powers=False)
+    mask = run(channel, "continuous").spectra
+    full, held = (
+        distance(run(replace(channel, general=flag), name, kappa=0).spectra, mask) for flag in (False, True)
+    )
+    assert 0 < held < full / 2
+
+
+def test_the_consistent_filter_spares_a_source_that_a_mask_has_cut_holes_in():
+    truth, channel = chirps(2, samples=4000)
+    share = continuous_mask(channel.powers)[0] * (
+        np.random.default_rng(0).random(channel.mixture.shape) < 0.5
+    )
+    holed = FilterInput(channel.mixture, np.stack([share, 1 - share]) * abs(channel.mixture) ** 2, TRANSFORM)
+    plain, found = (
+        distance(TRANSFORM.inverse(run(holed, name).spectra, 4000), TRANSFORM.inverse(truth, 4000))
+        for name in ("continuous", "consistent")
+    )
+    assert found < 1.01 * plain
 
 
 def test_consistency_of_zero_weight_changes_nothing():

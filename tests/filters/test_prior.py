@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from scripts.naive import anisotropic as naive
+from sepcore import reference
 from sepcore.filters import FilterInput
 from sepcore.filters.anisotropic.inspect import explain_bin
-from sepcore.filters.anisotropic.prior import FULL_TRUST
 from sepcore.models import get_model
 from sepcore.models.base import Estimate
 from sepcore.pipeline import plan
@@ -25,31 +24,19 @@ def with_prior(sources=3):
     return replace(channel, powers=power(expected) + power(truth - expected), expected=expected)
 
 
-def equations(channel, kappa, tau, sweeps):
-    x, v = doubles(channel)
-    expected, u = channel.expected.astype(complex), naive.turns(v, TRANSFORM, "mid-step")
-    c, z = abs(expected) / np.sqrt(v), naive.unit(expected)
-    for _ in range(sweeps):
-        for t in range(len(x)):
-            pull = z[:, t - 1] * u[:, t] if t else 0
-            pull = pull + (z[:, t + 1] * u[:, t + 1].conj() if t + 1 < len(x) else 0)
-            z[:, t] = naive.unit(kappa * c[:, t] * naive.unit(expected[:, t]) + tau * pull)
-    s = kappa / FULL_TRUST
-    lam = s * (2 - s) * c if s < 1 else s * c / np.sqrt(1 + (s**2 - 1) * c**2)
-    mean, variance = lam * np.sqrt(v) * z, np.maximum(1 - lam**2, 1e-4) * v
-    return mean + (x - mean.sum(axis=0)) * variance / variance.sum(axis=0)
-
-
 @pytest.mark.parametrize(("kappa", "tau"), [(1, 0), (5, 0.5), (12, 0), (12, 4)])
 def test_the_kernels_equal_the_equations(kappa, tau):
     channel = with_prior()
     found = run(channel, kappa=kappa, tau=tau, iterations=6).spectra
-    assert distance(found, equations(channel, kappa, tau, 6)) < 1e-4
+    x, v = doubles(channel)
+    turns, expected = reference.phase_turns(v, TRANSFORM, "mid-step"), channel.expected.astype(complex)
+    assert distance(found, reference.anisotropic_with_prior(x, v, expected, turns, kappa, tau, 6)) < 1e-4
 
 
 def test_the_defaults_give_the_expected_values_and_zero_kappa_the_mask():
     channel = with_prior()
-    assert distance(run(channel).spectra, channel.expected) < 1e-6
+    assert run(channel).spectra is channel.expected
+    assert distance(run(channel, kappa=4.9999).spectra, channel.expected) < 1e-6
     assert distance(run(channel, kappa=0, tau=3).spectra, run(channel, "continuous").spectra) < 1e-7
 
 
@@ -83,6 +70,13 @@ def test_any_prior_gives_finite_sources_that_add_up(settings):
         assert abs(spectra.sum(axis=0) - mixture).max() <= 1e-4 * abs(mixture).max()
 
 
+def test_a_pause_stays_silent_though_the_expected_values_cancel_in_it():
+    channel = with_prior(2)
+    channel.mixture[8:12] = 0
+    channel.expected[1, 8:12] = -channel.expected[0, 8:12]
+    assert not run(channel).spectra[:, 8:12].any()
+
+
 def analysis_of(spectrum, estimate):
     return Analysis(
         np.zeros((len(spectrum), 400)), 16000, get_model("neural"), TRANSFORM, spectrum, estimate, False
@@ -113,6 +107,8 @@ def test_the_default_filter_uses_a_phase_where_the_model_gives_one():
     def chosen(model, kind, **settings):
         return plan(Settings(model=model, **settings), **{kind: ["a", "b"]}).filter.name
 
+    values = plan(Settings(), estimates=["a", "b"]).values(16000)
+    assert (values["kappa"], values["tau"], values["auto_phase"]) == (5, 0, False)
     assert chosen("estimates", "estimates") == "anisotropic"
     assert chosen("estimates", "estimates", filter="binary") == "binary"
     assert chosen("estimates", "estimates", published=True) == chosen("oracle", "references") == "continuous"

@@ -9,7 +9,7 @@ import pytest
 import sepcore
 from sepcore import Settings, reference
 from sepcore.pipeline import plan
-from sepcore.reference import anisotropic, consistent, em_variants, masks, sinusoids, vq
+from sepcore.reference import anisotropic, consistent, em_variants, masks, prior, sinusoids, vq
 from tests.filters.test_anisotropic import TRANSFORM, chirps, distance, doubles, run
 
 VOICES = ["allison", "nsh"]
@@ -33,7 +33,7 @@ def test_the_consistent_filter_gives_the_references_spectra(sources):
     _, channel = chirps(sources)
     x, v = doubles(channel)
     expected = reference.consistent_wiener(x, v, TRANSFORM)
-    assert distance(run(channel, "consistent").spectra, expected) < 5e-3
+    assert distance(run(channel, "continuous", consistent=True, published=True).spectra, expected) < 5e-3
     assert distance(reference.continuous_mask(v) * x, expected) > 0.05
 
 
@@ -45,7 +45,7 @@ def test_the_short_em_is_the_general_one_without_options(margin):
     np.testing.assert_allclose(short, em_variants.run_em(x, v, turns, 3, 0.7, 5, margin=margin)[:2])
 
 
-@pytest.mark.parametrize("module", [anisotropic, consistent, em_variants, masks, sinusoids, vq])
+@pytest.mark.parametrize("module", [anisotropic, consistent, em_variants, masks, prior, sinusoids, vq])
 def test_each_function_fits_on_a_screen(module):
     functions = [
         each for each in ast.parse(inspect.getsource(module)).body if isinstance(each, ast.FunctionDef)
@@ -64,6 +64,9 @@ def test_a_requests_listings_are_the_code_of_its_methods():
         "consistent_wiener",
     ]
     assert listed(model="neural", filter="consistent", consistent=True) == ["consistent_wiener"]
+
+    (listing,) = reference.source_of(plan(Settings(), estimates=["a", "b"]))
+    assert listing.code.startswith("def anisotropic_with_prior")
 
     @sepcore.register_filter
     def mine(mixture, powers): ...

@@ -13,9 +13,11 @@ import numpy as np
 from sepcore.filters.base import FilterInput
 
 # Fitted to speech and music under true, corrupted and modelled powers; see docs/filters.md.
-_MOST_KAPPA, _LEAST_KAPPA = 5.0, 0.25
+MOST_KAPPA, _LEAST_KAPPA = 5.0, 0.25
+_MOST_FOR_MODELS = 0.5
 _TRUSTED_DEPTH, _FALL_WITH_DEPTH = 0.52, 16.0
 _TRUSTED_SPREAD, _FALL_WITH_SPREAD = 0.2, 20.0
+_SAMPLED_FRAMES = 100
 
 
 def cancellation_depth(mixture: np.ndarray, powers: np.ndarray) -> tuple[float, float]:
@@ -34,10 +36,23 @@ def cancellation_depth(mixture: np.ndarray, powers: np.ndarray) -> tuple[float, 
     return mean, math.sqrt((weights * (depths - mean) ** 2).sum(dtype=np.float64) / whole)
 
 
+def _depth_of(channel: FilterInput) -> tuple[float, float]:
+    if "depth" not in channel.cache:
+        step = max(1, len(channel.mixture) // _SAMPLED_FRAMES)
+        channel.cache["depth"] = cancellation_depth(channel.mixture[::step], channel.powers[:, ::step])
+    return channel.cache["depth"]
+
+
+def come_from_a_mask(channel: FilterInput) -> bool:
+    """Whether the powers are mere shares of the mixture's."""
+    return _depth_of(channel)[1] < _TRUSTED_SPREAD
+
+
 def automatic_kappa(channel: FilterInput) -> float:
-    if "kappa" not in channel.cache:
-        depth, spread = cancellation_depth(channel.mixture, channel.powers)
-        doubt = _FALL_WITH_DEPTH * max(0.0, depth - _TRUSTED_DEPTH)
-        doubt += _FALL_WITH_SPREAD * max(0.0, _TRUSTED_SPREAD - spread)
-        channel.cache["kappa"] = round(max(_LEAST_KAPPA, _MOST_KAPPA * math.exp(-doubt)), 2)
-    return channel.cache["kappa"]
+    depth, spread = _depth_of(channel)
+    doubt = _FALL_WITH_DEPTH * max(0.0, depth - _TRUSTED_DEPTH)
+    doubt += _FALL_WITH_SPREAD * max(0.0, _TRUSTED_SPREAD - spread)
+    kappa = MOST_KAPPA * math.exp(-doubt)
+    if not channel.true_powers:  # a model's errors can pass both tests, as they hold in many bins at once
+        kappa = min(kappa / 4, _MOST_FOR_MODELS)
+    return round(max(_LEAST_KAPPA, kappa), 2)

@@ -57,14 +57,14 @@ class PhaseFit:
         real, imaginary = self.z[strip, frame, :, :, lane].astype(float).T
         return self.amplitudes[strip, frame, :, lane].astype(float) * level, real + 1j * imaginary
 
-    def unwrap(self) -> None:
-        """Set the phases by one causal pass."""
-        self.causal = True
-        self._run(kernels.unwrap_phases, *self._state, *self.moments)
+    def unwrap(self, share: float = 1.0) -> None:
+        """Move the phases this share of the way to those of one causal pass."""
+        self._run(kernels.unwrap_phases, *self._state, *self.moments, float(share))
 
-    def fit_phases(self, iterations: int) -> None:
-        """Run EM with fixed powers and the published phase step."""
-        self._run(kernels.fit_phases, *self._state, *self.moments, self.tau, iterations, self.recipe.margin)
+    def fit_phases(self, iterations: int, inertia: float = 1.0) -> None:
+        """Run EM with fixed powers. An `inertia` of 1 is the published step; less takes longer ones."""
+        numbers = self.tau, iterations, self.recipe.margin, float(inertia)
+        self._run(kernels.fit_phases, *self._state, *self.moments, *numbers)
 
     def fit_all(
         self,

@@ -15,6 +15,8 @@ from sepcore.settings import Presets, Settings, options_named
 
 # With a free power for each source in each bin, as published, EM soon forgets what the model said.
 TRUST = 4.0
+INERTIA = 0.65  # at 0.5 the phases would begin to oscillate
+_HASTY_TAU = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,32 +26,28 @@ class EmRecipe(PhaseRecipe):
     Attributes:
         auto_phase: κ is lowered to suit the powers.
         trust: Ties re-estimated powers to the model's.
+        hastened: EM starts from the one-pass filter's phases, and takes longer steps.
         follows_prior: The favoured phases come from the model, and not from EM.
     """
 
     auto_phase: bool
     trust: float
+    hastened: bool = False
     follows_prior: bool = False
 
 
 EM_PRESETS = Presets(
-    default=EmRecipe(kappa=5.0, tau=0.5, iterations=150, auto_phase=True, trust=TRUST),
+    default=EmRecipe(kappa=5.0, tau=0.5, iterations=40, auto_phase=True, trust=TRUST, hastened=True),
+    with_prior=EmRecipe(
+        kappa=FULL_TRUST, tau=0.0, iterations=20, auto_phase=False, trust=0.0, follows_prior=True
+    ),
+    without_prior=("update_powers", "monotone"),
     published=EmRecipe(
         kappa=5.0, tau=0.5, iterations=150, auto_phase=False, trust=0.0, tracking="power", margin=1
     ),
-    departures="The anisotropic filter holds κ at 5, and takes frequencies from each frame's strong peaks.",
+    departures="The anisotropic filter runs 150 plain iterations at κ = 5 from the mixture's phase, and "
+    "takes frequencies from each frame's strong peaks.",
 )
-PRIOR_PRESETS = Presets(
-    default=EmRecipe(kappa=FULL_TRUST, tau=0.0, iterations=20, auto_phase=False, trust=0, follows_prior=True)
-)
-
-
-def em_recipe(settings: Settings, *, has_prior: bool, true_powers: bool = False) -> EmRecipe:
-    """The anisotropic filter's values. A setting that only EM has asks for EM, even if there is a prior."""
-    asks_for_em = settings.published or settings.update_powers or settings.monotone
-    if has_prior and not asks_for_em:
-        return replace(PRIOR_PRESETS.pick(settings), auto_phase=False)
-    return EM_PRESETS.pick(settings, true_powers)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +58,7 @@ class OnePassRecipe(PhaseRecipe):
 
 
 ONE_PASS_PRESETS = Presets(
-    default=OnePassRecipe(kappa=0.4),
+    default=OnePassRecipe(kappa=0.25),
     true_powers=OnePassRecipe(kappa=1.6),
     published=OnePassRecipe(kappa=1.6, tracking="magnitude", mask_first_frame=False),
     departures="The one-pass filter holds κ at 1.6, and takes frequencies from each frame's strong peaks.",
@@ -69,12 +67,16 @@ ONE_PASS_PRESETS = Presets(
 
 def bayesian_anisotropic(channel: FilterInput, settings: Settings) -> Filtered:
     """Follow the model's phases, or fit them by EM under a Markov chain prior (Magron & Virtanen 2018)."""
-    recipe = em_recipe(settings, has_prior=channel.expected is not None, true_powers=channel.true_powers)
+    recipe = EM_PRESETS.pick(settings, channel.true_powers, channel.expected is not None)
     if recipe.follows_prior:
         return follow_prior(channel, recipe)
     if recipe.auto_phase:
         recipe = replace(recipe, kappa=automatic_kappa(channel))
     fit = PhaseFit(strips_of(channel, recipe.tracking), recipe, moments(recipe.kappa))
+    # The one-pass filter trusts sinusoids, so it has no say at τ = 0.
+    haste = min(recipe.tau / _HASTY_TAU, 1) if recipe.hastened and recipe.iterations else 0
+    if haste:
+        fit.unwrap(haste)
     if settings.monotone or settings.update_powers:
         objective = fit.fit_all(
             recipe.iterations,
@@ -84,14 +86,16 @@ def bayesian_anisotropic(channel: FilterInput, settings: Settings) -> Filtered:
         )
         fit.objective = objective if settings.monotone else None
     else:
-        fit.fit_phases(recipe.iterations)
+        fit.fit_phases(recipe.iterations, inertia=1 - haste * (1 - INERTIA))
     return Filtered(fit.spectra(), fit)
 
 
 def anisotropic_wiener(channel: FilterInput, settings: Settings) -> Filtered:
     """Unwrap each phase from the frame just filtered, in one pass (Magron, Badeau & David 2017)."""
     recipe = ONE_PASS_PRESETS.pick(settings, channel.true_powers)
-    fit = PhaseFit(strips_of(channel, recipe.tracking), recipe, moments(recipe.kappa, rayleigh=False))
+    fit = PhaseFit(
+        strips_of(channel, recipe.tracking), recipe, moments(recipe.kappa, rayleigh=False), causal=True
+    )
     fit.unwrap()
     spectra = fit.spectra()
     mixture, powers = channel.mixture[0], channel.powers[:, 0]

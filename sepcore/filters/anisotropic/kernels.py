@@ -87,9 +87,12 @@ def _e_step(x: ndarray, a: ndarray, z: ndarray, s: int, t: int, lam: float, rho:
 
 
 @inlined
-def _mean(a: Vector, z: Complex, y: Complex, lam: float, rho: float, gain: float) -> Complex:
-    """The posterior mean m′ = m + γ·y + c·y*, times gain/a. As |z| = 1, z²·y* = 2·Re(y·z*)·z − y."""
-    of_z, of_y = gain * lam + gain * 2 * rho * a * _dot(y, z), gain * (1 - lam * lam - rho) * a
+def _mean(a: Vector, z: Complex, y: Complex, lam: float, rho: float, gain: float, own: float) -> Complex:
+    """The posterior mean m′ = m + γ·y + c·y*, times gain/a. As |z| = 1, z²·y* = 2·Re(y·z*)·z − y.
+
+    `own` is the share of m that is counted.
+    """
+    of_z, of_y = gain * lam * own + gain * 2 * rho * a * _dot(y, z), gain * (1 - lam * lam - rho) * a
     return of_z * z[0] + of_y * y[0], of_z * z[1] + of_y * y[1]
 
 
@@ -98,7 +101,7 @@ def _second_moments(a: Vector, z: Complex, shared: tuple, lam: float, rho: float
     """With angles counted from z: n = m′/a, r = (c′ + m′²)/v, and the power step's p/v and q/a."""
     y, _, gamma, c, d = shared
     g = 1 - lam * lam
-    n = _times_conjugate(_mean(a, z, y, lam, rho, 1.0), z)
+    n = _times_conjugate(_mean(a, z, y, lam, rho, 1.0, 1.0), z)
     c, weight = _times_conjugate(c, _times(z, z)), a * a / d
     variance = g - weight * ((g * g + rho * rho) * gamma - 2 * g * rho * c[0])
     square = _times(n, n)
@@ -132,14 +135,17 @@ def start_phases(x: ndarray, z: ndarray, start: int, stop: int) -> None:
 @kernel
 def fit_phases(
     x: ndarray, a: ndarray, u: ndarray, z: ndarray,
-    lam: float, rho: float, tau: float, iterations: int, margin: int,
+    lam: float, rho: float, tau: float, iterations: int, margin: int, inertia: float,
     start: int, stop: int,
 ) -> None:  # fmt: skip
     """EM with fixed powers: z ← unit(β), β = 2λ·m′/((g + ρ)·a) + τ·neighbours, swept upwards in time.
 
-    `margin` frames at each end keep their phase. Frame t needs frame t − 1 of its own iteration and frame
-    t + 1 of the one before, so iterations can follow each other two frames apart. Such a wave gives the
-    result of one sweep after another, yet stays in the L1 cache and never waits for its last step.
+    `margin` frames at each end keep their phase. The m in m′ only holds z where it is, so an `inertia` below
+    1, which counts less of it, takes longer steps.
+
+    Frame t needs frame t − 1 of its own iteration and frame t + 1 of the one before, so iterations can
+    follow each other two frames apart. Such a wave gives the result of one sweep after another, yet stays
+    in the L1 cache and never waits for its last step.
     """
     gain = 2 * lam / (1 - lam * lam + rho)
     end = z.shape[1] - margin
@@ -154,7 +160,7 @@ def fit_phases(
                 for i in wave:
                     t, y = front - 2 * i, _get(ys, 0, 0, i)
                     for j in range(z.shape[2]):
-                        m = _mean(_amplitude(a, s, t, j), _get(z, s, t, j), y, lam, rho, gain)
+                        m = _mean(_amplitude(a, s, t, j), _get(z, s, t, j), y, lam, rho, gain, inertia)
                         pull = _neighbours(z, u, s, t, j)
                         _put(z, s, t, j, _unit((m[0] + tau * pull[0], m[1] + tau * pull[1])))
 
@@ -245,17 +251,24 @@ def power_statistics(
 
 @kernel
 def unwrap_phases(
-    x: ndarray, a: ndarray, u: ndarray, z: ndarray, lam: float, rho: float, start: int, stop: int
-) -> None:
-    """One causal pass: z[t] = unit(m′[t−1])·u[t] (Magron, Badeau & David 2017). Frame 0 has x's phase."""
+    x: ndarray, a: ndarray, u: ndarray, z: ndarray,
+    lam: float, rho: float, share: float, start: int, stop: int,
+) -> None:  # fmt: skip
+    """One causal pass: z[t] = unit(m′[t−1])·u[t] (Magron, Badeau & David 2017). Frame 0 has x's phase.
+
+    With a `share` below 1, each z moves only that part of the way.
+    """
     for s in range(start, stop):
         for t in range(z.shape[1] - 1):
             y = _e_step(x, a, z, s, t, lam, rho)[0]
             for j in range(z.shape[2]):
                 phasor = _get(z, s, t, j)
                 if t > 0:
-                    phasor = _unit(_mean(_amplitude(a, s, t, j), phasor, y, lam, rho, 1.0))
-                _put(z, s, t + 1, j, _times(phasor, _get(u, s, t + 1, j)))
+                    phasor = _unit(_mean(_amplitude(a, s, t, j), phasor, y, lam, rho, 1.0, 1.0))
+                new, old = _times(phasor, _get(u, s, t + 1, j)), _get(z, s, t + 1, j)
+                if share < 1:
+                    new = _unit((old[0] + share * (new[0] - old[0]), old[1] + share * (new[1] - old[1])))
+                _put(z, s, t + 1, j, new)
 
 
 @kernel
@@ -275,7 +288,7 @@ def posterior_means(
             lack = _get(x, s, t, 0)
             for j in range(sources):
                 amplitude = _amplitude(a, s, t, j)
-                m = _mean(amplitude, _get(z, s, t, j), y, lam, rho, 1.0)
+                m = _mean(amplitude, _get(z, s, t, j), y, lam, rho, 1.0, 1.0)
                 m = amplitude * m[0], amplitude * m[1]
                 lack = lack[0] - m[0], lack[1] - m[1]
                 _put(means, 0, 0, j, m)

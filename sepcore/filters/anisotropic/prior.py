@@ -20,6 +20,7 @@ from sepcore.filters.base import Filtered, FilterInput
 FULL_TRUST = 5.0  # the κ at which λ = c, so that the mean is the model's expected value
 LEAST_VARIANCE = 1e-4  # against v; sources that are all certain share by power what their sum lacks
 
+_ROUNDING = 1e-10  # of a frame's energy
 _TINY = np.finfo(np.float32).tiny
 
 
@@ -62,6 +63,8 @@ def follow_prior(channel: FilterInput, recipe: PhaseRecipe) -> Filtered:
     favoured = np.ascontiguousarray(channel.expected, np.complex64)
     if recipe.kappa and recipe.tau and recipe.iterations:
         favoured = _steadied(channel, favoured, recipe)
+    elif recipe.kappa == FULL_TRUST and _need_no_change(favoured, channel.mixture):
+        return Filtered(favoured, PriorFit(recipe, favoured))
     spectra = np.empty_like(favoured)
     mixture = np.ascontiguousarray(channel.mixture, np.complex64)
     work = partial(
@@ -72,6 +75,14 @@ def follow_prior(channel: FilterInput, recipe: PhaseRecipe) -> Filtered:
     )
     in_parallel(work, len(mixture), grain=max(1, 2**16 // mixture.shape[1]))
     return Filtered(spectra, PriorFit(recipe, favoured))
+
+
+def _need_no_change(expected: np.ndarray, mixture: np.ndarray) -> bool:
+    """Whether they add up and are silent in pauses. Then no kernel runs, and numba need not even load."""
+    lack = expected.sum(axis=0)
+    lack -= mixture
+    missed, heard = (np.vecdot(each, each).real for each in (lack, mixture))
+    return bool((missed <= _ROUNDING * heard).all()) and not expected[:, heard == 0].any()
 
 
 def _steadied(channel: FilterInput, expected: np.ndarray, recipe: PhaseRecipe) -> np.ndarray:

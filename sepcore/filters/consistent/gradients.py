@@ -1,60 +1,17 @@
-"""Consistent Wiener filtering (Le Roux & Vincent 2013).
-
-Overlapping frames make most arrays of complex numbers the STFT of no signal. With P = STFT∘iSTFT,
-this filter minimises Σ |S − S⁰|²/v + δ·|S − P·S|² over sources S that add up to the mixture.
-"""
+"""The published solver: conjugate gradients on Σ |S − S⁰|²/v + δ·|S − P·S|² (Le Roux & Vincent 2013)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sepcore._numerics.compiled import in_parallel, kernel
-from sepcore.filters.anisotropic.strips import unit_scale
-from sepcore.filters.base import Filter, Filtered, FilterInput
-from sepcore.filters.masks import wiener
-from sepcore.settings import Presets, Settings
+from sepcore.filters.consistent.projection import inconsistency
 from sepcore.stft import Transform
 
 STEPS = 30
 TOLERANCE = 1e-6  # a step's energy, against the sources'
-_CHUNK = 2**18  # samples of frames that are transformed together
-
-
-@dataclass(frozen=True, kw_only=True)
-class ConsistentRecipe:
-    """Whether the sources are solved for together, or one at a time against the rest."""
-
-    jointly: bool
-
-
-PRESETS = Presets(
-    default=ConsistentRecipe(jointly=True),
-    published=ConsistentRecipe(jointly=False),
-    departures="The consistent filter takes one source at a time, with a weight that depends on the level.",
-)
-
-
-def inconsistency(spectra: np.ndarray, transform: Transform, out: np.ndarray | None = None) -> np.ndarray:
-    """S − P·S for (sources, frames, bins), a few frames at a time so that they stay in the cache."""
-    result = np.empty_like(spectra) if out is None else out
-    frames = spectra.shape[1]
-    reach = transform.padding // transform.hop
-    length = max(16 * reach, _CHUNK // transform.n_fft)
-
-    def work(start: int, stop: int) -> None:
-        for first in range(start, stop, length):
-            last = min(first + length, stop)
-            low, high = max(0, first - reach), min(frames, last + reach)
-            for source, own in zip(spectra, result, strict=True):
-                signal = transform.inverse(source[low:high], (high - low - reach) * transform.hop)
-                projected = transform.forward(signal)[first - low : last - low]
-                np.subtract(source[first:last], projected, out=own[first:last])
-
-    in_parallel(work, frames, grain=16)
-    return result
 
 
 def solve(
@@ -181,42 +138,3 @@ def _advance(
         moved += float(row_moved)
         energy += float(row_energy)
     return progress, moved, energy
-
-
-def make_consistent(channel: FilterInput, spectra: np.ndarray) -> np.ndarray:
-    """Pull any filter's `spectra` towards the STFTs of real signals, hardest where the powers are true."""
-    _, magnitudes, scale = unit_scale(channel)
-    if scale <= 1e-30 or len(spectra) == 1:
-        return spectra
-    weight = 10.0 if channel.true_powers else 3.0
-    return solve(spectra, np.square(magnitudes, out=magnitudes), channel.transform, weight, scale=scale)
-
-
-def _peel(channel: FilterInput) -> np.ndarray:
-    """The published form: each source in turn against all that follow, with δ = 4 for a window over √N."""
-    rest, magnitudes, scale = unit_scale(channel)
-    powers = magnitudes**2
-    # The penalty is on the peeled source alone. The rest is as inconsistent, so each bears half.
-    weight = min(4 * scale**2 / channel.transform.n_fft / 2, 1e12)
-    spectra = []
-    for source in range(len(powers) - 1):
-        pair = np.stack([powers[source], powers[source + 1 :].sum(axis=0)])
-        peeled, rest = solve(wiener(rest, pair), pair, channel.transform, weight)
-        spectra.append(peeled)
-    return np.stack([*spectra, rest]) * np.float32(scale)
-
-
-def consistent_wiener(channel: FilterInput, settings: Settings) -> Filtered:
-    if not PRESETS.pick(settings).jointly:
-        return Filtered(_peel(channel))
-    return Filtered(make_consistent(channel, wiener(channel.mixture, channel.powers)))
-
-
-CONSISTENT = Filter(
-    name="consistent",
-    title="Consistent Wiener",
-    summary="The Wiener estimate, pulled towards spectra that a real signal could have.",
-    apply=consistent_wiener,
-    uses_phase=True,
-    presets=PRESETS,
-)

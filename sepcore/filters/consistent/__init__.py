@@ -1,0 +1,1 @@
+"""Consistent Wiener filtering, and the two solvers behind it."""
