@@ -210,6 +210,13 @@ def separate(
         progress: Called with the share of the work that is done.
         settings: Any fields of `Settings`, such as `model`, `filter`, `kappa` and `tau`,
             and any parameters of plug-ins.
+
+    Examples:
+        >>> result = sepcore.separate(mixed.mixture, rate, ["allison", "nsh"], model="linear-vq")
+        >>> result.names, result.stems.shape[:2]
+        (('allison', 'nsh'), (2, 1))
+        >>> np.allclose(result.stems.sum(axis=0), mixed.mixture, atol=1e-6)
+        True
     """
     audio = check_audio(mixture, rate, "The mixture")
 

@@ -22,6 +22,13 @@ class Transform:
 
     Time counts from the start of each frame. The signal is padded with n_fft − hop zeros in front and
     at least as many behind, so every sample lies under the same number of windows.
+
+    Examples:
+        >>> from sepcore.stft import Transform
+        >>> transform = Transform(n_fft=1024, hop=256)
+        >>> spectrum = transform.forward(np.ones(16000))
+        >>> spectrum.shape, np.allclose(transform.inverse(spectrum, 16000), 1)
+        ((66, 513), True)
     """
 
     n_fft: int
@@ -30,10 +37,12 @@ class Transform:
 
     @property
     def bins(self) -> int:
+        """In a frame: n_fft / 2 + 1, from 0 Hz to half the rate."""
         return self.n_fft // 2 + 1
 
     @property
     def padding(self) -> int:
+        """The zeros in front of a signal, in samples."""
         return self.n_fft - self.hop
 
     @property

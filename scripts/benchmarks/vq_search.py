@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from scripts.benchmarks._exhaustive import all_costs
 from scripts.benchmarks.common import table
-from scripts.benchmarks.exhaustive import all_costs
 from sepcore import load_source, mix
 from sepcore.models.vq.books import published_book
 from sepcore.models.vq.search import search

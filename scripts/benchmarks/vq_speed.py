@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from scripts.benchmarks._exhaustive import all_costs
 from scripts.benchmarks.common import best_time, peak_bytes, peak_vector_operations, table
-from scripts.benchmarks.exhaustive import all_costs
 from sepcore import load_source, mix
 from sepcore._numerics.simd import LANES
 from sepcore.models.vq.books import published_book

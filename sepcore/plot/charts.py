@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
-from sepcore.errors import SepcoreError
+from sepcore.errors import SepcoreError, check_type, each_of
 from sepcore.metrics import MEASURES, Scores
 
 _IN_DECIBELS = ("sdr", "sir", "sar", "snr", "si_sdr", "gain")
@@ -32,7 +32,11 @@ def scores(
     if measure not in MEASURES:
         raise SepcoreError(f"Unknown measure {measure!r}: choose from {', '.join(MEASURES)}.")
     if not isinstance(results, Mapping):
-        results = {f"Stem {number}": [each] for number, each in enumerate(results, 1)}
+        results = {f"Stem {number}": [each] for number, each in enumerate(each_of("results", results), 1)}
+    for stems in results.values():
+        for each in each_of("Each method's results", stems):
+            check_type("Each of results", each, Scores, "Scores, as `evaluate` gives")
+    check_type("ax", ax, Axes | None, "matplotlib axes")
     ax = ax or pyplot.figure(figsize=(7, 1 + 0.4 * len(results)), layout="constrained").subplots()
     labels = []
     for row, (method, stems) in enumerate(results.items()):

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from sepcore.audio import check_audio
+from sepcore.errors import check_type
 from sepcore.plot import pictures
 from sepcore.separation import Separation
 
@@ -37,6 +38,7 @@ def listen(sounds: Mapping[str, ArrayLike], rate: int) -> Players:
     Examples:
         >>> players = sepcore.plot.listen({"mixture": mixed.mixture, "woman": mixed.references[0]}, rate)
     """
+    check_type("sounds", sounds, Mapping, "a dict of names and sounds")
     return Players(_players(list(sounds.items()), rate))
 
 

@@ -7,8 +7,8 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from sepcore.audio import check_audio
-from sepcore.errors import SepcoreError
+from sepcore.audio.arrays import check_audio, check_layout
+from sepcore.errors import SepcoreError, check_type
 from sepcore.separation import Separation
 from sepcore.stft import Transform, phase_transform, power
 
@@ -36,6 +36,9 @@ def image(
         label: Of the colour bar.
         colours: A matplotlib colour map.
     """
+    check_layout(rate, 1, "The picture")
+    check_type("transform", transform, Transform)
+    check_type("ax", ax, Axes | None, "matplotlib axes")
     array = np.asarray(values)
     if array.ndim != 2 or array.shape[1] != transform.bins or array.dtype.kind not in "biuf":
         raise SepcoreError(
@@ -73,6 +76,7 @@ def spectrogram(
         'Time (s)'
     """
     checked = check_audio(audio, rate, "The audio")
+    check_type("transform", transform, Transform | None, "a Transform")
     transform = transform or phase_transform(rate)
     levels = _levels(checked, transform)
     relative = levels / ((levels.max() if peak is None else peak) or 1)
@@ -88,10 +92,11 @@ def stems(result: Separation, *, axes: Sequence[Axes] | None = None) -> list[Axe
     Args:
         axes: One more than there are stems; by default a new figure's.
     """
+    check_type("result", result, Separation)
     mixture = result.stems.sum(axis=0)
     peak = float(_levels(np.atleast_2d(mixture), result.transform).max())
     titles = "Mixture", *_titles(result)
-    rows = zip(_rows(len(titles)) if axes is None else axes, (mixture, *result.stems), titles, strict=True)
+    rows = zip(_rows(len(titles), axes), (mixture, *result.stems), titles, strict=True)
     return [
         spectrogram(audio, result.rate, transform=result.transform, ax=ax, title=title, peak=peak)
         for ax, audio, title in rows
@@ -104,8 +109,9 @@ def masks(result: Separation, *, axes: Sequence[Axes] | None = None) -> list[Axe
     Args:
         axes: One for each stem; by default a new figure's.
     """
+    check_type("result", result, Separation)
     shares = result.masks if result.masks.ndim == 3 else result.masks.mean(axis=1)
-    rows = zip(_rows(len(shares)) if axes is None else axes, shares, _titles(result), strict=True)
+    rows = zip(_rows(len(shares), axes), shares, _titles(result), strict=True)
     return [
         image(share, result.rate, result.transform, ax=ax, title=title, limits=(0, 1), label="Mask")
         for ax, share, title in rows
@@ -121,7 +127,11 @@ def _levels(audio: np.ndarray, transform: Transform) -> np.ndarray:
     return power(transform.forward(audio)).mean(axis=0)
 
 
-def _rows(count: int) -> list[Axes]:
+def _rows(count: int, given: Sequence[Axes] | None = None) -> list[Axes]:
+    if given is not None:
+        if np.array(given, object).shape != (count,):
+            raise SepcoreError(f"axes must be a list of {count} matplotlib axes, one for each picture.")
+        return list(given)
     size = _WIDTH, _ROW_HEIGHT * count
     figure = pyplot.figure(figsize=size, layout="constrained")
     return list(figure.subplots(count, sharex=True, sharey=True, squeeze=False)[:, 0])

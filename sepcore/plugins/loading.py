@@ -10,6 +10,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 
+from sepcore.audio.names import check_path
 from sepcore.errors import SepcoreError
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS
@@ -25,7 +26,7 @@ def load_plugins(*files: str | os.PathLike[str]) -> None:
     """
     _load_installed()
     for file in files:
-        _load_file(Path(file))
+        _load_file(check_path(file, "A plug-in's file"))
 
 
 @cache

@@ -78,7 +78,7 @@ def register_model(
         >>> sepcore.separate(mixed.mixture, rate, model="crossover", hertz=300).names
         ('low', 'high')
     """
-    names = () if isinstance(stems, str) else tuple(stems)
+    names = tuple(stems) if isinstance(stems, list | tuple) else ()
     named = all(isinstance(each, str) and each for each in names)
     if function is not None or not (named and 2 <= len(names) <= MAX_STEMS):
         raise SepcoreError(

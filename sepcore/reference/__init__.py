@@ -1,6 +1,6 @@
 """Each method in plain NumPy, as its paper writes it. The fast code is tested against these functions.
 
-They are for reading and changing, not for speed: they run in float64 and check nothing. A comment names the
+They are for reading and changing, not for speed: they check none of their input. A comment names the
 equation or the slide that its line comes from. A mixture is a complex (frames, bins) array, and powers are
 (sources, frames, bins).
 """

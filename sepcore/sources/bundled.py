@@ -60,7 +60,12 @@ SOURCES = {
 
 @cache
 def load_source(name: str) -> Source:
-    """A bundled source. It never opens a path, so it is safe for a visitor's text."""
+    """A bundled source, by a name from `sepcore list`. It never opens a path, so any text is safe.
+
+    Examples:
+        >>> sepcore.load_source("allison").codebook("linear", 50).codewords.shape
+        (50, 513)
+    """
     if name not in SOURCES:
         raise SepcoreError(f"Unknown source {name!r}: choose from {', '.join(SOURCES)}.")
     if SOURCES[name].kind == "song":

@@ -104,7 +104,15 @@ EXAMPLES: dict[str, Example] = {
 
 
 def load_example(name: str) -> tuple[Mix, int]:
-    """An example and its rate. Each balanced stem, or else the mixture, is at `LISTENING_DB`."""
+    """An example from `sepcore list`, as a `Mix`, and its rate in Hz.
+
+    Each balanced stem, or else the mixture, is 26 dB below full scale.
+
+    Examples:
+        >>> song, rate = sepcore.load_example("four-stems")
+        >>> len(song.references)
+        4
+    """
     if name not in EXAMPLES:
         raise SepcoreError(f"Unknown example {name!r}: choose from {', '.join(EXAMPLES)}.")
     example = EXAMPLES[name]

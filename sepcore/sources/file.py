@@ -23,7 +23,13 @@ _DAMAGE = (KeyError, ValueError, TypeError, EOFError, MemoryError, RuntimeError,
 
 
 def save_source(source: Source, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-    """Write the file whole or not at all."""
+    """Write a trained source to a file, whole or not at all. An existing file needs `overwrite`.
+
+    Examples:
+        >>> sepcore.save_source(sepcore.load_source("june"), "mine.npz")
+        >>> sepcore.read_source("mine.npz").sizes[0]
+        50
+    """
     path = Path(path)
     check_writable(path, overwrite=overwrite)
     arrays = {
@@ -52,6 +58,7 @@ def check_writable(path: Path, *, overwrite: bool) -> None:
 
 
 def read_source(path: str | os.PathLike[str]) -> Source:
+    """The trained source in a file from `save_source` or `sepcore train`, named after the file."""
     path = Path(path)
     label = repr(path.name)
     if not path.is_file():

@@ -32,13 +32,18 @@ def mix(
     level_db: float = 0,
     seed: int = 0,
 ) -> Mix:
-    """Add 1-D signals, each at zero mean and unit variance, padded with zeros (Peharz & Pernkopf, §5).
+    """Add 1-D signals, each at zero mean and unit variance, padded with zeros (Peharz & Pernkopf 2012, §5).
 
     Args:
         ratio_db: Level of the first signal over each other one; half raises it, half lowers them.
         snr_db: Power of the summed signals over that of added white Gaussian noise. None adds none.
         level_db: Gain on everything. Published VQ expects 0, which peaks far above full scale.
         seed: Of the noise.
+
+    Examples:
+        >>> louder_first = sepcore.mix(list(mixed.references[:, 0]), ratio_db=6)
+        >>> louder_first.references.std(axis=(1, 2)).round(1)
+        array([1.4, 0.7], dtype=float32)
     """
     check_range("The level ratio", ratio_db, -120, 120)
     check_range("The signal-to-noise ratio", snr_db, -120, 120)

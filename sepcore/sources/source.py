@@ -43,6 +43,7 @@ class Codebook:
 
     @property
     def magnitudes(self) -> np.ndarray:
+        """(size, bins), the codewords as magnitudes in either domain."""
         return self.codewords if self.domain == "linear" else np.exp(self.codewords)
 
 
@@ -71,6 +72,7 @@ class Source:
 
     @property
     def sizes(self) -> list[int]:
+        """Of its codebooks, smallest first."""
         return sorted({size for _, size in self.codebooks})
 
     def codebook(self, domain: Domain, size: int | None = None) -> Codebook:

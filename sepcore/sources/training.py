@@ -45,13 +45,18 @@ def train(
     trim_pauses: bool = True,
     progress: Callable[[float], None] | None = None,
 ) -> Source:
-    """Learn a source from clips, each (samples,) or (channels, samples).
+    """Learn a source from clips, each (samples,) or (channels, samples) at `rate` Hz; best 30 s or more.
 
     Args:
         sizes: Codebook sizes; by default the largest of the paper's that the data supports. A small
             codebook for level fitting is always added.
         trim_pauses: Shorten long pauses, which the paper does not do.
         progress: Called with the share of the work that is done.
+
+    Examples:
+        >>> from sepcore.sources.examples import utterances
+        >>> sepcore.train(utterances("june")[:3], 16000, name="June", sizes=[8]).sizes
+        [8]
     """
     check_type("name", name, str, "a string")
     check_layout(rate, 1, "The training audio")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.signal
 
-from scripts.benchmarks.exhaustive import all_costs
+from scripts.benchmarks._exhaustive import all_costs
 from sepcore import Settings, evaluate, load_example, load_source, mix, separate, train
 from sepcore.audio import resample
 from sepcore.models.vq.books import published_book

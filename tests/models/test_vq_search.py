@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from scripts.benchmarks.exhaustive import all_costs
+from scripts.benchmarks._exhaustive import all_costs
 from sepcore import load_example, load_source
 from sepcore.models.vq import decoding
 from sepcore.models.vq.books import Conditions, published_book

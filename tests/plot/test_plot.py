@@ -57,6 +57,22 @@ def test_a_wrong_array_is_refused_with_its_shape():
         plot.image(np.ones((257, 9)), RATE, phase_transform(RATE))
 
 
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda result: plot.masks(result.masks), "result must be a Separation"),
+        (lambda result: plot.stems(result, axes=pyplot.gca()), "a list of 3"),
+        (lambda result: plot.image(result.masks[0], result.transform, RATE), "rate"),
+        (lambda result: plot.scores({"mine": [3.0]}), "must be Scores"),
+        (lambda result: plot.scores([Scores()], "SDR"), "Unknown measure"),
+        (lambda result: plot.listen(result.stems, RATE), "sounds must be a dict"),
+    ],
+)
+def test_a_wrong_argument_is_refused_by_name(result, call, cause):
+    with pytest.raises(SepcoreError, match=cause):
+        call(result)
+
+
 def test_scores_are_means_without_the_undefined():
     ax = plot.scores({"$a_^$": [Scores(sdr=2), Scores(sdr=6), Scores()], "b": [Scores()]})
     assert [bar.get_width() for bar in ax.patches] == [4]
