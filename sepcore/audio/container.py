@@ -16,7 +16,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from sepcore.audio.details import Track
-from sepcore.audio.framing import Bytes, Part, ends_in_zeros, find_parts
+from sepcore.audio.framing import Bytes, Part, TooManyUnits, ends_in_zeros, find_parts
 from sepcore.audio.limits import Limits
 from sepcore.audio.names import StrPath, quoted
 from sepcore.errors import SepcoreError
@@ -153,10 +153,16 @@ def start_of(stream: Stream) -> float:
 class AudioFile:
     file: Bytes
     label: str
+    limits: Limits
 
     @cached_property
     def parts(self) -> list[Part]:
-        return find_parts(self.file)
+        try:
+            return find_parts(self.file, self.limits.seconds)
+        except TooManyUnits:
+            raise SepcoreError(
+                f"{self.label} is longer than the limit of {self.limits.duration}, or is in too many pieces."
+            ) from None
 
     @contextmanager
     def open(self, part: Part) -> Iterator[Opened]:
@@ -178,7 +184,7 @@ def open_file(path: StrPath, limits: Limits) -> Iterator[AudioFile]:
                     f"{label} is big-endian WAV (RIFX), which is not read: save it as WAV or FLAC."
                 )
             try:
-                yield AudioFile(file, label)
+                yield AudioFile(file, label, limits)
             except av.FFmpegError as error:
                 raise _unreadable(file, label) from error
     except OSError as error:
@@ -221,7 +227,7 @@ def _zeros(file: Bytes) -> str:
     return f"; its last {1 - file.zeros_from / file.size:.0%} is zero bytes, as a stopped download leaves"
 
 
-def survey(audio: AudioFile, track: int, limits: Limits) -> None:
+def survey(audio: AudioFile, track: int) -> None:
     """Refuse a file that is too long or has lost bytes. Counting packets is far quicker than decoding."""
     seconds = 0.0
     for part in audio.parts:
@@ -237,8 +243,11 @@ def survey(audio: AudioFile, track: int, limits: Limits) -> None:
                     end = max(end, start + duration)
                     if packet.stream_index == stream.index and not packet.is_discard:
                         seconds += duration
-                        limits.check(audio.label, seconds=seconds)
+                        audio.limits.check(audio.label, seconds=seconds)
             # One duration covers all tracks, and web apps often fill it in from a stopwatch.
             stated = (opened.container.duration or 0) / av.time_base * (opened.format in ("matroska", "flv"))
-            if is_broken or end < 0.98 * stated - 0.5:
+            # Junk in an MP3 hides its chain. A duration guessed from the bit rate never asks too many bytes.
+            stated_bytes = (opened.container.duration or 0) / av.time_base * (stream.bit_rate or 0) / 8
+            lacks_bytes = opened.format == "mp3" and stated_bytes > 1.02 * (part.stop - part.start)
+            if is_broken or lacks_bytes or end < 0.98 * stated - 0.5:
                 raise opened.incomplete(seconds)

@@ -14,7 +14,7 @@ from sepcore.audio.container import AudioFile, Opened, span_of, start_of
 from sepcore.audio.framing import TAGS, ends_in_zeros
 from sepcore.audio.limits import Limits
 from sepcore.audio.speakers import in_wav_order
-from sepcore.audio.timeline import Events, Piece, follow_clock
+from sepcore.audio.timeline import GAP_SECONDS, Events, Piece, follow_clock
 
 _BLOCK_SAMPLES = 1 << 15
 # These store each packet's time. For the others FFmpeg only counts.
@@ -36,9 +36,9 @@ class Form(NamedTuple):
 Block = tuple[np.ndarray, Form]  # float32 (channels, samples)
 
 
-def decode(audio: AudioFile, track: int, limits: Limits, notes: list[str]) -> Generator[Block, None, None]:
+def decode(audio: AudioFile, track: int, notes: list[str]) -> Generator[Block, None, None]:
     """Checked blocks, whose form may change from one to the next. `notes` is added to at the end."""
-    seconds, events, is_abrupt = 0.0, Events(), False
+    seconds, events, is_abrupt, limits = 0.0, Events(), False, audio.limits
     for part in audio.parts:
         with audio.open(part) as opened:
             events.seconds = seconds
@@ -50,6 +50,8 @@ def decode(audio: AudioFile, track: int, limits: Limits, notes: list[str]) -> Ge
                 yield block, form
             is_abrupt = part.fault == "abrupt" or decoder.is_abrupt
     notes += events.notes(audio.label)
+    if any(part.fault == "stale" for part in audio.parts):
+        notes.append(f"{audio.label} holds more than its header states; all {seconds:.2f} s were read.")
     if is_abrupt:
         notes.append(f"{audio.label} stops in the middle of a frame at {seconds:.2f} s; it may be cut short.")
 
@@ -76,6 +78,10 @@ class _Decoder:
             chain([first], frames),
             start,
             self.events,
+            # FFmpeg takes a late start of Ogg FLAC for a gap after its first page.
+            least_gap=0.1
+            if (opened.format, self.stream.codec_context.name) == ("ogg", "flac")
+            else GAP_SECONDS,
             has_picture=opened.picture_start is not None,
             spliced=bool(opened.container.format.flags & Flags.ts_discont.value),  # type: ignore[operator]
         )

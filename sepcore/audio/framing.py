@@ -6,6 +6,7 @@ file, and as far as its headers promise. Each container only says how long its u
 """
 
 import io
+import math
 import re
 import struct
 import zlib
@@ -14,14 +15,21 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import IO, Literal
 
+Fault = Literal["missing", "abrupt", "stale"]
+
 TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICSBEGIN", b"LIST", b"id3 ")
 
 _SLACK = 128  # some writers count the header into the size that it states
 _PADDING = 4096  # more zero bytes than this at the end are a stopped download
 # A recorder that writes to a pipe states a size of 0, or one just under 2 or 4 GB, or all ones.
 _PLACEHOLDERS = (range(0x7E00_0000, 0x8000_1000), range(0xFFFF_0000, 2**32), range(2**62, 2**64))
+_READS_A_SECOND = 1000  # a video at 240 frames a second, with the shortest Opus packets, needs 640
 _NAME = re.compile(rb"[\w \xa9-]{4}")
 _REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+
+
+class TooManyUnits(Exception):
+    """Following the chain would take longer than any file within the limits needs."""
 
 
 class Bytes:
@@ -29,8 +37,12 @@ class Bytes:
 
     def __init__(self, file: IO[bytes], size: int) -> None:
         self._file, self.size = file, size
+        self.reads_left = math.inf
 
     def read(self, offset: int, count: int) -> bytes:
+        self.reads_left -= 1
+        if self.reads_left < 0:
+            raise TooManyUnits
         self._file.seek(min(offset, self.size))
         return self._file.read(count)
 
@@ -53,14 +65,15 @@ class Part:
 
     Attributes:
         corrections: Bytes to read in place of a stale header's, by offset in the file.
-        fault: "missing" if bytes were lost; "abrupt" if it promises no length and stops within a unit.
+        fault: "missing" if bytes were lost, "abrupt" if it promises no length and stops within a unit,
+            and "stale" if it holds more than its header states.
         intact: The offset up to which the chain holds.
     """
 
     start: int
     stop: int
     corrections: dict[int, bytes] = field(default_factory=dict)
-    fault: Literal["missing", "abrupt"] | None = None
+    fault: Fault | None = None
     intact: int = 0
 
 
@@ -72,15 +85,25 @@ class _Chain:
     promised: int = 0
     closed: bool = False
     corrections: dict[int, bytes] = field(default_factory=dict)
+    fault: Fault | None = None
 
 
-def find_parts(file: Bytes) -> list[Part]:
-    """The parts in order, as far as the first that has lost bytes."""
+def find_parts(file: Bytes, seconds: float) -> list[Part]:
+    """The parts in order, as far as the first that has lost bytes, of a file that may last `seconds`."""
+    file.reads_left = _READS_A_SECOND * (seconds + 60)
+    try:
+        return _parts(file) or [Part(0, file.size)]
+    finally:
+        file.reads_left = math.inf
+
+
+def _parts(file: Bytes) -> list[Part]:
     parts: list[Part] = []
     start, body = 0, _past_tags(file, 0)
     while follow := _follower(file, body):
         chain = follow(file, body)
-        parts.append(part := Part(start, file.size, chain.corrections, intact=chain.end))
+        file.reads_left -= _READS_A_SECOND / 2  # FFmpeg is slow to open a part
+        parts.append(part := Part(start, file.size, chain.corrections, chain.fault, chain.end))
         start, body = chain.end, _past_tags(file, max(chain.end, body + 1))
         if chain.promised > chain.end + _SLACK or chain.promised > file.size + _SLACK:
             part.fault = "missing"
@@ -93,7 +116,7 @@ def find_parts(file: Bytes) -> list[Part]:
             left = file.size - chain.end
             part.fault = "abrupt" if left < (_PADDING if chain.end >= file.zeros_from else 32) else "missing"
         break
-    return parts or [Part(0, file.size)]
+    return parts
 
 
 def ends_in_zeros(file: Bytes) -> bool:
@@ -104,6 +127,9 @@ def _past_tags(file: Bytes, at: int) -> int:
     while (head := file.read(at, 10)).startswith((b"ID3", b"TAG")):
         size = sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:])))
         at += 128 if head.startswith(b"TAG") else 10 + size
+        if head.startswith(b"ID3"):  # taggers leave padding that they do not count
+            padding = file.read(at, _PADDING)
+            at += len(padding) - len(padding.lstrip(b"\0"))
     return at
 
 
@@ -146,7 +172,8 @@ def _sound(file: Bytes, start: int, size_at: int, form: str, counted: int = 0) -
     ):
         return _Chain(end, closed=True)
     size = min(file.size - start + counted, 256 ** struct.calcsize(form) - 1)
-    return _Chain(file.size, corrections={size_at: struct.pack(form, size)})
+    fault: Fault | None = "stale" if start + 8 < end < file.size else None
+    return _Chain(file.size, corrections={size_at: struct.pack(form, size)}, fault=fault)
 
 
 def _is_chunk(file: Bytes, at: int, form: str) -> bool:
@@ -232,7 +259,7 @@ def _asf(file: Bytes, start: int) -> _Chain:
     is_closed = promised > data + 50
     while not (is_closed and at >= promised) and _is_asf_packet(file.read(at, min(packet, 1 << 16))):
         at += packet
-    return _Chain(at, promised, closed=is_closed)
+    return _Chain(at, promised, closed=is_closed or file.read(at, 2) == b"$E")  # a stream's end mark
 
 
 def _is_asf_packet(packet: bytes) -> bool:

@@ -88,25 +88,25 @@ def open_recording(
     check_type("limits", limits, Limits)
     with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as file:
         with open_file(path, limits) as audio:
-            recording = _read(audio, track, limits, file)
+            recording = _read(audio, track, file)
         yield recording
 
 
-def _read(audio: AudioFile, asked: int | None, limits: Limits, file: IO[bytes]) -> Recording:
+def _read(audio: AudioFile, asked: int | None, file: IO[bytes]) -> Recording:
     with audio.open(audio.parts[0]) as opened:
         preferred = opened.tracks()
         tracks = tuple(sorted(preferred, key=lambda each: each.number))
         listed = ", ".join(map(str, tracks[:_TRIED_TRACKS])) + ", …" * (len(tracks) > _TRIED_TRACKS)
         if asked is not None and asked not in [each.number for each in tracks]:
             raise SepcoreError(f"{audio.label} has no sound track {asked}; it has {listed}.")
-        track = int(asked or _first_with_sound(audio, preferred, limits))
+        track = int(asked or _first_with_sound(audio, preferred))
         tags = opened.tags(track)
-    survey(audio, track, limits)
+    survey(audio, track)
     notes = []
     if asked is None and len(tracks) > 1:
         why = "" if track == preferred[0].number else f", as track {preferred[0].number} is silent"
         notes.append(f"{audio.label} has sound tracks {listed}. Track {track} was read{why}.")
-    forms = _spool(decode(audio, track, limits, notes), file, limits, audio.label)
+    forms = _spool(decode(audio, track, notes), file, audio.limits, audio.label)
     if not forms:
         raise SepcoreError(f"{audio.label} is too short: it has no samples.")
     if len(forms) > 1:
@@ -117,15 +117,15 @@ def _read(audio: AudioFile, asked: int | None, limits: Limits, file: IO[bytes]) 
         widest = max(lasting, key=lambda form: form.channels)._replace(
             rate=max(form.rate for form in lasting)
         )
-        forms = _spool(_conform(decode(audio, track, limits, []), widest), file, limits, audio.label)
+        forms = _spool(_conform(decode(audio, track, []), widest), file, audio.limits, audio.label)
     [(form, samples)] = forms.items()
     details = Details(form.speakers, tags, tracks, track, tuple(notes))
     return Recording(file, form.rate, (form.channels, samples), details)
 
 
-def _first_with_sound(audio: AudioFile, tracks: list[Track], limits: Limits) -> int:
+def _first_with_sound(audio: AudioFile, tracks: list[Track]) -> int:
     for track in tracks[:_TRIED_TRACKS] if len(tracks) > 1 else ():
-        with closing(decode(audio, track.number, limits, [])) as blocks:
+        with closing(decode(audio, track.number, [])) as blocks:
             if any(np.abs(block).max() > _SILENT_PEAK for block, _ in blocks):
                 return track.number
     return tracks[0].number

@@ -7,7 +7,7 @@ from itertools import chain
 
 import av
 
-_GAP_SECONDS = 0.01  # less than any lost frame, and more than a stamp's rounding
+GAP_SECONDS = 0.01  # less than any lost frame, and more than a stamp's rounding
 _ROUNDING_SECONDS = 0.0015  # many containers count in milliseconds
 _LOOK_AHEAD = 24  # frames. A browser's and Vorbis's stamps stray and come back; after a gap they stay late
 _LIP_SYNC_SECONDS = 0.045  # ITU-R BT.1359's threshold of detection
@@ -49,7 +49,13 @@ class Events:
 
 
 def follow_clock(
-    frames: Iterator[av.AudioFrame], origin: float, events: Events, *, has_picture: bool, spliced: bool
+    frames: Iterator[av.AudioFrame],
+    origin: float,
+    events: Events,
+    *,
+    least_gap: float,
+    has_picture: bool,
+    spliced: bool,
 ) -> Iterator[Piece]:
     """Lay frames end to end from `origin` on their clock, but for where their stamps leave a gap.
 
@@ -57,6 +63,7 @@ def follow_clock(
     has started again, as in files that were joined.
 
     Args:
+        least_gap: In seconds. A smaller step counts as drift.
         spliced: Whether the container's clock may also jump ahead where no time has passed.
     """
     drift = shifted = 0.0
@@ -65,7 +72,7 @@ def follow_clock(
         if frame.time is not None:
             late = lateness[0] - shifted
             step = late - drift
-            if abs(step) > _GAP_SECONDS:
+            if abs(step) > least_gap:
                 # Only as much of it as lasts.
                 steps = [each - shifted - drift for each in lateness]
                 step = max(0, min(steps)) + min(0, max(steps))
@@ -73,7 +80,7 @@ def follow_clock(
                 shifted += step
                 if step > 0:
                     events.splices.append((events.seconds, step))
-            elif step > _GAP_SECONDS:
+            elif step > least_gap:
                 shift = _whole_frames(step, frame)
             else:
                 drift += step

@@ -193,7 +193,9 @@ def test_a_gap_past_the_limit_is_refused_before_it_is_filled(tmp_path, read):
 @pytest.mark.parametrize("stated_seconds", [0, 0.1])
 def test_a_header_that_was_never_updated_loses_nothing(tmp_path, clean, read, kind, stated_seconds):
     stale = make(tmp_path / "stale", kind, SOUND[:, : round(stated_seconds * RATE)]).read_bytes()
-    np.testing.assert_array_equal(read(stale + clean(kind)[len(stale) :])[0], read(clean(kind))[0])
+    audio, notes = read(stale + clean(kind)[len(stale) :])
+    np.testing.assert_array_equal(audio, read(clean(kind))[0])
+    assert ("all 3.01 s were read" in notes) == bool(stated_seconds)
 
 
 @pytest.mark.parametrize(
@@ -249,6 +251,31 @@ def test_joined_files_give_both_parts_whatever_their_form(tmp_path, clean, read,
     assert notes == "" and len(audio) == 2 and RATE <= length < RATE + 2100
     assert_in_line(audio, sweep(RATE).repeat(2, axis=0))
     assert_in_line(audio[:, length:])
+
+
+@pytest.mark.parametrize("between", [bytes(700), b"junk" * 50])
+def test_a_cut_mp3_is_refused_whatever_follows_its_tag(clean, read, between):
+    start = clean("mp3").index(b"\xff\xfb")
+    data = clean("mp3")[:start] + between + clean("mp3")[start:]
+    assert read(data)[0].shape[1] >= SOUND.shape[1]
+    with pytest.raises(SepcoreError, match="cut short"):
+        read(data[:30_000])
+
+
+def test_ogg_flac_that_starts_late_has_no_gap(tmp_path, read):
+    path = encode(tmp_path / "late", SOUND, RATE, "ogg", "flac", stamp=lambda time: time + 0.025)
+    np.testing.assert_allclose(read(path)[0], SOUND, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["wma", "flv", "mkv", "avi"])
+def test_a_file_written_to_a_pipe_is_whole(tmp_path, clean, read, kind):
+    audio, notes = read(make(tmp_path / "piped", kind, seekable=False))
+    assert (audio.shape, notes) == (read(clean(kind))[0].shape, "")
+
+
+def test_a_file_of_countless_pieces_is_refused(clean, read):
+    with pytest.raises(SepcoreError, match="too many pieces"):
+        read(clean("webm-live") + b"\xec\x80" * 100_000, limits=Limits(10, 10**7))
 
 
 @pytest.mark.parametrize("kind", ["mp4", "mkv"])
