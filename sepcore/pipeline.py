@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sepcore import plugins
 from sepcore.audio import check_audio, safe_name
 from sepcore.audio.signals import Aligned, Signal, align_stems
-from sepcore.errors import SepcoreError
+from sepcore.errors import SepcoreError, check_callback, each_of
 from sepcore.filters import FILTERS, Filter, filter_for, get_filter
 from sepcore.models import MODELS, best_model, get_model
 from sepcore.models.base import Model
@@ -116,8 +116,9 @@ def plan(
 
     With `download`, a model that lacks its weights fetches them.
     """
-    if isinstance(sources, str):
+    if isinstance(sources, str | os.PathLike | Source):
         sources = [sources]
+    sources = list(each_of("sources", sources))
     found = tuple(map(find_source, sources))
     if settings.model not in (None, *MODELS) or settings.filter not in (None, *FILTERS):
         plugins.load_plugins()  # an installed package may have it
@@ -219,9 +220,10 @@ def separate(
         True
     """
     audio = check_audio(mixture, rate, "The mixture")
+    check_callback("progress", progress)
 
     def checked(stems: Sequence[ArrayLike] | np.ndarray | None, kind: str) -> dict[str, np.ndarray]:
-        numbered = enumerate(() if stems is None else stems, 1)
+        numbered = enumerate(() if stems is None else each_of(f"{kind}s", stems), 1)
         return {f"{kind} {n}": check_audio(stem, rate, f"{kind.title()} {n}") for n, stem in numbered}
 
     given = {"references": checked(references, "reference"), "estimates": checked(estimates, "estimate")}

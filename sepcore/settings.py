@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, get_origin
 
-from sepcore.errors import SepcoreError
+from sepcore.errors import SepcoreError, check_type
 from sepcore.filters.anisotropic.options import PhaseOptions
 from sepcore.models.vq.options import VqOptions
 from sepcore.options import PLUGIN_PREFIX, Option, Range, Value, declare
@@ -86,6 +86,9 @@ class Settings(StageOptions, TransformOptions, PhaseOptions, VqOptions):
     options: Mapping[str, Value] = _HashableValues()
 
     def __post_init__(self) -> None:
+        check_type("model", self.model, str | None, "a name")
+        check_type("filter", self.filter, str | None, "a name")
+        check_type("options", self.options, Mapping, "a dict")
         for name, option in OPTIONS.items():
             object.__setattr__(self, name, option.check(getattr(self, name)))
         object.__setattr__(self, "options", _HashableValues(sorted(self.options.items())))
@@ -100,6 +103,7 @@ class Settings(StageOptions, TransformOptions, PhaseOptions, VqOptions):
         ours = {each.name for each in fields(cls)}
         others = {key.removeprefix(PLUGIN_PREFIX): value for key, value in values.items() if key not in ours}
         known = {key: value for key, value in values.items() if key in ours}
+        check_type("options", known.get("options", {}), Mapping, "a dict")
         known["options"] = {**known.get("options", {}), **others}
         return cls(**known)
 

@@ -78,8 +78,16 @@ def check_samples(audio: np.ndarray, rate: int, label: str, *, start_seconds: fl
 
 def resample(audio: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
     """(..., samples) at another rate, with no delay. Equal rates give the same array back."""
-    if rate == new_rate:
+    audio = as_numbers(audio, "The audio")
+    if audio.ndim == 0:
+        raise SepcoreError("The audio must have shape (..., samples), not ().")
+    for name, value in (("rate", rate), ("new_rate", new_rate)):
+        if not (isinstance(value, numbers.Real) and 100 <= float(value) <= 10**7):
+            raise SepcoreError(f"{name} must be a sample rate in Hz, not {value!r}.")
+    if rate == new_rate or audio.size == 0:
         return audio
+    if audio.dtype not in (np.float32, np.float64, np.int16, np.int32):  # soxr takes no others
+        audio = audio.astype(np.float64)
     columns = np.ascontiguousarray(audio.reshape(-1, audio.shape[-1]).T)
     resampled = np.ascontiguousarray(soxr.resample(columns, rate, new_rate).T)
     return resampled.reshape(*audio.shape[:-1], resampled.shape[-1])

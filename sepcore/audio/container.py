@@ -246,8 +246,5 @@ def survey(audio: AudioFile, track: int) -> None:
                         audio.limits.check(audio.label, seconds=seconds)
             # One duration covers all tracks, and web apps often fill it in from a stopwatch.
             stated = (opened.container.duration or 0) / av.time_base * (opened.format in ("matroska", "flv"))
-            # Junk in an MP3 hides its chain. A duration guessed from the bit rate never asks too many bytes.
-            stated_bytes = (opened.container.duration or 0) / av.time_base * (stream.bit_rate or 0) / 8
-            lacks_bytes = opened.format == "mp3" and stated_bytes > 1.02 * (part.stop - part.start)
-            if is_broken or lacks_bytes or end < 0.98 * stated - 0.5:
+            if is_broken or end < 0.98 * stated - 0.5:
                 raise opened.incomplete(seconds)

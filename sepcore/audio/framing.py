@@ -99,11 +99,15 @@ def find_parts(file: Bytes, seconds: float) -> list[Part]:
 
 def _parts(file: Bytes) -> list[Part]:
     parts: list[Part] = []
-    start, body = 0, _past_tags(file, 0)
+    start, body, corrections = 0, _past_tags(file, 0), {}
+    if body and not _follower(file, body) and (frame := _first_mp3_frame(file, body)):
+        # A tagger left bytes that it did not count. FFmpeg would miss the header that records the delay.
+        body, size = frame, bytes((frame - 10) >> shift & 0x7F for shift in (21, 14, 7, 0))
+        corrections = {5: bytes([file.number(5, 1) & ~0x10]) + size}
     while follow := _follower(file, body):
         chain = follow(file, body)
         file.reads_left -= _READS_A_SECOND / 2  # FFmpeg is slow to open a part
-        parts.append(part := Part(start, file.size, chain.corrections, chain.fault, chain.end))
+        parts.append(part := Part(start, file.size, corrections | chain.corrections, chain.fault, chain.end))
         start, body = chain.end, _past_tags(file, max(chain.end, body + 1))
         if chain.promised > chain.end + _SLACK or chain.promised > file.size + _SLACK:
             part.fault = "missing"
@@ -127,9 +131,6 @@ def _past_tags(file: Bytes, at: int) -> int:
     while (head := file.read(at, 10)).startswith((b"ID3", b"TAG")):
         size = sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:])))
         at += 128 if head.startswith(b"TAG") else 10 + size
-        if head.startswith(b"ID3"):  # taggers leave padding that they do not count
-            padding = file.read(at, _PADDING)
-            at += len(padding) - len(padding.lstrip(b"\0"))
     return at
 
 
@@ -346,6 +347,15 @@ def _mp3_frame_size(head: bytes) -> int:
     rate = (44_100, 48_000, 32_000, 0)[head[2] >> 2 & 3] >> (2, 2, 1, 0)[version]
     bits = 144_000 * _MPEG1_KILOBITS[head[2] >> 4] if version == 3 else 72_000 * _MPEG2_KILOBITS[head[2] >> 4]
     return bits // rate + (head[2] >> 1 & 1) if rate and bits else 0
+
+
+def _first_mp3_frame(file: Bytes, start: int) -> int | None:
+    """The first offset nearby at which two frames follow one another."""
+    for found in re.finditer(b"\xff", file.read(start, _PADDING)):
+        at = start + found.start()
+        if (size := _mp3_frame_size(file.read(at, 4))) and _mp3_frame_size(file.read(at + size, 4)):
+            return at
+    return None
 
 
 def _mp3(file: Bytes, start: int) -> _Chain:

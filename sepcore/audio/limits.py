@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
-from sepcore.errors import SepcoreError
+from sepcore.errors import SepcoreError, check_type
 
 _PADDING_SECONDS = 0.1  # an encoder's padding must not put a file that was cut to the limit over it
 
@@ -20,6 +21,10 @@ class Limits:
     seconds: float
     bytes: int
     decoded_bytes: float = math.inf
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            check_type(name, value, Real, "a number")
 
     @property
     def duration(self) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from sepcore.errors import SepcoreError
+from sepcore.errors import SepcoreError, check_type
 from sepcore.paths import PRETRAINED
 from sepcore.sources.file import read_source
 from sepcore.sources.source import Source
@@ -58,7 +58,6 @@ SOURCES = {
 }
 
 
-@cache
 def load_source(name: str) -> Source:
     """A bundled source, by a name from `sepcore list`. It never opens a path, so any text is safe.
 
@@ -66,6 +65,12 @@ def load_source(name: str) -> Source:
         >>> sepcore.load_source("allison").codebook("linear", 50).codewords.shape
         (50, 513)
     """
+    check_type("name", name, str, "a string")
+    return _load(name)
+
+
+@cache
+def _load(name: str) -> Source:
     if name not in SOURCES:
         raise SepcoreError(f"Unknown source {name!r}: choose from {', '.join(SOURCES)}.")
     if SOURCES[name].kind == "song":
@@ -75,6 +80,7 @@ def load_source(name: str) -> Source:
 
 def find_source(source: Source | str | os.PathLike[str]) -> Source:
     """A source from its bundled name or its file; a file's source is named after the file."""
+    check_type("Each of sources", source, Source | str | os.PathLike, "a name, a path or a Source")
     if isinstance(source, Source):
         return source
     if isinstance(source, str) and source in SOURCES:

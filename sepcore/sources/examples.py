@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sepcore.audio import read_audio
-from sepcore.errors import SepcoreError
+from sepcore.errors import SepcoreError, check_type
 from sepcore.paths import ASSETS
 from sepcore.sources.mixing import Mix, mix
 
@@ -113,6 +113,7 @@ def load_example(name: str) -> tuple[Mix, int]:
         >>> len(song.references)
         4
     """
+    check_type("name", name, str, "a string")
     if name not in EXAMPLES:
         raise SepcoreError(f"Unknown example {name!r}: choose from {', '.join(EXAMPLES)}.")
     example = EXAMPLES[name]

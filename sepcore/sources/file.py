@@ -10,7 +10,8 @@ from tokenize import TokenError
 import numpy as np
 
 from sepcore.audio import atomic_write
-from sepcore.errors import SepcoreError
+from sepcore.audio.names import check_path
+from sepcore.errors import SepcoreError, check_type
 from sepcore.models.vq.options import MAX_CODEBOOK_SIZE
 from sepcore.sources.source import DOMAINS, Codebook, Domain, Source
 from sepcore.stft import MODEL_BINS
@@ -30,7 +31,9 @@ def save_source(source: Source, path: str | os.PathLike[str], *, overwrite: bool
         >>> sepcore.read_source("mine.npz").sizes[0]
         50
     """
-    path = Path(path)
+    check_type("source", source, Source)
+    check_type("overwrite", overwrite, bool | np.bool_, "True or False")
+    path = check_path(path)
     check_writable(path, overwrite=overwrite)
     arrays = {
         "format": np.array(FORMAT),
@@ -59,7 +62,7 @@ def check_writable(path: Path, *, overwrite: bool) -> None:
 
 def read_source(path: str | os.PathLike[str]) -> Source:
     """The trained source in a file from `save_source` or `sepcore train`, named after the file."""
-    path = Path(path)
+    path = check_path(path)
     label = repr(path.name)
     if not path.is_file():
         raise SepcoreError(f"There is no trained source file {label}.")

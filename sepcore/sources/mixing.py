@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral, Real
 
 import numpy as np
 
-from sepcore.errors import SepcoreError
+from sepcore.audio.arrays import as_numbers
+from sepcore.errors import SepcoreError, check_type, each_of
 from sepcore.options import check_range
 
 
@@ -45,10 +47,14 @@ def mix(
         >>> louder_first.references.std(axis=(1, 2)).round(1)
         array([1.4, 0.7], dtype=float32)
     """
+    check_type("ratio_db", ratio_db, Real, "a number")
+    check_type("level_db", level_db, Real, "a number")
+    check_type("seed", seed, Integral, "a whole number")
+    check_range("seed", seed, 0, 2**64)
     check_range("The level ratio", ratio_db, -120, 120)
     check_range("The signal-to-noise ratio", snr_db, -120, 120)
     check_range("The level", level_db, -120, 120)
-    if len(signals) == 0:
+    if not (signals := list(each_of("signals", signals))):
         raise SepcoreError("There is nothing to mix.")
     standardised = [_standardise(signal, number) for number, signal in enumerate(signals, 1)]
     references = np.zeros((len(signals), 1, max(map(len, standardised))), np.float32)
@@ -70,7 +76,7 @@ def white_noise(signal: np.ndarray, snr_db: float, *, seed: int = 0) -> np.ndarr
 
 
 def _standardise(signal: np.ndarray, number: int) -> np.ndarray:
-    values = np.asarray(signal, np.float64)
+    values = as_numbers(signal, f"Signal {number}").astype(np.float64)
     if values.ndim != 1 or values.size == 0:
         raise SepcoreError(f"Signal {number} must have shape (samples,), not {values.shape}.")
     if not np.isfinite(values).all():

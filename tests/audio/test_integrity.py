@@ -254,10 +254,10 @@ def test_joined_files_give_both_parts_whatever_their_form(tmp_path, clean, read,
 
 
 @pytest.mark.parametrize("between", [bytes(700), b"junk" * 50])
-def test_a_cut_mp3_is_refused_whatever_follows_its_tag(clean, read, between):
+def test_junk_after_an_mp3s_tag_neither_moves_its_sound_nor_hides_a_cut(clean, read, between):
     start = clean("mp3").index(b"\xff\xfb")
     data = clean("mp3")[:start] + between + clean("mp3")[start:]
-    assert read(data)[0].shape[1] >= SOUND.shape[1]
+    assert_in_line(read(data)[0])
     with pytest.raises(SepcoreError, match="cut short"):
         read(data[:30_000])
 
