@@ -18,6 +18,8 @@ from sepcore.sources.bundled import SOURCES
 from sepcore.sources.source import Source
 from sepcore.stft import Transform, power
 
+_CLICK_SAMPLES = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
@@ -134,13 +136,18 @@ def _spectrum(signal: np.ndarray, transform: Transform, keeps_offset: bool) -> n
 
 
 def without_offset(signal: np.ndarray) -> np.ndarray:
-    """Subtract the mean, but leave digital silence (two or more zeros in a row) silent."""
+    """Subtract the mean, but leave digital silence (two or more zeros in a row) silent.
+
+    Clicks between silences have no offset: their mean is the clicks themselves.
+    """
     zero_pairs = (signal[..., 1:] == 0) & (signal[..., :-1] == 0)
     sounding = np.ones(signal.shape, bool)
     sounding[..., 1:] &= ~zero_pairs
     sounding[..., :-1] &= ~zero_pairs
     count = np.maximum(sounding.sum(axis=-1, keepdims=True), 1)
     offset = signal.sum(axis=-1, keepdims=True, dtype=np.float64) / count
+    stretches = 1 + (sounding[..., 1:] > sounding[..., :-1]).sum(axis=-1, keepdims=True)
+    offset[count < _CLICK_SAMPLES * stretches] = 0
     return signal - offset.astype(np.float32) * sounding
 
 

@@ -107,7 +107,7 @@ def test_any_window_and_overlap_invert_exactly(rate):
 def test_a_long_window_parts_close_tones_and_a_short_one_close_clicks():
     tones = np.sin(2 * np.pi * np.array([[400], [430]]) * np.arange(16000) / 16000)
     clicks = np.zeros((2, 16000))
-    clicks[0, 8000:8002] = clicks[1, 8200:8202] = 1, -1
+    clicks[0, 8000] = clicks[1, 8200] = 1
 
     def error(sources, window_ms):
         result = separate(sources.sum(axis=0), 16000, model="oracle", references=sources, window_ms=window_ms)

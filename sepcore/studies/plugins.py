@@ -5,6 +5,7 @@ They run in this process and are never resumed from a checkpoint, because their 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ from sepcore.pipeline import separate
 from sepcore.settings import Settings
 from sepcore.sources.source import Source
 from sepcore.studies.common import Row, select
+
+_COLUMNS = ("sdr", "sir", "sar", "sdr_over_baseline")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +41,13 @@ def score_plugins(cases: Iterable[Case], baseline: Settings) -> list[Row]:
     rows: list[Row] = []
     for case in cases if models or filters else ():
         fitting = [model.name for model in models if len(model.stem_names) == len(case.stems)]
-        for settings in (baseline, *filters, *(Settings(model=n, filter=baseline.filter) for n in fitting)):
-            rows += _score(case, settings)
+        own = _score(case, baseline)
+        for settings in (*filters, *(Settings(model=name, filter=baseline.filter) for name in fitting)):
+            own += _score(case, settings)
+        # Stem by stem, because a model may fit only some of the mixtures.
+        for row, base in zip(own, cycle(own[: len(case.stems)])):
+            row["sdr_over_baseline"] = None if None in (row["sdr"], base["sdr"]) else row["sdr"] - base["sdr"]
+        rows += own
     return rows
 
 
@@ -64,7 +72,7 @@ def _score(case: Case, settings: Settings) -> list[Row]:
     }
     return [
         shared | {"stem": case.stems[place], "sdr": each.sdr, "sir": each.sir, "sar": each.sar}
-        for place, each in zip(places, scores, strict=True)
+        for place, each in sorted(zip(places, scores, strict=True))
     ]
 
 
@@ -72,11 +80,12 @@ def add_to_summary(path: Path, rows: Sequence[Row]) -> None:
     """Append a table of `score_plugins`' rows to a study's summary."""
     if not rows:
         return
-    lines = ["", "| Plug-ins, after their baseline: mean dB | SDR | SIR | SAR | Stems |", "|---" * 5 + "|"]
+    header = "| Plug-ins, after their baseline: mean dB | SDR | SIR | SAR | SDR over the baseline | Stems |"
+    lines = ["", header, "|---" * 6 + "|"]
     for method in dict.fromkeys(row["method"] for row in rows):
         own = select(rows, method=method)
-        scores = ([row[name] for row in own if row[name] is not None] for name in ("sdr", "sir", "sar"))
-        means = " | ".join(f"{np.mean(each):.2f}" if each else "undefined" for each in scores)
+        scores = ([row[name] for row in own if row[name] is not None] for name in _COLUMNS)
+        means = " | ".join(f"{np.mean(each):z.2f}" if each else "undefined" for each in scores)
         lines.append(f"| {method} | {means} | {len(own)} |")
     lines += ["", "A plug-in model is scored where it has as many stems as the mixture: by name, or at best."]
     with atomic_write(path) as temporary:

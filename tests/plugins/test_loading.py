@@ -102,6 +102,9 @@ def test_a_study_scores_plugins_beside_its_baseline(command):
     sdr = {(row["method"], row["stem"]): row["sdr"] for row in rows}
     assert sdr["oracle (reads the true sources), equal", "low"] == pytest.approx(0, abs=0.1)
     assert sdr["crossover, continuous", "low"] > 20
+    for row in rows:
+        wiener = sdr["oracle (reads the true sources), continuous", row["stem"]]
+        assert row["sdr_over_baseline"] == row["sdr"] - wiener
     Path("summary.md").write_text("Before.\n")
     add_to_summary(Path("summary.md"), rows)
     assert Path("summary.md").read_text().startswith("Before.\n\n| Plug-ins")
