@@ -15,8 +15,9 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
+from sepcore.audio.chains import Bytes, TooManyUnits
 from sepcore.audio.details import Track
-from sepcore.audio.framing import Bytes, Part, TooManyUnits, ends_in_zeros, find_parts
+from sepcore.audio.framing import Part, ends_in_zeros, find_parts
 from sepcore.audio.limits import Limits
 from sepcore.audio.names import StrPath, quoted
 from sepcore.errors import SepcoreError

@@ -10,8 +10,9 @@ import numpy as np
 from av.format import Flags
 
 from sepcore.audio.arrays import check_layout, check_samples
+from sepcore.audio.chains import TAGS
 from sepcore.audio.container import AudioFile, Opened, span_of, start_of
-from sepcore.audio.framing import TAGS, ends_in_zeros
+from sepcore.audio.framing import ends_in_zeros
 from sepcore.audio.limits import Limits
 from sepcore.audio.speakers import in_wav_order
 from sepcore.audio.timeline import GAP_SECONDS, Events, Piece, follow_clock

@@ -13,7 +13,7 @@ from tests.media import encode, error_db, save, sweep
 
 RATE = 48_000
 SOUND = sweep(RATE, 3.01, 2)
-TRIALS = int(os.environ.get("SEPCORE_TRIALS", 6))
+TRIALS = int(os.environ.get("SEPCORE_TRIALS", 6))  # of each damage to each kind
 
 SAVED = {
     "wav": ("WAV", "PCM_16"),
@@ -123,7 +123,7 @@ def test_a_cut_anywhere_is_refused_or_loses_no_more_than_was_cut(clean, read, ki
 def test_zeros_anywhere_are_refused_or_leave_all_other_sound_in_its_place(clean, read, kind, to_the_end):
     data, random = clean(kind), np.random.default_rng(1)
     whole, _ = read(data)
-    for start in random.integers(0, len(data), TRIALS):
+    for start in (0, 50, len(data) - 2400, *random.integers(0, len(data), TRIALS)):
         stop = len(data) if to_the_end else min(len(data), start + random.choice([512, 4096, 16_384]))
         try:
             audio, notes = read(data[:start] + bytes(stop - start) + data[stop:])
