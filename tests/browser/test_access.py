@@ -1,6 +1,7 @@
 """The page on a phone, by keyboard, and to axe-core."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ TABS = {
     "Download": "sep-export input",
     "Keys": "#tools .prose table",
     "Your voices": "sep-voices .picker",
-    "Experiments": "sep-sweep button",
+    "Experiments": "sep-sweep .primary",
     "Learn": ".katex",
 }
 _FAULTS = """async () => (await axe.run("#tabs, sep-header", { resultTypes: ["violations"] })).violations
@@ -69,7 +70,7 @@ def test_on_a_phone_a_controls_effect_and_errors_stay_in_view(lab):
     dock.get_by_label("Allison").click()
     picture, scores = dock.locator("canvas").evaluate("(canvas) => canvas.toDataURL()"), dock.inner_text()
     slider.press("Home")
-    expect(dock).to_contain_text("τ = 0")
+    expect(dock).to_contain_text(re.compile(r"τ = 0(?!\.)"))
     assert dock.locator("canvas").evaluate("(canvas) => canvas.toDataURL()") != picture
     assert dock.inner_text().split()[-2] != scores.split()[-2]
     assert lab.listen(0.2)[1].any()

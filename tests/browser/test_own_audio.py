@@ -82,7 +82,7 @@ def test_an_upload_from_the_question_to_the_whole_file(lab, server):
 
 def test_a_recording_is_untouched_and_is_lost_only_on_purpose(visit):
     lab = visit()
-    page, panel = lab.page, lab.page.locator("[origin=record]")
+    page, panel = lab.page, lab.page.locator("sep-mixture-input")
     lab.pick("origin", "Record")
     lab.press("Record")
     expect(panel.locator(".time")).to_contain_text("0:02")
@@ -137,7 +137,7 @@ def test_a_recording_is_untouched_and_is_lost_only_on_purpose(visit):
 def test_over_plain_http_the_page_works_and_says_why_it_cannot_record(visit):
     lab = visit(host=CLASSROOM)
     lab.pick("origin", "Record")
-    expect(lab.page.locator("[origin=record]")).to_contain_text("only over https")
+    expect(lab.page.locator("sep-mixture-input")).to_contain_text("only over https")
     expect(lab.page.get_by_role("button", name="Record", exact=True)).to_be_disabled()
     lab.upload(wav("memo.wav", speech("june", 1)), "Speech in noise")
     expect(lab.names).to_have_count(3)

@@ -75,7 +75,7 @@ LESSONS = (
         "steady noise floor n to the mixture, before searching for codewords.",
         equation=r"|X| \approx g_1\, a_i + g_2\, b_j + n",
         question="What do a quiet recording and some hiss do to the published method?",
-        answer="Either one costs it most of its score, though you follow the voices as easily as before. "
+        answer="Either one costs it most of its score, though the voices themselves are the same. "
         "With the level and the noise fitted, the model does better with both faults than it did with "
         "either.",
         steps=(

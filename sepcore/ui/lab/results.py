@@ -76,7 +76,8 @@ def can_sweep(option: Option) -> bool:
     return option.slider is not None and option.key != "size"  # which has a sweep of its own
 
 
-def method_title(run: Run) -> str:
+def method_title(run: Run, *, whole: bool = False) -> str:
+    """For the `whole` file, it leaves out what holds for the excerpt only."""
     settings, fit = run.plan.settings, run.rendering.filtered[0].details
     chosen = run.effect.filter
     parts = [run.plan.model.title]
@@ -85,7 +86,9 @@ def method_title(run: Run) -> str:
         parts += [f"K = {', '.join(sizes)}", *([choice_title(vq.decoding)] if settings.decoding else [])]
     parts.append(f"{chosen.title} mask" if chosen.name in MASKS else chosen.title)
     if fit is not None:
-        parts.append(f"κ = {fit.kappa:.3g}" + (f", τ = {fit.tau:.3g}" if "tau" in chosen.options else ""))
+        automatic = whole and run.plan.values(run.mixture.rate).get("auto_phase")
+        kappa = "automatic κ" if automatic else f"κ = {fit.kappa:.3g}"
+        parts.append(kappa + (f", τ = {fit.tau:.3g}" if "tau" in chosen.options else ""))
     parts += [
         described(run, key)
         for key in settings.given()
@@ -95,7 +98,7 @@ def method_title(run: Run) -> str:
         "then consistent": settings.consistent,
         "as published": settings.published,
         f"powers {settings.power_error_db:g} dB off": settings.power_error_db,
-        "painted": run.strokes,
+        "painted": run.strokes and not whole,
     }
     return " · ".join([*parts, *(text for text, applies in extras.items() if applies)])
 
@@ -261,6 +264,7 @@ def _show(run: Run) -> Shown:
             run.plan.settings.consistent,
             run.plan.settings.published,
         ],
+        "wholeTitle": method_title(run, whole=True),
         "wholeKey": whole_key(run),
         "paintPlaces": run.paint_places,
         "painted": bool(run.strokes),

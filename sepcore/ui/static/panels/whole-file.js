@@ -40,7 +40,7 @@ class WholeFile extends Panel {
 
   offers(current) {
     const { files, note, result } = this.made;
-    const origin = `${result.subject}: ${result.title.replace(" · painted", "")}`;
+    const origin = `${result.subject}: ${result.wholeTitle}`;
     const label =
       result.wholeKey === current.wholeKey
         ? h("span.hint", null, `Ready (${origin}).`)
