@@ -17,7 +17,11 @@ _MISSING = {
 def instead_of_asked(used: Model, asked: Model, sources: Sequence[Source]) -> str:
     objection = asked.refusal(sources) if sources or asked.needs != "sources" else None
     objection = objection or asked.lacking()
-    reason = f". {_without_advice(objection)}" if objection else f", which {_MISSING[asked.needs]}"
+    reason = (
+        f". {_without_advice(objection)}"
+        if objection
+        else f", which {_MISSING['nothing' if asked.for_songs else asked.needs]}"
+    )
     return f"{used.title} stands in for {asked.title}{reason}"
 
 

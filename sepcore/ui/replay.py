@@ -28,7 +28,8 @@ def replay(folder: Path) -> None:
     request = plan(
         Settings.from_keys(record["settings"]),
         [name if name in SOURCES else folder / name for name in inputs["source"]],
-        **{kind: [path.stem for path in paths] for kind, paths in given.items()},
+        references=[path.stem for path in given["references"]],
+        estimates=[path.stem for path in given["estimates"]],
     )
     mixture, rate = read_audio(folder / "mixture.wav")
     read = [read_audio(path)[0] for path in given.get(request.model.needs, [])]

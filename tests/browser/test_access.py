@@ -40,7 +40,15 @@ def test_axe_finds_nothing_on_any_tab(lab):
     if not AXE.exists() and not os.environ.get("CI"):
         pytest.skip("No axe-core: run `npm install`.")
     lab.page.evaluate(AXE.read_text("utf-8"))
-    lab.act(lesson=[1, 0])
+    lab.page.evaluate("document.querySelector('sep-header').append(document.createElement('button'))")
+    assert [fault.partition(":")[0] for fault in lab.page.evaluate(_FAULTS)] == ["button-name"]
+    lab.page.evaluate("document.querySelector('sep-header').lastChild.remove()")
+    lab.tab("Experiments")
+    lab.press("Run the sweep: Any slider")
+    expect(lab.page.locator("sep-sweep[kind=slider] .point")).to_have_count(7)
+    lab.tab("Separate")
+    lab.page.evaluate("sepcore.lab.setPin(sepcore.lab.result)")
+    lab.act(lesson=[1, 0], mask="binary")
     faults = {tab: lab.page.evaluate(_FAULTS) for tab in each_tab(lab)}
     lab.reset()
     lab.upload(wav("memo.wav", speech("june", 11)), "My trained voices")
@@ -49,6 +57,8 @@ def test_axe_finds_nothing_on_any_tab(lab):
     lab.page.set_viewport_size(PHONE)
     lab.press("Switch between light and dark")
     faults["An upload, on a phone, in the dark"] = lab.page.evaluate(_FAULTS)
+    lab.act(origin="record")
+    faults["Record"] = lab.page.evaluate(_FAULTS)
     lab.press("Switch between light and dark")
     assert {tab: each for tab, each in faults.items() if each} == {}
 

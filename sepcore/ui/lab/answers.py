@@ -51,7 +51,7 @@ def answer(
     differences = []
     if mixture and not needed:
         with suppress(SepcoreError):
-            form += controls.of_method(run, shown.kappa if shown else None)
+            form += controls.of_method(run, shown.used if shown else {})
             differences = run.effect.differences
     errors = " ".join([*unread, *refused, *([failure] if failure else [])])
     notice = {"kind": "error", "text": errors} if errors else needed and {"kind": "prompt", "text": needed}

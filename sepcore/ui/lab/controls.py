@@ -85,8 +85,8 @@ def _stems_input(place: Place, setup: Setup, field: str, label: str) -> Control:
     )
 
 
-def of_method(run: Run, used_kappa: float | None) -> Iterator[Control]:
-    """`used_kappa` is None where the filter has none, or the run did not get that far."""
+def of_method(run: Run, used: dict[str, Any]) -> Iterator[Control]:
+    """`used` has the values that were settled only in running, and None for an option that proved idle."""
     model, chosen = run.effect.model, run.effect.filter
     models = [(each.title, each.name) for each in effect.usable_models(run.setup, run.sources)]
     anisotropic = run.setup.filter == "anisotropic"
@@ -105,9 +105,9 @@ def of_method(run: Run, used_kappa: float | None) -> Iterator[Control]:
         yield _control("method", "pills", "mask", "Mask", mask, choices=masks)
     filters = [(each.title, name) for name, each in FILTERS.items()]
     yield _control("more", "menu", "filter", "Any filter", chosen.name, choices=filters, info=chosen.summary)
-    values = run.plan.values(run.mixture.rate) | ({} if used_kappa is None else {"kappa": used_kappa})
+    values = run.plan.values(run.mixture.rate) | used
     for key, option in run.effect.options.items():
-        if control := _of_option(run, option, values[key]):
+        if used.get(key, True) is not None and (control := _of_option(run, option, values[key])):
             yield control
     if "monotone" in run.effect.options:
         yield _panel("more", "objective", "objective")

@@ -133,9 +133,13 @@ class Run:
             return None
 
         def match() -> list[int]:
-            names = {"reference_names": self.plan.names, "stem_names": other.plan.names}
             found = match_stems(
-                self.rendering.stems, other.rendering.stems, rate=self.mixture.rate, align=False, **names
+                self.rendering.stems,
+                other.rendering.stems,
+                reference_names=self.plan.names,
+                stem_names=other.plan.names,
+                rate=self.mixture.rate,
+                align=False,
             )
             return [place for (place,) in found.groups]
 

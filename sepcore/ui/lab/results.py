@@ -40,11 +40,11 @@ _MOST_GAIN = 10
 
 @dataclass
 class Shown:
-    """`result` is for the browser, and names its `files` by key. `kappa` is the one that was used."""
+    """`result` is for the browser, and names its `files` by key. `used` is what the filter chose."""
 
     result: dict[str, Any]
     files: dict[str, bytes] = field(default_factory=dict)
-    kappa: float | None = None
+    used: dict[str, Any] = field(default_factory=dict)
 
 
 def stem_titles(run: Run) -> list[str]:
@@ -280,4 +280,8 @@ def _show(run: Run) -> Shown:
         "codebooks": isinstance(run.unpainted.estimate.details, VqFit),
         "notes": _notes(run),
     }
-    return Shown(result, display.files, float(fit.kappa) if fit is not None else None)
+    if fit is None:
+        return Shown(result, display.files)
+    # With a model's own phases there is no automatic κ to switch.
+    idle = {"auto_phase": None} if getattr(fit.recipe, "follows_prior", False) else {}
+    return Shown(result, display.files, {"kappa": float(fit.kappa)} | idle)

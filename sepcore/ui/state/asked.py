@@ -20,10 +20,10 @@ class Method(Checked):
         show: The picture of each stem. Not "view", which Gradio reads from the address.
     """
 
-    model: Annotated[str, one_of(MODELS)] | None = Field(None, title="Model")
-    filter: Annotated[str, one_of(FILTERS)] | None = Field(None, title="Filter")
-    options: dict[str, Any] = Field({}, title="Settings")
-    show: Literal["estimate", "mask", "truth", "error"] = Field("estimate", title="Show")
+    model: Annotated[str, one_of(MODELS)] | None = Field(default=None, title="Model")
+    filter: Annotated[str, one_of(FILTERS)] | None = Field(default=None, title="Filter")
+    options: dict[str, Any] = Field(default={}, title="Settings")
+    show: Literal["estimate", "mask", "truth", "error"] = Field(default="estimate", title="Show")
 
     @field_validator("options")
     @classmethod
@@ -40,5 +40,5 @@ class Asked(Method):
         true_powers: Whether the anisotropic filter reads the true sources, where there are any.
     """
 
-    mask: Annotated[str, one_of(MASKS)] | None = Field(None, title="Mask")
+    mask: Annotated[str, one_of(MASKS)] | None = Field(default=None, title="Mask")
     true_powers: bool | None = None

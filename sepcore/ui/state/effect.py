@@ -94,7 +94,7 @@ def shared_sizes(sources: Sequence[Source]) -> list[int]:
 def in_effect(setup: Setup, sources: Sequence[Source]) -> Effect:
     model, differences = _model(setup, sources)
     chosen = filter_for(model, Settings(filter=setup.filter))
-    acting = options.acting(model, chosen)
+    acting = options.acting(model, chosen, filter_named=setup.filter is not None)
     values: dict[str, Any] = {}
     for key in acting.keys() & setup.options.keys():
         with suppress(SepcoreError):  # it was asked of another plug-in, whose parameter has this name

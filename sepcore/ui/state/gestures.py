@@ -119,9 +119,9 @@ def _loaded(state: State, values: Any) -> State:
 
 def _open_link(state: State, query: Any) -> tuple[State, list[str]]:
     values = links.read(query)
-    origin = values.pop("origin", "example")
-    refusals = [] if origin in ("example", "mix") else ["“Mixture” takes one of example, mix."]
-    origin = "example" if refusals else origin
+    named = values.pop("origin", "example")
+    origin: Origin = "mix" if named == "mix" else "example"
+    refusals = [] if named == origin else ["“Mixture” takes one of example, mix."]
     state = _take_lesson(state, None)
     fresh = changed(getattr(Holdings(), origin), paintings=state.holding(origin).paintings)
     state = changed(state.holds(origin, fresh), origin=origin, asked=Asked())

@@ -68,20 +68,22 @@ class Holding(Checked):
         paintings: By `Setup.canvas`, so that each comes back with the picture that it was made on.
     """
 
-    example: Annotated[str, one_of(EXAMPLES)] = Field(next(iter(EXAMPLES)), title="Example")
-    first: SourceName = Field("", title="First source")
-    second: SourceName = Field("", title="Second source")
-    third: SourceName = Field("", title="Third source")
-    take: int = Field(1, title="Utterance")
-    ratio_db: float = Field(0, title="First source louder by (dB)")
-    snr_db: Annotated[int, one_of(NOISE_LEVELS)] = Field(0, title="Added noise (signal-to-noise ratio)")
-    level_db: float = Field(0, title="Input level (dB)")
-    file: MixtureFile | None = Field(None, title="The file")
-    start: float = Field(0, title="Excerpt starts at (s)")
-    kind: Annotated[str, one_of(KINDS)] | None = Field(None, title="What is in it?")
-    references: tuple[Upload, ...] = Field((), max_length=MAX_STEMS, title="True sources")
-    estimates: tuple[Upload, ...] = Field((), max_length=MAX_STEMS, title="The other tool's stems")
-    paintings: dict[Name, Strokes] = Field({}, title="Painting")
+    example: Annotated[str, one_of(EXAMPLES)] = Field(default=next(iter(EXAMPLES)), title="Example")
+    first: SourceName = Field(default="", title="First source")
+    second: SourceName = Field(default="", title="Second source")
+    third: SourceName = Field(default="", title="Third source")
+    take: int = Field(default=1, title="Utterance")
+    ratio_db: float = Field(default=0, title="First source louder by (dB)")
+    snr_db: Annotated[int, one_of(NOISE_LEVELS)] = Field(
+        default=0, title="Added noise (signal-to-noise ratio)"
+    )
+    level_db: float = Field(default=0, title="Input level (dB)")
+    file: MixtureFile | None = Field(default=None, title="The file")
+    start: float = Field(default=0, title="Excerpt starts at (s)")
+    kind: Annotated[str, one_of(KINDS)] | None = Field(default=None, title="What is in it?")
+    references: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="True sources")
+    estimates: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="The other tool's stems")
+    paintings: dict[Name, Strokes] = Field(default={}, title="Painting")
 
     @field_validator(*RANGES)
     @classmethod

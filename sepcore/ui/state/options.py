@@ -25,9 +25,10 @@ def keys() -> list[str]:
     return [key for key in every if key != _SET_BY_THE_LAB]
 
 
-def acting(model: Model, chosen: Filter) -> dict[str, Option]:
-    """Those with an effect. Only a method with a paper can be run as published."""
-    has_paper = any(method.presets and method.presets.published for method in (model, chosen))
+def acting(model: Model, chosen: Filter, *, filter_named: bool) -> dict[str, Option]:
+    """Those with an effect. Only a paper's model, or a paper's filter that was named, runs as published."""
+    methods = (model, chosen) if filter_named else (model,)
+    has_paper = any(method.presets and method.presets.published for method in methods)
     idle = {_SET_BY_THE_LAB, *(() if has_paper else ("published",))}
     return {key: option for key, option in options_of(model, chosen).items() if key not in idle}
 

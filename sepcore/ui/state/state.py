@@ -1,7 +1,7 @@
 """All that the browser holds for a visitor, and the one set-up that it puts on screen."""
 
 import hashlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Literal, get_args
 
@@ -19,7 +19,7 @@ OWN_AUDIO = ("upload", "record")
 Voices = Annotated[tuple[Voice, ...], Field(max_length=MAX_VOICES)]
 
 
-def digest(key: Hashable) -> str:
+def digest(key: object) -> str:
     return hashlib.blake2b(repr(key).encode(), digest_size=12).hexdigest()
 
 
@@ -77,11 +77,11 @@ class LessonPlace(Checked):
 class State(Checked):
     """`origin` is the mixture on screen. `voices` lists the browser's library."""
 
-    origin: Origin = Field("example", title="Mixture")
+    origin: Origin = Field(default="example", title="Mixture")
     has: Holdings = Holdings()
     asked: Asked = Asked()
     lesson: LessonPlace | None = None
-    voices: Voices = Field((), title="Your voices")
+    voices: Voices = Field(default=(), title="Your voices")
 
     def holding(self, origin: Origin) -> Holding:
         return getattr(self.has, origin)

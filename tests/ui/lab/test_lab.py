@@ -205,3 +205,15 @@ def test_a_method_that_fails_leaves_the_controls_to_choose_another(visitor, monk
     monkeypatch.setattr(stages, "render", lambda *_: 1 / 0)
     answer = visitor.change(origin="mix", ratio_db=7, size=50)
     assert answer["result"] is None and answer["notice"]["kind"] == "error" and "method" in answer["controls"]
+
+
+def test_a_models_own_phases_are_the_default_and_the_masks_stay_within_reach(visitor):
+    truth = two_talkers(1)
+    given = upload_each(visitor, a=truth[0] + 0.1 * truth[1], b=truth[1] + 0.1 * truth[0])
+    own = upload(visitor, truth.sum(axis=0), kind="stems", estimates=given, published=True)
+    assert "Anisotropic" in own["result"]["title"] and "published" not in own["result"]["title"]
+    assert {"mask", "kappa"} <= own["controls"].keys() and not {"auto_phase", "published"} & own[
+        "controls"
+    ].keys()
+    assert visitor.change(mask="continuous")["result"]["title"].endswith("Continuous mask")
+    assert visitor.change(mask=own["controls"]["mask"]["value"])["result"] == own["result"]

@@ -66,7 +66,8 @@ export function plane({ plane: { mixture, sources, kappa }, result }, side) {
 }
 
 function verdict(sources, kappa) {
-  if (!kappa) return "No phase is favoured, so each prior is a circle. With Anisotropic and κ above 0, they narrow.";
+  if (!kappa)
+    return "No phase is favoured, so each prior is a circle. With Anisotropic and κ above 0, they narrow.";
   if (!sources[0].truth) return "Move κ to see the priors narrow.";
   const missed = (kind) => Math.hypot(...sources.map((source) => distance(source[kind], source.truth)));
   return `In this bin the filter misses the truth by ${Math.round((100 * missed("estimate")) / (missed("wiener") || 1))} % of Wiener's distance.`;
