@@ -29,7 +29,10 @@ def main(corpora: Path) -> None:
     files = sorted((corpora / "formats").iterdir())
     table(["File", "Result", "Largest difference from libsndfile"], map(_compare, files))
     print(f"Silent FLAC, opened by a process that may allocate {CAP_MB} MB more than it starts with.\n")
-    table(["File", "Limits", "Result", "Seconds", "Peak memory, MB"], [_long(*each) for each in SILENT_FILES])
+    table(
+        ["File", "Limits", "Result", "CPU seconds", "Peak memory, MB"],
+        [_long(*each) for each in SILENT_FILES],
+    )
 
 
 def _compare(path: Path) -> tuple[str, str, str]:
@@ -70,13 +73,13 @@ def _long(minutes: int, rate: int, channels: int, stated: bool, limits: str) -> 
 def _open_capped(path: Path, limits: Limits) -> tuple[str, float, int]:
     cap = (_status_mb("VmData") + CAP_MB) * 10**6
     resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
-    start = time.perf_counter()
+    start = time.process_time()
     try:
         with open_recording(path, limits=limits) as recording:
             result = f"Decoded {np.prod(recording.shape) * 4 / 1e9:.1f} GB"
     except SepcoreError as error:
         result = f"Refused: {error}"
-    return result, time.perf_counter() - start, _status_mb("VmHWM")
+    return result, time.process_time() - start, _status_mb("VmHWM")
 
 
 def _status_mb(field: str) -> int:

@@ -1,8 +1,9 @@
-"""Setting the process up as a command: its signals, its text and its garbage collector."""
+"""Setting the process up as a command: its signals, text, threads and garbage collector."""
 
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -22,6 +23,18 @@ def prepare_process() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows is given a code page that has no κ, and few of the world's names.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
+def fit_threads() -> None:
+    """BLAS and OpenMP start a thread for each core that they see, even where a container may use only two."""
+    import joblib
+
+    if (cores := joblib.cpu_count()) < (os.cpu_count() or 1):
+        from threadpoolctl import ThreadpoolController
+
+        os.environ.setdefault("OMP_NUM_THREADS", str(cores))  # for those that load later
+        for library in ThreadpoolController().lib_controllers:
+            library.set_num_threads(min(cores, library.num_threads))
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sepcore.cli.console import no_collection
+from sepcore.cli.console import fit_threads, no_collection
 from sepcore.cli.flags import with_settings
 from sepcore.cli.inputs import TrackOption
 from sepcore.cli.output import REFUSED, JsonOption
@@ -47,6 +47,7 @@ def separate(
     """Split recordings into stems that add up to them."""
     with no_collection():
         from sepcore.cli.batch import Files, separate_all
+    fit_threads()
 
     files = Files(out, references or [], estimates or [], format=format, track=track, overwrite=overwrite)
     if not separate_all(mixtures, files, settings, sources or [], as_json=as_json):

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from sepcore.cli.console import fit_threads
 from sepcore.cli.inputs import TrackOption, audio_files
 from sepcore.cli.output import printable, progress_bar, report
 from sepcore.errors import SepcoreError
@@ -33,6 +34,7 @@ def train(
     if out.suffix.lower() != ".npz":
         raise SepcoreError(f"A trained source is an .npz file, so --out cannot be {out.name!r}.")
     check_writable(out, overwrite=overwrite)
+    fit_threads()
     clipped = []
 
     def clips() -> Iterator[Any]:

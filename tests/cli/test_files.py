@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from sepcore import SepcoreError, Settings, read_audio, write_audio
 from sepcore.audio import open_recording
@@ -175,3 +176,12 @@ def test_text_piped_on_windows_is_whole():
         capture_output=True,
     )
     assert done.returncode == 2 and "'κ−絆.wav'" in done.stderr.decode()
+
+
+def test_blas_keeps_to_the_cores_that_a_container_allows(monkeypatch, separate):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib reads this as it reads a container's quota
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    with threadpool_limits(2):
+        separate("a/take.wav")
+        assert {library["num_threads"] for library in threadpool_info()} == {1}

@@ -11,8 +11,8 @@ def test_kernels_and_librosa_load_where_numba_has_no_folder_to_write(tmp_path):
     env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     env |= {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "TMPDIR": str(tmp_path)}
     code = """
-import os, sepcore._numerics.compiled as compiled
-compiled.load_numba()
+import os, numpy, sepcore
+sepcore.separate(numpy.random.default_rng(0).random(8000), 8000, model="hpss")
 import librosa.core.notation
 print(os.environ["NUMBA_CACHE_DIR"])
 """

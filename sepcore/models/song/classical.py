@@ -5,6 +5,7 @@ Both read the band up to 8 kHz in 64 ms frames, 16 ms apart, so their sizes mean
 
 import numpy as np
 
+from sepcore._numerics.compiled import load_numba
 from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.settings import Settings
 from sepcore.stft import MODEL_FFT, MODEL_RATE, Transform, model_transform
@@ -33,6 +34,7 @@ def percussive_mask(magnitude: np.ndarray) -> np.ndarray:
 
 
 def _median_filtered(magnitude: np.ndarray, bins: int) -> np.ndarray:
+    load_numba()
     import librosa
 
     # The median filter's own mirroring goes wrong where a signal is much shorter than the filter.
@@ -49,6 +51,7 @@ def voice_mask(magnitude: np.ndarray) -> np.ndarray:
 
     The backing in a frame is the median of the frames most like it.
     """
+    load_numba()
     import librosa
 
     repeating = librosa.decompose.nn_filter(magnitude, rec=_repeats(magnitude), aggregate=_median, axis=0)
