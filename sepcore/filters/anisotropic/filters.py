@@ -37,7 +37,7 @@ class EmRecipe(PhaseRecipe):
 
 
 EM_PRESETS = Presets(
-    default=EmRecipe(kappa=5.0, tau=0.5, iterations=40, auto_phase=True, trust=TRUST, hastened=True),
+    default=EmRecipe(kappa=5.0, tau=0.5, iterations=30, auto_phase=True, trust=TRUST, hastened=True),
     with_prior=EmRecipe(
         kappa=FULL_TRUST, tau=0.0, iterations=20, auto_phase=False, trust=0.0, follows_prior=True
     ),

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from sepcore.models.vq.books import Conditions, adapted_books, adapted_frames
+from sepcore.models.vq.linear import products_of
 from sepcore.models.vq.search import search
 from sepcore.models.vq.shortlist import AdaptedCodebook
 from sepcore.sources.source import Codebook, Source
@@ -66,7 +67,11 @@ def _fit_scales(frames: np.ndarray, books: Sequence[AdaptedCodebook]) -> np.ndar
         shares = 10 ** (levels_db[:-1] / 10)
         return (np.sqrt(shares / shares.mean()) * 10 ** (levels_db[-1] / 20)).astype(np.float32)
 
+    products = products_of(frames, books[0], books[1]) if len(books) == 2 else None
+
     def cost(levels_db: np.ndarray) -> float:
+        if products:  # they only need scaling
+            return products.least_total(*scales(levels_db))
         # Variances stay as they are: scaling them too would favour whichever source is quantised worse.
         scaled = zip(books, scales(levels_db), strict=True)
         candidates = [replace(book, codewords=book.codewords * scale) for book, scale in scaled]

@@ -5,12 +5,13 @@ shortlist is weighed again, by the error between square-root magnitudes when the
 """
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from sepcore._numerics.compiled import in_parallel, kernel
-from sepcore._numerics.simd import LANES, inverse_sqrt, load, padded, splat, total
-from sepcore.models.vq.books import Conditions
+from sepcore._numerics.simd import LANES, aligned, inverse_sqrt, load, padded, splat, total
+from sepcore.models.vq.books import Conditions, priors_with_silence
 from sepcore.models.vq.shortlist import Shortlist
 from sepcore.sources.source import Codebook
 
@@ -19,8 +20,11 @@ _PRIOR_EXPONENT = 0.5  # overlapping frames would count priors and transitions m
 _TRANSITION_SMOOTHING = 10.0  # counts given to the prior in each row
 _STAYING_SILENT = 20.0  # counts
 _SWEEPS = 2
+_NEGLIGIBLE = 1e-4  # a codeword's share of a frame
 _FLOOR_POWER = 0.01  # for sources of unit variance; keeps the roots finite
 _NOISE_ROOT_MEAN = 0.7  # E[p^¼]⁴ / E[p], for the power p of Gaussian noise
+
+_odds: WeakKeyDictionary[Codebook, np.ndarray] = WeakKeyDictionary()
 
 
 def posterior(
@@ -33,8 +37,13 @@ def posterior(
     """(frames, places), each combination's probability from its own frame alone."""
     floor = _FLOOR_POWER * conditions.level
     # One table for all sources, so that the kernel is the same for any number of them.
-    powers = padded((np.concatenate(magnitudes) * conditions.response) ** 2)
-    rows = shortlist.indices + np.cumsum([0, *map(len, magnitudes[:-1])], dtype=np.int32)
+    starts, bins = np.cumsum([0, *map(len, magnitudes)], dtype=np.int32), band.shape[1]
+    powers = aligned((starts[-1], -(-bins // LANES) * LANES))
+    powers[:, bins:] = 0
+    for start, own in zip(starts, magnitudes, strict=False):
+        np.multiply(own, conditions.response, out=powers[start : start + len(own), :bins])
+    np.square(powers, out=powers)
+    rows = shortlist.indices + starts[:-1]
     roots, base = (
         padded(np.sqrt(np.sqrt(band**2 + floor)), 1),
         padded(_NOISE_ROOT_MEAN * conditions.noise + floor, 1),
@@ -47,7 +56,8 @@ def posterior(
     errors[np.isinf(shortlist.costs)] = np.inf
     least = errors.min(axis=1, keepdims=True)
     weights = np.exp(_SHARPNESS * (least - errors) / (least + np.sqrt(floor)))
-    weights *= (np.concatenate(priors) ** _PRIOR_EXPONENT)[rows].prod(axis=-1)
+    for source, own in enumerate(priors):
+        weights *= (own**_PRIOR_EXPONENT).take(shortlist.indices[..., source])
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -68,14 +78,15 @@ def _root_errors(
             errors[frame, place] = total(squares)
 
 
-def transition_odds(codebook: Codebook, priors: np.ndarray) -> np.ndarray:
+def transition_odds(codebook: Codebook) -> np.ndarray:
     """How much likelier each column's codeword is after each row's than it is at all; silence is last."""
-    counts = np.pad(codebook.transitions, (0, 1))
-    counts[-1, -1] = _STAYING_SILENT
-    odds = (counts / priors + _TRANSITION_SMOOTHING) / (
-        counts.sum(axis=1, keepdims=True) + _TRANSITION_SMOOTHING
-    )
-    return odds**_PRIOR_EXPONENT
+    if codebook not in _odds:
+        counts = np.pad(codebook.transitions, (0, 1))
+        counts[-1, -1] = _STAYING_SILENT
+        seen = counts.sum(axis=1, keepdims=True) + _TRANSITION_SMOOTHING
+        odds = (counts / priors_with_silence(codebook) + _TRANSITION_SMOOTHING) / seen
+        _odds[codebook] = odds**_PRIOR_EXPONENT
+    return _odds[codebook]
 
 
 def smooth(shortlist: Shortlist, weights: np.ndarray, odds: Sequence[np.ndarray]) -> np.ndarray:
@@ -89,51 +100,64 @@ def smooth(shortlist: Shortlist, weights: np.ndarray, odds: Sequence[np.ndarray]
     for _ in range(_SWEEPS):
         for message, (states, forward, backward) in zip(messages, chains, strict=True):
             message[:] = 1
-            _forward_backward(states, weights * messages.prod(axis=0), forward, backward, message)
+            scratch = np.empty(states.shape[1]), np.zeros(len(forward)), np.empty(len(forward), np.float32)
+            _forward_backward(states, weights * messages.prod(axis=0), forward, backward, message, *scratch)
     smoothed = weights * messages.prod(axis=0)
     return (smoothed / smoothed.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 @kernel
 def _forward_backward(
-    states: np.ndarray, evidence: np.ndarray, forward: np.ndarray, backward: np.ndarray, messages: np.ndarray
-) -> None:
+    states: np.ndarray, evidence: np.ndarray, forward: np.ndarray, backward: np.ndarray, messages: np.ndarray,
+    belief: np.ndarray, shares: np.ndarray, predicted: np.ndarray,
+) -> None:  # fmt: skip
     """Multiply `messages` by what the frames before, and then those after, say of each listed state."""
     frames, places = states.shape
-    size = len(forward)
-    belief, predicted = np.empty(size, np.float64), np.empty(size, np.float32)
     for direction in range(2):
         odds = backward if direction else forward
-        for k in range(size):
+        for k in range(len(predicted)):
             predicted[k] = 1
         for step in range(frames):
             frame = frames - 1 - step if direction else step
-            for k in range(size):
-                belief[k] = 0
-            norm = 0.0
             for place in range(places):
-                state = states[frame, place]
-                messages[frame, place] *= predicted[state]
-                belief[state] += evidence[frame, place] * predicted[state]
-                norm += evidence[frame, place] * predicted[state]
-            for k in range(size):
+                messages[frame, place] *= predicted[states[frame, place]]
+                belief[place] = evidence[frame, place] * predicted[states[frame, place]]
+            for k in range(len(predicted)):
                 predicted[k] = 0
-            for state in range(size):
-                share = np.float32(belief[state] / norm)
-                if share > 1e-6:
-                    for k in range(size):
-                        predicted[k] += share * odds[state, k]
+            _add_mean(states[frame], belief, odds, shares, predicted)
 
 
 def mean_magnitudes(
     shortlist: Shortlist, weights: np.ndarray, magnitudes: Sequence[np.ndarray]
 ) -> np.ndarray:
     """(sources, frames, bins), each source's codewords averaged with the combinations' weights."""
-    means = []
+    means = np.zeros((len(magnitudes), len(weights), magnitudes[0].shape[1]), np.float32)
     for source, codewords in enumerate(magnitudes):
-        cells = np.arange(len(weights))[:, None] * len(codewords) + shortlist.indices[..., source]
-        marginals = np.bincount(cells.ravel(), weights.ravel(), len(weights) * len(codewords))
-        # Negligible weights would turn denormal in the product, which is very slow.
-        marginals[marginals < 1e-12] = 0
-        means.append(marginals.reshape(len(weights), -1).astype(np.float32) @ codewords)
-    return np.stack(means)
+        states, shares = shortlist.indices[..., source].copy(), np.zeros(len(codewords))
+        _add_means(states, weights.astype(float), codewords, shares, means[source])
+    return means
+
+
+@kernel
+def _add_means(
+    states: np.ndarray, weights: np.ndarray, table: np.ndarray, shares: np.ndarray, out: np.ndarray
+) -> None:
+    for frame in range(len(states)):
+        _add_mean(states[frame], weights[frame], table, shares, out[frame])
+
+
+@kernel
+def _add_mean(
+    states: np.ndarray, weights: np.ndarray, table: np.ndarray, shares: np.ndarray, out: np.ndarray
+) -> None:
+    """Add the weighted mean of table[states] to `out`, reading each row once. `shares` stays all 0."""
+    whole = 0.0
+    for place in range(len(states)):
+        shares[states[place]] += weights[place]
+        whole += weights[place]
+    for state in states:
+        share, shares[state] = np.float32(shares[state] / whole), 0
+        if share > _NEGLIGIBLE:
+            row = table[state]
+            for k in range(len(out)):
+                out[k] += share * row[k]

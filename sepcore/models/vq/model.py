@@ -91,9 +91,7 @@ def fit_codebooks(band: np.ndarray, sources: Sequence[Source], domain: Domain, s
         priors = [books.priors_with_silence(codebook) for codebook in codebooks]
         weights = decoding.posterior(band, shortlist, magnitudes, priors, conditions)
         if method == "hmm":
-            weights = decoding.smooth(
-                shortlist, weights, list(map(decoding.transition_odds, codebooks, priors))
-            )
+            weights = decoding.smooth(shortlist, weights, list(map(decoding.transition_odds, codebooks)))
     return VqFit(domain, method, band, magnitudes, shortlist, weights, conditions)
 
 

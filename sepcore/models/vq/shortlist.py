@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sepcore._numerics.compiled import inlined
-
 
 @dataclass(frozen=True, eq=False)
 class AdaptedCodebook:
@@ -42,31 +40,3 @@ class Shortlist:
     def best(self) -> np.ndarray:
         """(frames, sources)."""
         return self.indices[:, 0]
-
-
-def empty_heaps(frames: int, places: int) -> tuple[np.ndarray, np.ndarray]:
-    """Costs and pair numbers for `offer`, a row for each frame."""
-    return np.full((frames, places), np.inf, np.float32), np.zeros((frames, places), np.int32)
-
-
-@inlined
-def offer(costs: np.ndarray, pairs: np.ndarray, frame: int, cost: float, pair: int) -> None:
-    """Put a pair in place of the frame's dearest, costs[frame, 0], and restore that max-heap."""
-    places = costs.shape[1]
-    at = 0
-    while 2 * at + 1 < places:
-        child = 2 * at + 1
-        child += costs[frame, min(child + 1, places - 1)] > costs[frame, child]
-        if costs[frame, child] <= cost:
-            break
-        costs[frame, at], pairs[frame, at] = costs[frame, child], pairs[frame, child]
-        at = child
-    costs[frame, at], pairs[frame, at] = cost, pair
-
-
-def from_heaps(costs: np.ndarray, pairs: np.ndarray, second_size: int) -> Shortlist:
-    """Sort the heaps, in which the pair (i, j) has the number i · second_size + j."""
-    if costs.shape[1] > 1:
-        order = costs.argsort(axis=1)
-        costs, pairs = np.take_along_axis(costs, order, 1), np.take_along_axis(pairs, order, 1)
-    return Shortlist(np.stack(np.divmod(pairs, np.int32(second_size)), axis=-1), costs)
