@@ -76,12 +76,12 @@ def _compiled(function: Callable[..., Any], **options: bool) -> Callable[..., An
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile at first use, release the GIL, and keep the machine code between runs."""
-    return _compiled(function, nogil=True, cache=True)
+    return _compiled(function, nogil=True, cache=True, no_cfunc_wrapper=True)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper for kernels. Callers are recompiled only when their own file changes."""
-    return _compiled(function, forceinline=True)
+    """A helper that only kernels can call. They are recompiled only when their own file changes."""
+    return _compiled(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def in_parallel(work: Callable[[int, int], Result], count: int, *, grain: int = 1) -> list[Result]:

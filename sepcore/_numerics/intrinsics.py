@@ -8,7 +8,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from sepcore._numerics.simd import LANES
 
@@ -191,17 +191,12 @@ def total(_: Any, vector: Any) -> Any:
 
 
 def _define(instruction: str, *operators: Any) -> None:
-    @intrinsic
-    def operation(_: Any, left: Any, right: Any) -> Any:
-        return _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))(
-            left, right
-        )
-
-    def implement(left: Any, right: Any) -> Any:
-        return (lambda left, right: operation(left, right)) if _VECTOR in (left, right) else None
-
+    """Lowered in place: an overload would compile a function for each mix of operands, for seconds in all."""
+    generate = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))()[1]
     for each in operators:
-        overload(each, strict=False)(implement)
+        type_callable(each)(lambda _: lambda left, right: _VECTOR if _VECTOR in (left, right) else None)
+        for kinds in ((VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType)):
+            lower_builtin(each, *kinds)(generate)
 
 
 _define("fadd", operator.add, operator.iadd)

@@ -20,7 +20,8 @@ def _given_stems_as_prior(block: ModelInput) -> Estimate:
 
 def stems_as_prior(spectrum: np.ndarray, stems: np.ndarray) -> Estimate:
     """From the spectra (sources, channels or 1, frames, bins) of stems, which need not add up."""
-    stems = np.broadcast_to(stems, (len(stems), *spectrum.shape))
+    if stems.shape[1] != len(spectrum):
+        stems = stems.repeat(len(spectrum), axis=1)
     # Laid out channel by channel, as the filter reads them.
     expected = np.stack(list(map(repaired, spectrum, stems.swapaxes(0, 1)))).swapaxes(0, 1)
     if len(spectrum) == 1:

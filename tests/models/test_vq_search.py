@@ -1,6 +1,7 @@
 """The fast searches and decoders against their naive formulas."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from scripts.benchmarks._exhaustive import all_costs
 from sepcore import load_example, load_source
-from sepcore.models.vq import decoding
+from sepcore.models.vq import decoding, linear, maximum
 from sepcore.models.vq.books import Conditions, published_book
 from sepcore.models.vq.search import search
 from sepcore.models.vq.shortlist import AdaptedCodebook, Shortlist
@@ -33,11 +34,14 @@ def assert_listed_costs_are_true(found, frames, books, domain):
 
 
 @pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize("alike", [False, True])
 @pytest.mark.parametrize("seed", range(10))
-def test_pair_search_lists_the_cheapest_pairs(domain, seed):
+def test_pair_search_lists_the_cheapest_pairs(domain, alike, seed):
     rng = np.random.default_rng(seed)
     bins, places = int(rng.integers(1, 150)), int(rng.integers(1, 30))
     books = [random_book(rng, int(rng.integers(1, 70)), bins) for _ in range(2)]
+    if alike:
+        books[1].variances[:] = books[0].variances
     frames = rng.uniform(0, 5, (int(rng.integers(1, 40)), bins)).astype(np.float32)
     found = search(frames, books, domain, places=places)
     assert_listed_costs_are_true(found, frames, books, domain)
@@ -45,6 +49,54 @@ def test_pair_search_lists_the_cheapest_pairs(domain, seed):
         expected = np.sort(all_costs(frame, books, domain), axis=None)[:places]
         np.testing.assert_allclose(costs[: len(expected)], expected, rtol=1e-4, atol=2e-3)
         assert np.isinf(costs[len(expected) :]).all()
+
+
+@pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize("places", [1, 7, 128])
+def test_pairs_that_all_cost_the_same_still_fill_the_list(domain, places):
+    book = AdaptedCodebook(np.ones((90, 20), np.float32), np.ones(20, np.float32), np.zeros(90, np.float32))
+    frames = np.zeros((3, 20), np.float32)
+    found = search(frames, [book, book], domain, places=places)
+    assert np.isfinite(found.costs).all()
+    assert_listed_costs_are_true(found, frames, [book, book], domain)
+
+
+@pytest.mark.parametrize("alike", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_max_search_is_exact_beside_a_held_codeword(alike, seed):
+    rng = np.random.default_rng(seed)
+    books = [random_book(rng, size, 50) for size in (80, 40, 3)]
+    books[2].codewords[:] -= 0.25  # no ties with the pair
+    for book in books[1:] if alike else ():
+        book.variances[:] = books[0].variances
+    frames, chosen = rng.uniform(0, 5, (6, 50)).astype(np.float32), rng.integers(0, 3, 6)
+    found = maximum.search_pair(frames, books[0], books[1], [(books[2], chosen)], places=9)
+    for frame, held, costs in zip(frames, chosen, found.costs, strict=True):
+        expected = np.sort(all_costs(frame, books, "log")[..., held], axis=None)[:9]
+        np.testing.assert_allclose(costs, expected, rtol=1e-4, atol=2e-3)
+
+
+def test_scaled_products_give_the_cost_of_searching_scaled_books():
+    rng = np.random.default_rng(0)
+    books, frames = (
+        [random_book(rng, 21, 40) for _ in range(2)],
+        rng.uniform(0, 5, (19, 40)).astype(np.float32),
+    )
+    scaled = [
+        replace(book, codewords=book.codewords * gain) for book, gain in zip(books, (0.5, 1.5), strict=True)
+    ]
+    expected = sum(all_costs(frame, scaled, "linear").min() for frame in frames)
+    assert linear.products_of(frames, *books).least_total(0.5, 1.5) == pytest.approx(expected, rel=1e-4)
+
+
+def test_mean_magnitudes_weigh_the_listed_codewords():
+    rng = np.random.default_rng(0)
+    magnitudes, shortlist = [rng.random((size, 7), np.float32) for size in (3, 4)], every_pair(5, (3, 4))
+    weights = rng.dirichlet(np.ones(12), 5).astype(np.float32)
+    expected = [
+        np.einsum("tp,tpf->tf", weights, own[shortlist.indices[..., n]]) for n, own in enumerate(magnitudes)
+    ]
+    np.testing.assert_allclose(decoding.mean_magnitudes(shortlist, weights, magnitudes), expected, rtol=1e-4)
 
 
 def real_problem(domain, voices, size, count):

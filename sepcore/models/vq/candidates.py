@@ -6,7 +6,7 @@ takes almost no branches that the processor cannot foresee.
 
 import numpy as np
 
-from sepcore._numerics.compiled import inlined, kernel
+from sepcore._numerics.compiled import inlined
 from sepcore._numerics.simd import LANES, less_bits, load, lowest, minimum, splat, total, where_less
 from sepcore.models.vq.shortlist import Shortlist
 
@@ -36,7 +36,7 @@ def offer(
     return count
 
 
-@kernel
+@inlined
 def thin(costs: np.ndarray, pairs: np.ndarray, count: int, places: int) -> tuple[int, float]:
     """Keep the `places` cheapest of more than as many, and perhaps a few more.
 

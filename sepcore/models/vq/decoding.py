@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.compiled import in_parallel, inlined, kernel
 from sepcore._numerics.simd import LANES, aligned, inverse_sqrt, load, padded, splat, total
 from sepcore.models.vq.books import Conditions, priors_with_silence
 from sepcore.models.vq.shortlist import Shortlist
@@ -146,7 +146,7 @@ def _add_means(
         _add_mean(states[frame], weights[frame], table, shares, out[frame])
 
 
-@kernel
+@inlined
 def _add_mean(
     states: np.ndarray, weights: np.ndarray, table: np.ndarray, shares: np.ndarray, out: np.ndarray
 ) -> None:
