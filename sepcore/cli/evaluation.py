@@ -81,6 +81,8 @@ def _names(scored: Scored) -> tuple[list[str], list[str]]:
 
 def _notes(scored: Scored) -> None:
     report_delays(list(map(str, scored.files.estimates)), scored.scores)
+    for note in scored.notes:
+        report(note)
     if advice := scored.match.advice(*_names(scored)):
         place = f"In {scored.files.name!r}: " if scored.files.name else ""
         report(f"{place}{advice} If the order means nothing, add --match best.")

@@ -27,6 +27,7 @@ class Scored:
     files: MixtureFiles
     match: Match
     scores: list[Scores]
+    notes: tuple[str, ...] = ()  # from reading the files
 
     @property
     def sources(self) -> list[str]:
@@ -44,10 +45,13 @@ class Summary(NamedTuple):
 
 
 def score_files(files: MixtureFiles, *, order: Order | None = None, stoi: bool, peass: bool) -> Scored:
+    notes: list[str] = []
     with ExitStack() as stack:
 
         def opened(path: Path) -> Recording:
-            return stack.enter_context(open_recording(path))
+            recording = stack.enter_context(open_recording(path))
+            notes.extend(recording.details.notes)
+            return recording
 
         references, estimates = list(map(opened, files.references)), list(map(opened, files.estimates))
         match = match_stems(
@@ -61,7 +65,7 @@ def score_files(files: MixtureFiles, *, order: Order | None = None, stoi: bool, 
         scores = evaluate(
             references, estimates, match=match, mixture=mixture, noise=noise, stoi=stoi, peass=peass
         )
-    return Scored(files, match, scores)
+    return Scored(files, match, scores, tuple(notes))
 
 
 def score_mixtures(mixtures: Sequence[MixtureFiles], *, jobs: int, **options: Any) -> Iterator[Scored | str]:

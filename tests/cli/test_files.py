@@ -185,3 +185,9 @@ def test_blas_keeps_to_the_cores_that_a_container_allows(monkeypatch, separate):
     with threadpool_limits(2):
         separate("a/take.wav")
         assert {library["num_threads"] for library in threadpool_info()} == {1}
+
+
+def test_evaluate_passes_on_the_readers_notes(capsys):
+    encode(Path("two.mkv"), [0 * sweep(RATE, 0.3), sweep(RATE, 0.3)], RATE, "matroska", "flac")
+    assert run(["evaluate", "--reference", "a/take.wav", "--estimate", "two.mkv", "--no-stoi"]) == 0
+    assert "Track 2 was read" in capsys.readouterr().err
