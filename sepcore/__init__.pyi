@@ -4,6 +4,8 @@ from ._numerics.warmup import warm_up as warm_up
 from .audio import read_audio as read_audio
 from .audio import write_audio as write_audio
 from .errors import SepcoreError as SepcoreError
+from .evaluation.blind.estimator import can_tell_apart as can_tell_apart
+from .evaluation.blind.estimator import estimate_sdr as estimate_sdr
 from .evaluation.matching import match_stems as match_stems
 from .metrics import Scores as Scores
 from .metrics import evaluate as evaluate

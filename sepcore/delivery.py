@@ -1,8 +1,10 @@
 """Writing a recording's stems to a folder, without harm to another recording's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from sepcore.audio import Details, Recording
 from sepcore.audio.container import read_tag
@@ -59,6 +61,7 @@ def deliver(
     format: str = "wav",
     overwrite: bool = False,
     progress: Progress | None = None,
+    listen: Callable[[np.ndarray], None] | None = None,
 ) -> Delivery:
     """Separate a recording into `folder`, with its tags and speakers. All stems appear, or none.
 
@@ -66,6 +69,7 @@ def deliver(
         stems: The references or estimates that the model reads.
         format: One of `audio.FORMATS`.
         overwrite: Replace stems that came from another recording.
+        listen: Called with each piece of the stems in turn, (sources, channels, samples), before any gain.
     """
     paths = stem_paths(folder, request, format)
 
@@ -75,10 +79,16 @@ def deliver(
                 f"{str(folder)!r} holds another recording's stems, which were left as they are."
             )
 
+    def blocks() -> Iterator[np.ndarray]:
+        for block in stem_blocks(mixture, mixture.rate, request, stems=stems, progress=progress):
+            if listen:
+                listen(block)
+            yield block
+
     check_free()
     gain_db = write_together(
         paths,
-        stem_blocks(mixture, mixture.rate, request, stems=stems, progress=progress),
+        blocks(),
         mixture.rate,
         mixture.shape,
         format=format,

@@ -92,7 +92,7 @@ def evaluate(
         stoi: Also predict intelligibility.
         peass: Also predict listeners' ratings. Slow, and needs the `peass` extra.
 
-    Example:
+    Examples:
         >>> mixed, rate = sepcore.load_example("woman-man")
         >>> stems = sepcore.separate(mixed.mixture, rate, ["female", "male"]).stems
         >>> [scores.gain > 3 for scores in sepcore.evaluate(mixed.references, stems)]

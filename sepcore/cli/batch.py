@@ -13,10 +13,11 @@ from sepcore.audio.writing import get_format
 from sepcore.cli import notes
 from sepcore.cli.folders import Folders
 from sepcore.cli.inputs import audio_files
-from sepcore.cli.output import print_json, print_scores, printable, progress_bar, report, scores_json
+from sepcore.cli.output import print_json, printable, progress_bar, report
+from sepcore.cli.stem_scores import EstimatedScores, TrueScores, estimated_scores, true_scores
 from sepcore.delivery import deliver, stem_paths
 from sepcore.errors import SepcoreError
-from sepcore.metrics import Scores, evaluate
+from sepcore.evaluation.blind.estimator import SdrEstimator
 from sepcore.pipeline import Plan, plan
 from sepcore.settings import Settings
 
@@ -63,8 +64,7 @@ def separate_all(
             label = " (reads the true sources)" if request.model.needs == "references" else ""
             print(f"{printable(mixture)}: {request.model.name}{label}, {request.filter.name}")
             print(*(f"  {printable(path)}" for path in paths), sep="\n")
-            if scores:
-                print_scores(request.names, scores)
+            scores.print()
     if as_json:
         print_json(results)
     done = ["error" not in result for result in results]
@@ -75,7 +75,7 @@ def separate_all(
 
 def _separate_one(
     path: Path, request: Plan, files: Files, folders: Folders
-) -> tuple[dict[str, Any], list[Path], list[Scores]]:
+) -> tuple[dict[str, Any], list[Path], TrueScores | EstimatedScores]:
     with ExitStack() as stack:
         said: list[str] = []
 
@@ -101,6 +101,7 @@ def _separate_one(
         read = truth if request.model.needs == "references" else aligned(files.estimates, "estimates")
         names = [each.name for each in stem_paths(files.out, request, files.format)]
         folder = folders.choose(path, mixture, names, say)
+        estimator = SdrEstimator(mixture, mixture.rate, request.sources or request.names)
         with progress_bar(path.name) as progress:
             delivery = deliver(
                 mixture,
@@ -110,31 +111,28 @@ def _separate_one(
                 format=files.format,
                 overwrite=files.overwrite,
                 progress=progress,
+                listen=None if truth else estimator.listener.add,
             )
         say(*(f"{quoted(path)}: {note}" for note in delivery.notes))
         notes.published_level(path, mixture, request)
         notes.older_stems(delivery.paths)
-        scores = _score(delivery.paths, truth, mixture, request) if truth else []
+        scores = (
+            true_scores(request, mixture, delivery.paths, truth, [file.stem for file in files.references])
+            if truth
+            else estimated_scores(request, estimator)
+        )
         more = {"track": mixture.details.track, "gain_db": delivery.gain_db, "notes": said}
         return _result(path, request, delivery.paths, scores) | more, delivery.paths, scores
 
 
-def _score(paths: Sequence[Path], truth: list[Aligned], mixture: Recording, request: Plan) -> list[Scores]:
-    with ExitStack() as stack:
-        stems = [stack.enter_context(open_recording(stem)) for stem in paths]
-        orders = [truth, truth[::-1]] if request.interchangeable else [truth]
-        scored = [evaluate(order, stems, mixture=mixture) for order in orders]
-        best = max(scored, key=lambda each: sum(scores.sdr or 0 for scores in each))
-        notes.swapped_order(best)
-        return best
-
-
-def _result(mixture: Path, request: Plan, paths: Sequence[Path], scores: Sequence[Scores]) -> dict[str, Any]:
+def _result(
+    mixture: Path, request: Plan, paths: Sequence[Path], scores: TrueScores | EstimatedScores
+) -> dict[str, Any]:
     stems: list[dict[str, Any]] = [
         {"source": name, "path": str(path)} for name, path in zip(request.names, paths, strict=True)
     ]
-    for stem, each in zip(stems, scores, strict=False):
-        stem |= scores_json(each)
+    for stem, each in zip(stems, scores.as_json(), strict=True):
+        stem |= each
     return {
         "mixture": str(mixture),
         "model": request.model.name,

@@ -9,11 +9,9 @@ from sepcore.audio import Recording
 from sepcore.audio.names import quoted
 from sepcore.cli.output import report
 from sepcore.delivery import is_stem
-from sepcore.metrics import Scores
 from sepcore.pipeline import Plan
 
 _PUBLISHED_LEVEL_TOLERANCE_DB = 6
-_SWAPPED_GAIN_DB = -6
 
 
 def unused_settings(request: Plan) -> None:
@@ -43,8 +41,3 @@ def older_stems(paths: Sequence[Path]) -> None:
     if older:
         names = ", ".join(repr(file.name) for file in older)
         report(f"{str(folder)!r} also holds stems of an earlier run: {names}.")
-
-
-def swapped_order(results: Sequence[Scores]) -> None:
-    if sum(scores.gain is not None and scores.gain < _SWAPPED_GAIN_DB for scores in results) >= 2:
-        report("Two stems score far below the untouched mixture. Are the references in the stems' order?")

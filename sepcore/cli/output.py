@@ -4,12 +4,9 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-if TYPE_CHECKING:
-    from sepcore.metrics import Scores
 
 REFUSED = 2
 
@@ -37,24 +34,6 @@ def print_table(rows: Sequence[Sequence[str]], *, numeric: bool = False) -> None
     for first, *rest in rows:
         cells = [first.ljust(widths[0]), *map(align, rest, widths[1:])]
         print("  " + "  ".join(cells).rstrip())
-
-
-def scores_json(scores: "Scores") -> dict[str, Any]:
-    return {**scores.as_dict(), "undefined": scores.undefined}
-
-
-def print_scores(names: Sequence[str], results: Sequence["Scores"]) -> None:
-    from sepcore.metrics import MEASURES
-
-    def cell(value: float | None) -> str:
-        return "undefined" if value is None else f"{value:.2f}"
-
-    measures = list(results[0].as_dict())
-    rows = [[name, *map(cell, each.as_dict().values())] for name, each in zip(names, results, strict=True)]
-    print_table([["", *(MEASURES[measure].title for measure in measures)], *rows], numeric=True)
-    reasons = {(MEASURES[key].title, why): None for each in results for key, why in each.undefined.items()}
-    for title, why in reasons:
-        print(f"  {title}: {why}")
 
 
 @contextmanager

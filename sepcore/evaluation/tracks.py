@@ -1,6 +1,6 @@
 """What is scored: arrays and recordings as one kind of thing, which is read a block at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -9,7 +9,7 @@ import numpy as np
 from sepcore.audio.arrays import MAX_CHANNELS, check_layout
 from sepcore.audio.reading import Recording
 from sepcore.audio.signals import Aligned, Signal
-from sepcore.errors import SepcoreError
+from sepcore.errors import SepcoreError, each_of
 
 _BLOCK = 1 << 16
 
@@ -98,9 +98,7 @@ def as_track(signal: Any, label: str) -> Track:
 
 def as_tracks(signals: Any, argument: str) -> list[Track]:
     """The signals of a public function's argument, such as "references", labelled "Reference 1" and so on."""
-    single = isinstance(signals, str | bytes | Recording | Aligned) or getattr(signals, "ndim", 1) == 0
-    if single or not isinstance(signals, Iterable):
-        raise SepcoreError(f"`{argument}` must be a list of signals, not {type(signals).__name__}.")
+    each_of(f"`{argument}`", signals)
     noun = argument.removesuffix("s").title()
     return [as_track(signal, f"{noun} {number}") for number, signal in enumerate(signals, 1)]
 

@@ -83,11 +83,10 @@ def test_notes_say_what_had_no_effect_and_what_level_the_paper_needs(sepcore):
     assert "--input-gain-db 26" in err
 
 
-def test_notes_name_older_stems_and_swapped_references(sepcore):
+def test_notes_name_older_stems(sepcore):
     sepcore(f"separate mix.wav --out out {VOICES}")
     _, _, err = sepcore(f"separate mix.wav --out out --source nsh --source allison --size 100 {REFERENCES}")
     assert "earlier run: '1-allison.wav', '2-nsh.wav'" in err
-    assert "in the stems' order" in err
 
 
 def test_train_then_separate(sepcore, tmp_path):

@@ -1,0 +1,1 @@
+"""Fitting and measuring the estimator of SDR: python -m scripts.blind"""

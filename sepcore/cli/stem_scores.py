@@ -1,0 +1,81 @@
+"""`sepcore separate`: its stems' scores, or estimates of them where there are no true sources."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from sepcore.audio import Recording, open_recording
+from sepcore.audio.signals import Aligned
+from sepcore.cli.output import print_table, printable, report
+from sepcore.cli.scores import print_scores, report_delays, scores_json
+from sepcore.evaluation.blind.estimator import EstimatedSdr, SdrEstimator
+from sepcore.evaluation.matching import Match, Order, match_stems
+from sepcore.metrics import Scores, evaluate
+from sepcore.pipeline import Plan
+
+_OUTSIDE_MODELS = ("estimates", "demucs")
+
+
+@dataclass(frozen=True)
+class TrueScores:
+    names: Sequence[str]
+    reference_names: Sequence[str]
+    match: Match
+    scores: list[Scores]
+
+    def as_json(self) -> list[dict[str, Any]]:
+        """What each stem's object gains."""
+        pairs = zip(self.match.titles(self.reference_names), self.scores, strict=True)
+        return [{"reference": truth, "match": self.match.how, **scores_json(each)} for truth, each in pairs]
+
+    def print(self) -> None:
+        print_scores(self.names, self.scores)
+        print(f"  {printable(self.match.describe(self.reference_names, self.names))}")
+
+
+@dataclass(frozen=True)
+class EstimatedScores:
+    names: Sequence[str]
+    estimates: list[EstimatedSdr]
+
+    def as_json(self) -> list[dict[str, Any]]:
+        return [{"estimated_sdr": asdict(each)} for each in self.estimates]
+
+    def print(self) -> None:
+        if len(reasons := {each.reason for each in self.estimates}) == 1 and (reason := reasons.pop()):
+            print(f"  There is no estimate of SDR. {reason}")
+        else:
+            print_table(
+                [
+                    [f"SDR of {name}:", str(each)]
+                    for name, each in zip(self.names, self.estimates, strict=True)
+                ]
+            )
+
+
+def estimated_scores(request: Plan, estimator: SdrEstimator) -> EstimatedScores:
+    """Of the stems that the estimator's listener was given."""
+    outside = request.model.name in _OUTSIDE_MODELS
+    return EstimatedScores(request.names, estimator.estimate_heard(outside=outside))
+
+
+def true_scores(
+    request: Plan,
+    mixture: Recording,
+    paths: Sequence[Path],
+    references: Sequence[Aligned],
+    titles: Sequence[str],
+) -> TrueScores:
+    """Of the stems as they were written."""
+    names = request.names
+    order: Order | None = "given" if request.model.needs == "references" else None
+    with ExitStack() as stack:
+        stems = [stack.enter_context(open_recording(path)) for path in paths]
+        match = match_stems(references, stems, reference_names=titles, stem_names=names, order=order)
+        scores = evaluate(references, stems, match=match, mixture=mixture)
+    report_delays(names, scores)
+    if advice := match.advice(titles, names):
+        report(advice)
+    return TrueScores(names, titles, match, scores)

@@ -1,0 +1,1 @@
+"""Estimating each stem's SDR without the true sources."""

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from scripts.blind.fitting import fit, measure
+from scripts.blind.gathering import Stem
+from sepcore.evaluation.blind.calibration import Accuracy, Calibration, load_calibration
+
+
+def stem(trial, sdr, **cues):
+    return Stem(trial, "", "voices", "default", cues, sdr, 1)
+
+
+def test_the_fit_learns_a_curve_despite_outliers_and_survives_its_file(tmp_path):
+    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 300))
+    true = 8 * a + 5 * b + 3 * a * b
+    seen = true + 15 * (np.arange(300) % 20 == 0)
+    stems = [stem(n, seen[n], a=a[n], b=b[n], constant=1) for n in range(300)]
+    accuracy = {"voices": Accuracy(2, 0.9, 4)}
+    Calibration(fit(stems[:250]), accuracy).save(tmp_path / "a.npz")
+    loaded = load_calibration(tmp_path / "a.npz")
+    found = np.array(loaded.regression.predict([each.cues for each in stems[250:]]), float)
+    assert np.nanmean(np.abs(found - true[250:])) < 0.3 and np.isnan(found).sum() < 5
+    assert loaded.regression.predict([{"a": 5, "b": 0, "constant": 1}]) == [None]
+    assert loaded.accuracy == accuracy
+
+
+def test_an_error_that_a_recordings_stems_share_does_not_widen_the_margin():
+    pairs = [
+        (stem(trial, sdr), sdr + 2 * trial + extra) for trial in (0, 1) for sdr, extra in ((0, 0), (10, 1))
+    ]
+    accuracy = measure(pairs)
+    assert (accuracy.error, accuracy.margin) == (1.5, 1) and accuracy.rank_correlation == pytest.approx(
+        0.894, abs=1e-3
+    )
