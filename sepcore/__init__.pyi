@@ -9,6 +9,8 @@ from .evaluation.blind.estimator import estimate_sdr as estimate_sdr
 from .evaluation.matching import match_stems as match_stems
 from .metrics import Scores as Scores
 from .metrics import evaluate as evaluate
+from .models.talk.turns import Turn as Turn
+from .models.talk.turns import read_turns as read_turns
 from .options import Range as Range
 from .pipeline import separate as separate
 from .plugins.loading import load_plugins as load_plugins

@@ -11,7 +11,8 @@ from sepcore.audio.container import read_tag
 from sepcore.audio.signals import Aligned
 from sepcore.audio.writing import FORMATS, get_format, write_together
 from sepcore.errors import SepcoreError
-from sepcore.pipeline import Plan, Progress, stem_blocks
+from sepcore.models.talk.files import write_turns
+from sepcore.pipeline import Plan, Progress, split_progress, stem_blocks
 
 # Each stem names the recording that it came from, so a folder needs no other record. See docs/formats.md.
 _ORIGIN_TAG = "encoded_by"
@@ -21,11 +22,15 @@ _STEM_SUFFIXES = {f".{each.extension}" for each in FORMATS.values()}
 
 @dataclass(frozen=True)
 class Delivery:
-    """The stems' files, the one gain that all got, and a line for each change that their format made."""
+    """The stems' files, the one gain that all got, and a line for each change that their format made.
+
+    A conversation also has its files of turns.
+    """
 
     paths: list[Path]
     gain_db: float
     notes: tuple[str, ...]
+    turn_paths: Sequence[Path] = ()
 
 
 def stem_paths(folder: Path, request: Plan, format: str = "wav") -> list[Path]:
@@ -71,6 +76,8 @@ def deliver(
         overwrite: Replace stems that came from another recording.
         listen: Called with each piece of the stems in turn, (sources, channels, samples), before any gain.
     """
+    listening, progress = split_progress(request, progress)
+    request = request.heard(mixture, mixture.rate, listening)
     paths = stem_paths(folder, request, format)
 
     def check_free() -> None:
@@ -95,7 +102,11 @@ def deliver(
         details=_signed(mixture),
         last_check=check_free,  # another run may have taken the folder meanwhile
     )
-    return Delivery(paths, gain_db, format_notes(format, mixture.rate, gain_db))
+    notes = format_notes(format, mixture.rate, gain_db)
+    if not (request.talk and request.conversation):
+        return Delivery(paths, gain_db, notes)
+    turn_paths = write_turns(folder, request.conversation.turns, source=request.talk.file)
+    return Delivery(paths, gain_db, (*request.conversation.notes, *notes), turn_paths)
 
 
 def write_stems(

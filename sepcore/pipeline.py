@@ -15,6 +15,17 @@ from sepcore.errors import SepcoreError, check_callback, each_of
 from sepcore.filters import FILTERS, Filter, filter_for, get_filter
 from sepcore.models import MODELS, best_model, get_model
 from sepcore.models.base import Model
+from sepcore.models.neural import NEURAL
+from sepcore.models.talk.cast import (
+    PeopleLike,
+    TurnsLike,
+    stem_names,
+    talk_request,
+    trained_people,
+    with_people,
+)
+from sepcore.models.talk.conversation import Conversation, TalkRequest, follow_talk
+from sepcore.models.talk.listening import Heard, listen
 from sepcore.options import Option, Value
 from sepcore.separation import Separation
 from sepcore.settings import OPTIONS, Settings, options_named
@@ -35,17 +46,39 @@ SourceLike = Source | str | os.PathLike[str]
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A checked request. `settings` names the model and the filter; `names` has one name for each stem."""
+    """A checked request. `settings` names the model and the filter; `names` has one name for each stem.
+
+    Attributes:
+        talk: What to look for in a conversation. Its `sources` and `names` are provisional until `heard`.
+        conversation: What was found.
+    """
 
     model: Model
     settings: Settings
     sources: tuple[Source, ...]
     names: tuple[str, ...]
+    talk: TalkRequest | None = None
+    conversation: Conversation | None = None
 
-    @property
-    def interchangeable(self) -> bool:
-        """Whether two stems have one source, as two strangers do, so that their order means nothing."""
-        return len(self.sources) == 2 and self.sources[0] is self.sources[1]
+    def heard(
+        self, mixture: Signal, rate: int, progress: Progress | None = None, heard: Heard | None = None
+    ) -> "Plan":
+        """For a conversation, this request with the recording's people in it; any other as it is.
+
+        `heard` spares the slow pass over the recording, if it has been made before.
+        """
+        if self.talk is None or self.conversation:
+            return self
+        background = any(source.is_background for source in self.sources)
+        heard = heard or listen(mixture, rate, background=background, progress=progress)
+        talk = follow_talk(mixture, rate, heard, self.talk, background=background)
+        people = [find_source("speech")] * len(talk.people)
+        if self.model is not NEURAL and len(people) + background > 1:
+            if refusal := self.model.refusal(with_people(self.sources, people)):
+                raise SepcoreError(refusal)
+            people, talk = trained_people(mixture, rate, talk, self.settings.size)
+        sources = with_people(self.sources, people)
+        return replace(self, sources=sources, names=stem_names(sources, talk), conversation=talk)
 
     @property
     def filter(self) -> Filter:
@@ -110,6 +143,8 @@ def plan(
     *,
     references: Sequence[str] = (),
     estimates: Sequence[str] = (),
+    people: PeopleLike | None = None,
+    turns: TurnsLike | None = None,
     download: bool = False,
 ) -> Plan:
     """Choose the methods and refuse what cannot work. `references` and `estimates` are stems' names.
@@ -122,7 +157,15 @@ def plan(
     found = tuple(map(find_source, sources))
     if settings.model not in (None, *MODELS) or settings.filter not in (None, *FILTERS):
         plugins.load_plugins()  # an installed package may have it
-    model = _choose_model(settings, found, has_estimates=bool(estimates))
+    found, talk = talk_request(found, people, turns)
+    model = _choose_model(settings, found, has_estimates=bool(estimates), is_talk=bool(talk))
+    if people is None and turns is None:
+        # The paper's method is for the codebooks that were named.
+        talk = talk if model.needs == "sources" and not settings.published else None
+    elif model.needs != "sources" or model.for_songs:
+        raise SepcoreError(f"The model {model.name!r} does not find people; leave out one or the other.")
+    if talk and not talk.count and references:
+        raise SepcoreError("To score against true sources, say how many people there are.")
     if model.for_songs and not found:
         found = tuple(map(find_source, model.stem_names))
     settings = _with_methods(settings, model, filter_for(model, settings))
@@ -132,17 +175,18 @@ def plan(
         stems = " and ".join(model.stem_names)
         raise SepcoreError(f"The model {model.name!r} takes no sources: it always gives {stems}.")
 
-    if refusal := model.refusal(found):
+    if not (talk and model is NEURAL) and (refusal := model.refusal(found)):
         raise SepcoreError(refusal)
 
     source_names = [source.name for source in found]
     given = {"sources": source_names, "references": references, "estimates": estimates}
     needed = given.get(model.needs, model.stem_names)
-    if not 2 <= len(needed) <= MAX_STEMS:
+    if not (talk or 2 <= len(needed) <= MAX_STEMS):
         how_many = "at least two" if len(needed) < 2 else f"at most {MAX_STEMS}"
         raise SepcoreError(f"The model {model.name!r} needs {how_many} {model.needs}, but got {len(needed)}.")
     for kind, each in given.items():
-        if each and len(each) != len(needed):
+        # Spare references are added up for scoring.
+        if each and len(each) != len(needed) and not (kind == "references" and len(each) > len(needed)):
             raise SepcoreError(
                 f"There are {len(needed)} stems but {len(each)} {kind}; give one for each stem."
             )
@@ -153,7 +197,7 @@ def plan(
         model.download()
     if lacking := model.lacking():
         raise SepcoreError(lacking)
-    return Plan(model, settings, found, tuple(source_names or needed))
+    return Plan(model, settings, found, tuple(source_names or needed), talk)
 
 
 def _with_methods(settings: Settings, model: Model, chosen: Filter) -> Settings:
@@ -172,24 +216,24 @@ def _with_methods(settings: Settings, model: Model, chosen: Filter) -> Settings:
     return replace(settings, model=model.name, filter=chosen.name, options=values)
 
 
-def _choose_model(settings: Settings, sources: Sequence[Source], *, has_estimates: bool) -> Model:
+def _choose_model(
+    settings: Settings, sources: Sequence[Source], *, has_estimates: bool, is_talk: bool
+) -> Model:
     if settings.model is not None:
         return get_model(settings.model)
     if has_estimates:
         return get_model("estimates")
     if any(source.of_song for source in sources):
         return best_model(sources)
-    if len(sources) < 2:
+    if len(sources) < 2 and not is_talk:
         raise SepcoreError(
             "Name at least two sources, such as speech and noise, or vocals and backing; "
             "or choose a model that needs none."
         )
     # These settings ask for a paper's model.
-    return (
-        get_model("linear-vq")
-        if settings.published or settings.size or settings.decoding
-        else best_model(sources)
-    )
+    if settings.published or settings.size or settings.decoding:
+        return get_model("linear-vq")
+    return NEURAL if is_talk else best_model(sources)
 
 
 def separate(
@@ -197,6 +241,8 @@ def separate(
     rate: int,
     sources: Sequence[SourceLike] = (),
     *,
+    people: PeopleLike | None = None,
+    turns: TurnsLike | None = None,
     references: Sequence[ArrayLike] | np.ndarray | None = None,
     estimates: Sequence[ArrayLike] | np.ndarray | None = None,
     progress: Progress | None = None,
@@ -206,6 +252,10 @@ def separate(
 
     Args:
         sources: One for each stem: a bundled name, a trained file, or a `Source`.
+        people: For a conversation, how many speak, from 1 to 6, or "auto". `sources` may then hold "noise" or
+            "music".
+        turns: Who speaks when, for all or part of a conversation: an RTTM or Audacity file, or
+            (start, end, name) triples in seconds.
         references: The true sources, which only the "oracle" model reads.
         estimates: Another separator's stems, to take the powers from.
         progress: Called with the share of the work that is done.
@@ -228,7 +278,9 @@ def separate(
 
     given = {"references": checked(references, "reference"), "estimates": checked(estimates, "estimate")}
     names = {kind: list(each) for kind, each in given.items()}
-    request = plan(Settings.from_keys(settings), sources, download=True, **names)
+    request = plan(Settings.from_keys(settings), sources, people=people, turns=turns, download=True, **names)
+    listening, progress = split_progress(request, progress)
+    request = request.heard(audio, rate, listening)
     read = given.get(request.model.needs, {})
     aligned = align_stems(list(read.values()), list(read), audio, rate, kind=request.model.needs)
 
@@ -246,7 +298,14 @@ def separate(
             done += block.shape[-1]
     shaped = stems[:, 0] if np.ndim(mixture) == 1 else stems
     transform = transform_for(request.model, rate, request.settings)
-    return Separation(shaped, rate, request.names, request.settings, transform, stages)
+    return Separation(shaped, rate, request.names, request.settings, transform, stages, request.conversation)
+
+
+def split_progress(request: Plan, progress: Progress | None) -> tuple[Progress | None, Progress | None]:
+    """One report for `Plan.heard` and one for the stems, which together run from 0 to 1."""
+    if not (progress and request.talk) or request.conversation:
+        return None, progress
+    return lambda done: progress(done / 2), lambda done: progress(0.5 + done / 2)
 
 
 def stem_blocks(
@@ -304,5 +363,6 @@ def _run_stages(
         sources=request.sources,
         stems=given,
         memory=memory,
+        conversation=request.conversation and request.conversation.from_time((span.start or 0) / rate),
     )
     return analysis, render(analysis, request.settings)

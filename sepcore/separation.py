@@ -8,6 +8,8 @@ import numpy as np
 from sepcore.errors import SepcoreError
 from sepcore.filters.anisotropic.em import PhaseFit
 from sepcore.models import MODELS
+from sepcore.models.talk.conversation import Conversation
+from sepcore.models.talk.turns import Turn
 from sepcore.models.vq.model import VqFit
 from sepcore.settings import Settings
 from sepcore.stages import Analysis, Rendering
@@ -34,6 +36,22 @@ class Separation:
     settings: Settings
     transform: Transform
     _stages: tuple[Analysis, Rendering] | None = field(repr=False)
+    _conversation: Conversation | None = field(default=None, repr=False)
+
+    @property
+    def people(self) -> tuple[str, ...]:
+        """In a conversation, who is in each stem but the background's: a name, or `person1` and so on."""
+        return self._conversation.people if self._conversation else ()
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        """In a conversation, who speaks when."""
+        return self._conversation.turns if self._conversation else ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Reasons to doubt a conversation's turns, such as two voices that sound alike."""
+        return self._conversation.notes if self._conversation else ()
 
     @cached_property
     def powers(self) -> np.ndarray:

@@ -13,6 +13,8 @@ import numpy as np
 from sepcore.filters import apply_filter, filter_for
 from sepcore.filters.base import Filtered, FilterInput
 from sepcore.models.base import Estimate, Model, ModelInput
+from sepcore.models.talk.conversation import Conversation
+from sepcore.models.talk.model import estimate_talk
 from sepcore.settings import Settings
 from sepcore.sources.bundled import SOURCES
 from sepcore.sources.source import Source
@@ -114,14 +116,18 @@ def analyse(
     sources: Sequence[Source] = (),
     stems: np.ndarray | None = None,
     memory: dict[str, Any] | None = None,
+    conversation: Conversation | None = None,
 ) -> Analysis:
-    """Run a model on checked input: float32 (channels, samples), and stems (sources, channels, samples)."""
+    """Run a model on checked input: float32 (channels, samples), and stems (sources, channels, samples).
+
+    A `conversation` counts its time from the start of this block.
+    """
     transform = transform_for(model, rate, settings)
     keeps_offset = settings.published
     spectrum = _spectrum(mixture, transform, keeps_offset)
     given = None if stems is None else _spectrum(stems, transform, keeps_offset)
     block = ModelInput(spectrum, transform, rate, settings, sources, given, {} if memory is None else memory)
-    estimate = model.estimate(block)
+    estimate = estimate_talk(model, block, conversation) if conversation else model.estimate(block)
     if settings.power_error_db:
         estimate = estimate.with_powers(corrupt(estimate.powers, settings.power_error_db))
     true_powers = model.needs == "references"

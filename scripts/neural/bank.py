@@ -1,41 +1,47 @@
-"""One split's audio as spectra, at several speeds and in some rooms, so that a step only has to add."""
+"""The audio as spectra, at several speeds and in some rooms, so that a training step only has to add.
 
-import io
-import zipfile
-from collections import defaultdict
-from collections.abc import Iterator
+python -m scripts.neural.bank RUN_FOLDER --corpora CORPORA --packages ROOT
+"""
+
+import argparse
+import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import soundfile
 import soxr
 import torch
 from scipy.signal import oaconvolve
 from torch import Tensor
 
+from scripts.neural import corpus
+from scripts.neural.corpus import Sound
 from scripts.neural.network import CELLS, FINE_BINS, pool
 from sepcore.models.neural.network import BINS, VOICES
 from sepcore.stft import MODEL_RATE as RATE
 from sepcore.stft import model_transform, power
 
-STRANGERS = ("female", "male", "speech")
+STRANGERS = ("female", "male", "child")
 # Speed moves pitch and formants together, which makes new strangers. A named voice must stay recognisable.
 SPEEDS = {
-    **dict.fromkeys(VOICES, (1, 0.97, 1.03)),
-    **dict.fromkeys(STRANGERS, (0.86, 0.91, 0.96, 1, 1.04, 1.09, 1.15)),
+    **dict.fromkeys((*VOICES, "words"), (1,)),
+    **dict.fromkeys(STRANGERS, (0.9, 1, 1.1)),
     "noise": (0.75, 0.88, 1, 1.15, 1.3),
     "music": (0.85, 1, 1.12),
 }
-ROOM_SHARE = 0.25  # of the copies at other speeds
+PIECE_SECONDS = 14
+ENOUGH_SECONDS = 120  # a speaker with less is heard at more than one speed in each piece
+ROOM_SHARE = 0.25
 MADE_UP_NOISES = 12  # of each sort
-
-Sound = tuple[str, str, np.ndarray]  # kind, name, samples
+BABBLERS = 40
 
 
 class Clip(NamedTuple):
     kind: str
     name: str
+    speed: float
+    in_a_room: bool
     start: int
     length: int
 
@@ -50,46 +56,53 @@ class Bank(NamedTuple):
     clips: list[Clip]
 
 
-def build_bank(pack: Path, split: str, *, seed: int = 0) -> Bank:
+def load_bank(run: Path, split: str) -> Bank:
+    frames = np.memmap(run / f"{split}.frames", np.float16, mode="c").reshape(-1, FINE_BINS + CELLS)
+    clips = json.loads((run / f"{split}.json").read_text("utf-8"))
+    return Bank(torch.from_numpy(frames), [Clip(*clip) for clip in clips])
+
+
+def write_bank(run: Path, split: str, sounds: Iterable[Sound]) -> None:
     """Only the training split is augmented."""
-    sounds = _read(pack, split)
-    if split == "train":
-        random = np.random.default_rng(seed)
-        sounds += _made_up_noises([audio for kind, _, audio in sounds if kind in STRANGERS], random)
-    pieces, clips, start = [], [], 0
-    for kind, name, audio in _variants(sounds, random) if split == "train" else sounds:
-        spectrum = model_transform(RATE, window="hann").forward(audio / (20 * audio.std()))[:, :BINS]
-        fine = torch.from_numpy(spectrum[:, :FINE_BINS])
-        coarse = pool(torch.from_numpy(power(spectrum))[None])[0, :, FINE_BINS:CELLS].sqrt()
-        pieces.append(torch.cat([fine.real, fine.imag, coarse], dim=1).half())
-        clips.append(Clip(kind, name, start, len(spectrum)))
-        start += len(spectrum)
-    return Bank(torch.cat(pieces), clips)
+    variants = _variants(sounds) if split == "train" else ((sound, 1, False) for sound in sounds)
+    clips, start = [], 0
+    with (run / f"{split}.frames").open("wb") as file:
+        for (kind, name, audio), speed, in_a_room in variants:
+            spectrum = model_transform(RATE, window="hann").forward(audio / (20 * audio.std()))[:, :BINS]
+            fine = torch.from_numpy(spectrum[:, :FINE_BINS])
+            coarse = pool(torch.from_numpy(power(spectrum))[None])[0, :, FINE_BINS:CELLS].sqrt()
+            file.write(torch.cat([fine.real, fine.imag, coarse], dim=1).half().numpy())
+            clips.append(Clip(kind, name, speed, in_a_room, start, len(spectrum)))
+            start += len(spectrum)
+    (run / f"{split}.json").write_text(json.dumps(clips), "utf-8")
 
 
-def _read(pack: Path, split: str) -> list[Sound]:
-    pieces = defaultdict(list)
-    with zipfile.ZipFile(pack) as archive:
-        for member in archive.namelist():
-            own_split, kind, name, _ = member.split("/")
-            if own_split == split:
-                audio, _ = soundfile.read(io.BytesIO(archive.read(member)), dtype="float32")
-                pieces[kind, name].append(audio - audio.mean())
-    return [(kind, name, np.concatenate(own)) for (kind, name), own in pieces.items()]
-
-
-def _variants(sounds: list[Sound], random: np.random.Generator) -> Iterator[Sound]:
-    for kind, name, audio in sounds:
-        for speed in SPEEDS[kind]:
-            for piece in np.array_split(audio, max(1, len(audio) // (60 * RATE))):
+def _variants(sounds: Iterable[Sound]) -> Iterator[tuple[Sound, float, bool]]:
+    random = np.random.default_rng(0)
+    for kind, name, audio in _with_made_up_noises(sounds, random):
+        speeds = SPEEDS[kind]
+        copies = int(np.ceil(ENOUGH_SECONDS * RATE / len(audio))) if kind in STRANGERS else len(speeds)
+        for number, piece in enumerate(np.array_split(audio, max(1, len(audio) // (PIECE_SECONDS * RATE)))):
+            for speed in np.roll(speeds, number)[:copies].tolist():
+                copy = piece
                 if speed != 1:
-                    piece = soxr.resample(piece, RATE * speed, RATE, "MQ")
-                    if random.random() < ROOM_SHARE:
-                        piece = oaconvolve(piece, _room(random))[: len(piece)]
-                yield kind, name, piece
+                    copy = soxr.resample(piece, RATE * speed * random.uniform(0.98, 1.02), RATE, "MQ")
+                if in_a_room := random.random() < ROOM_SHARE:
+                    copy = oaconvolve(copy, room_response(random))[: len(copy)]
+                if copy.any():
+                    yield Sound(kind, name, copy), speed, in_a_room
 
 
-def _room(random: np.random.Generator) -> np.ndarray:
+def _with_made_up_noises(sounds: Iterable[Sound], random: np.random.Generator) -> Iterator[Sound]:
+    talkers = []
+    for sound in sounds:
+        if sound.kind in STRANGERS and len(talkers) < BABBLERS:
+            talkers.append(sound.audio[: 30 * RATE].copy())
+        yield sound
+    yield from _made_up_noises(talkers, random)
+
+
+def room_response(random: np.random.Generator) -> np.ndarray:
     """A direct path and a tail of decaying noise, sparse at first."""
     time = np.arange(RATE // 2) / RATE
     echoes = random.standard_normal(len(time)) * (random.random(len(time)) < 0.01 + (time / 0.08) ** 2)
@@ -115,5 +128,20 @@ def _made_up_noises(speech: list[np.ndarray], random: np.random.Generator) -> li
             np.resize(np.roll(talk, random.integers(length)), length) / talk.std() for talk in talkers
         )
         for sort, noise in (("hiss", hiss), ("hum", hum), ("babble", babble)):
-            noises.append(("noise", f"{sort}{number}", np.asarray(noise, np.float32)))
+            noises.append(Sound("noise", f"{sort}{number}", np.asarray(noise, np.float32)))
     return noises
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--corpora", type=Path, required=True)
+    parser.add_argument("--packages", type=Path, required=True, help="what scripts.recordings.unpack returns")
+    given = parser.parse_args()
+    given.run.mkdir(parents=True, exist_ok=True)
+    for split in ("validation", "train"):
+        write_bank(given.run, split, corpus.sounds(given.corpora, given.packages, split))
+
+
+if __name__ == "__main__":
+    main()

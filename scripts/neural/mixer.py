@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from scripts.neural import turns
 from scripts.neural.bank import Bank
 from scripts.neural.network import CELLS, FINE_BINS, POOL
 from scripts.neural.recipes import Recipes
@@ -27,6 +28,7 @@ class Batch(NamedTuple):
         overlap: (batch, SLOTS, frames, CELLS), Re(S·X*).
         energy: (batch, SLOTS), the sum of |S|².
         roles, orders: As in `Recipes`.
+        hints: (batch, frames, 2), for the network.
     """
 
     power: Tensor
@@ -34,6 +36,7 @@ class Batch(NamedTuple):
     energy: Tensor
     roles: Tensor
     orders: Tensor
+    hints: Tensor
 
 
 class Mixer:
@@ -50,33 +53,39 @@ class Mixer:
         nearness = torch.exp(-0.5 * ((self.hertz[:, None] - self.hertz) / 170) ** 2)
         self.smoother = nearness / (torch.where(bins < FINE_BINS, 1.0, POOL) @ nearness)
 
-    def plain(self) -> Batch:
-        """Sources of equal power with no augmentation, for validation."""
+    def plain(self, *, in_turns: bool = False) -> Batch:
+        """Sources of equal power with no augmentation, for validation. Turns come with hints."""
         sources, roles, orders = self._pick()
         gain = _at_unit_power(sources, torch.ones(CELLS)) * (roles > 0)[..., None, None]
-        return _batch(sources * gain, roles, orders, hiss=0)
+        if not in_turns:
+            return _batch(sources * gain, roles, orders, hiss=0)
+        return _hinted(_batch(turns.taken(sources * gain), roles, orders, hiss=0), 1)
 
-    def augmented(self, *, turn_share: float) -> Batch:
-        """In `turn_share` of the mixtures, the voices do not all speak throughout."""
+    def augmented(self, *, in_turns: bool = False, hinted_share: float = 0) -> Batch:
+        """`in_turns` makes a conversation of the first two slots; `hinted_share` of those come with hints."""
         sources, roles, orders = self._pick()
         asked = (roles > 0)[..., None, None]
         voice = asked & (roles != ROLES.index("background"))[..., None, None]
         if (unnamed := (roles > len(VOICES))[..., None, None]).any():
             sources *= self._new_delivery(sources, unnamed)
         sources = self._vary_backgrounds(sources, voice)
+        if not voice[:, 1].any():
+            sources = self._vary_talk(sources)
         # Often the voices share one microphone, so that colour alone cannot tell them apart.
-        own_colour = self._colour(SLOTS) * torch.where(voice, 2 * self._chance(0.4, 1), 5)
+        own_colour = self._colour(SLOTS) * torch.where(voice, 2 * self._chance(0.3, 1), 5)
         response = _gain(own_colour + 2 * self._colour(1) * self._chance(0.4, 1)) * self._band_limits()
         voice_db = self._uniform(-1, 1) * (2 + 6 * self._chance(0.2, 1))
-        background_db = self._uniform(-6, 5) - self._uniform(0, 15) * self._chance(0.25)
+        background_db = self._uniform(-6, 5) - self._uniform(0, 50) * self._chance(0.2)
         level = torch.where(
             asked,
             _gain(torch.where(voice, voice_db, background_db)),
-            _gain(self._uniform(-35, -14)) * self._chance(0.25),
+            _gain(self._uniform(-40, -14)) * self._chance(0.5 if in_turns else 0.25),
         )
         sources *= level * _at_unit_power(sources, response)
-        sources *= (self._turns(turn_share) | ~voice).float()
-        return _batch(sources, roles, orders, hiss=_gain(self._uniform(-100, -45, 1)[:, 0]) ** 2 / CELLS)
+        hiss = _gain(self._uniform(-100, -45, 1)[:, 0]) ** 2 / CELLS
+        if in_turns:
+            return _hinted(_batch(turns.taken(sources), roles, orders, hiss=hiss), hinted_share)
+        return _batch(sources, roles, orders, hiss=hiss)
 
     def _pick(self) -> tuple[Tensor, Tensor, Tensor]:
         """Each clip is read from a random place, and loops."""
@@ -112,16 +121,12 @@ class Mixer:
         sources[:, 2:] += sources[:, 1:2] * (~voice[:, 1:2] * self._chance(0.3, 1) * self._uniform(0.2, 1, 1))
         return sources
 
-    def _turns(self, share: float) -> Tensor:
-        """When each voice is heard: in turns, with pauses of its own, one of them never, or all the time."""
-        changes = torch.rand(self.size, SLOTS, self.frames, 1) < 0.01  # every 1.6 s on average
-        phase = changes.cumsum(dim=2) + self._uniform(0, 2).long()
-        slot = torch.arange(SLOTS)[:, None, None]
-        in_turns = (phase[:, :1] + slot) % 2 == 0
-        with_pauses = (phase + self._uniform(0, 3).long()) % 3 > 0
-        style = self._uniform(0, 1 / share, 1)
-        throughout = (slot != self._uniform(0, 2, 1).long()) | (style > 1)
-        return torch.where(style < 0.45, in_turns, torch.where(style < 0.83, with_pauses, throughout))
+    def _vary_talk(self, sources: Tensor) -> Tensor:
+        """The speech over a background may be two people's at once, or stop for a while."""
+        sources[:, :1] += sources[:, :1].roll(1, dims=0) * self._chance(0.1, 1) * self._uniform(0.4, 1, 1)
+        pause = (torch.arange(self.frames)[:, None] - self._uniform(0, self.frames, 1)).abs()
+        sources[:, :1] *= (pause - self.frames / 3 * self._chance(0.15, 1) + 4).clamp(0, 4) / 4
+        return sources
 
     def _colour(self, slots: int) -> Tensor:
         """A smooth random equaliser curve, of about ±1 dB."""
@@ -129,7 +134,7 @@ class Mixer:
 
     def _band_limits(self) -> Tensor:
         """A telephone line, a codec's low-pass, a small microphone's high-pass, or nothing."""
-        telephone = self._chance(0.07, 1) > 0
+        telephone = self._chance(0.1, 1) > 0
         low_pass = self._uniform(5000, 8000, 1) + 9000 * self._chance(0.7, 1)
         top = torch.where(telephone, self._uniform(3300, 4000, 1), low_pass)
         bottom = self._uniform(20, 330, 1) * torch.where(
@@ -155,4 +160,13 @@ def _batch(sources: Tensor, roles: Tensor, orders: Tensor, *, hiss: Tensor | flo
     real, imaginary = (fine * fine.sum(dim=1, keepdim=True)).chunk(2, dim=-1)
     overlap = torch.cat([real + imaginary, coarse.square()], dim=-1)
     energy = torch.linalg.vector_norm(sources.flatten(2), dim=-1) ** 2
-    return Batch(overlap.sum(dim=1).clamp(min=0) + hiss, overlap, energy, roles, orders)
+    power = overlap.sum(dim=1).clamp(min=0) + hiss
+    return Batch(power, overlap, energy, roles, orders, torch.zeros(*power.shape[:2], 2))
+
+
+def _hinted(batch: Batch, share: float) -> Batch:
+    """Hints say which slot is whose, so they leave only the first order."""
+    given = torch.rand(len(batch.power), 1) < share
+    first_only = torch.arange(batch.orders.shape[1]) == 0
+    hints = turns.fallible_hints(batch.overlap[:, :2].sum(dim=-1)) * given[..., None]
+    return batch._replace(hints=hints, orders=torch.where(given, first_only, batch.orders))

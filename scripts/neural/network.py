@@ -2,6 +2,7 @@
 
 All run at half the frame rate. A grid shares its weights along its axis, so what it learns of one voice
 carries over to strangers. The trunk's attention has no position code, so it can match a voice across any gap.
+Hints may mark frames where one of the first two slots' voices is thought to speak alone.
 """
 
 import torch
@@ -22,6 +23,8 @@ COMBS = PITCHES_A_NOTE * len(REGIONS_HZ)
 WIDTH, HIDDEN = 192, 256  # of the trunk
 GRID_WIDTH, SUMMARY = 32, 4  # a note's numbers in the grid, and those that it exchanges with the trunk
 HEADS, HEAD_WIDTH = 3, 32
+PRINT_WIDTH = 64
+HINTED_STAGES = (0, 2, 4)
 GAPS = (1, 2, 4, 1, 2, 1)  # each stage's dilation in time
 
 
@@ -103,6 +106,25 @@ class Stage(nn.Module):
         return self.layer(trunk + self.gather(grid[..., -SUMMARY:].flatten(2)), scale), grid
 
 
+class Hints(nn.Module):
+    """Tells each step its own hint, and how it compares with the frames hinted for each voice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.describe = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, PRINT_WIDTH))
+        self.out = nn.Linear(2 * PRINT_WIDTH + 2, WIDTH, bias=False)
+        with torch.no_grad():
+            self.out.weight[:, :-2] *= 0.2
+            self.out.weight[:, -2:] *= 4
+
+    def forward(self, trunk: Tensor, hints: Tensor) -> Tensor:
+        """`hints` is (batch, steps, 2). Where there are none at all, the result is zero."""
+        described = self.describe(trunk)
+        weights = hints / (hints.sum(dim=1, keepdim=True) + 4)
+        contrast = 2 * (weights[..., 1:] - weights[..., :1]).transpose(1, 2) @ described
+        return self.out(torch.cat([described * contrast, contrast.expand_as(described), hints], dim=-1))
+
+
 class Refiner(nn.Module):
     """Corrects the logits from detail around each band that the trunk is too narrow to carry."""
 
@@ -143,6 +165,9 @@ class Network(nn.Module):
         self.owners = nn.Linear(WIDTH, 2 * NOTES)  # whose voice a note would be
         self.decode_notes = nn.Linear(GRID_WIDTH, 2 * COMBS)
         self.refiner = Refiner()
+        self.hints = nn.ModuleDict({str(stage): Hints() for stage in HINTED_STAGES})
+        self.doubt = nn.Linear(WIDTH, 1)  # in a step's hint
+        self.crowd = nn.Sequential(nn.Linear(WIDTH, PRINT_WIDTH), nn.ReLU(), nn.Linear(PRINT_WIDTH, 2))
         with torch.no_grad():
             for layer in (
                 self.decode,
@@ -168,8 +193,11 @@ class Network(nn.Module):
         owned = strengths * self.owners(trunk).reshape(batch, steps, 1, 2, NOTES, 1)
         return functional.pad(owned.flatten(4) @ self.combs, (0, CELLS - FINE_BINS)) / 4
 
-    def cell_masks(self, power: Tensor, roles: Tensor) -> Tensor:
-        """Power (batch, an even number of frames, CELLS), at any level, to (batch, SLOTS, frames, CELLS)."""
+    def cell_masks(self, power: Tensor, roles: Tensor, hints: Tensor) -> tuple[Tensor, Tensor]:
+        """Masks (batch, SLOTS, frames, CELLS), and the log odds that voices overlap, (batch, frames).
+
+        `power` is (batch, an even number of frames, CELLS), at any level, and `hints` (batch, frames, 2).
+        """
         batch, frames, _ = power.shape
         relative = power / (power.mean(dim=(1, 2), keepdim=True) + 1e-20)
         level = 2 * torch.exp(0.15 * torch.log(relative + 1e-7)) - 1
@@ -178,13 +206,18 @@ class Network(nn.Module):
         scales = (1 + asked @ self.role_scales).reshape(batch, -1, 1, HIDDEN).unbind(1)
 
         trunk, grid = self.encode(level.reshape(batch, -1, 2 * CELLS)), self._notes(level)
-        for stage, shift, scale in zip(self.stages, shifts, scales, strict=True):
+        hints = hints.reshape(batch, -1, 2, 2).mean(dim=2).to(trunk.dtype)
+        for number, (stage, shift, scale) in enumerate(zip(self.stages, shifts, scales, strict=True)):
+            if number in HINTED_STAGES:
+                trunk = trunk + self.hints[str(number)](trunk, hints)
             trunk, grid = stage(trunk + shift, grid, scale)
         trunk = self.norm(trunk)
         level = level.reshape(batch, -1, 2, 1, BANDS, BAND_CELLS).to(trunk.dtype)
         logits = self.decode(trunk).reshape(batch, -1, 2, 2, CELLS) + self._harmonics(grid, trunk)
         logits = logits.reshape(batch, -1, 2, 2, BANDS, BAND_CELLS)
         logits = logits + self.slope(trunk).reshape(batch, -1, 1, 2, BANDS, 1) * level
+        leaning = (hints[..., 1:] - hints[..., :1]) * (2 - self.doubt(trunk))
+        logits = logits + functional.pad(leaning, (0, 1))[:, :, None, :, None, None]
         logits = logits + self.refiner(level, logits, trunk)
 
         # The last slot takes its share, the second a share of the rest, and the first what is left.
@@ -192,9 +225,10 @@ class Network(nn.Module):
         second, third = (logits.reshape(batch, frames, 2, CELLS).float().sigmoid() * used).unbind(2)
         rest = 1 - third
         second = second * rest
-        return torch.stack([rest - second, second, third], dim=1)
+        return torch.stack([rest - second, second, third], dim=1), self.crowd(trunk).flatten(1).float()
 
-    def forward(self, power: Tensor, roles: Tensor) -> Tensor:
+    def forward(self, power: Tensor, roles: Tensor, hints: Tensor) -> tuple[Tensor, Tensor]:
         """As `cell_masks`, with BINS in place of CELLS. `roles` is (batch, SLOTS), indices into ROLES."""
         cell_of_bin = torch.cat([torch.arange(FINE_BINS), FINE_BINS + torch.arange(BINS - FINE_BINS) // POOL])
-        return self.cell_masks(pool(power), roles)[..., cell_of_bin]
+        masks, crowd = self.cell_masks(pool(power), roles, hints)
+        return masks[..., cell_of_bin], crowd.sigmoid()

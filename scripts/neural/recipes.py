@@ -26,6 +26,7 @@ _EVERY_TASK = [
 # Each network's tasks, with their weights. `sepcore.models.neural.network.network_for` picks among them.
 _NAMED_TASKS: dict[Task, float] = {(NAMED, NAMED): 36, (NAMED, NAMED, NAMED): 4}
 _BACKGROUND_TASKS: dict[Task, float] = {(ANYONE, BACKGROUND): 22, (NAMED, BACKGROUND): 1}
+CONVERSATIONS: dict[Task, float] = {(ANYONE, SAME_SEX): 12, (ANYONE, ANYONE): 6, (FEMALE, MALE): 2}
 _STRANGER_TASKS: dict[Task, float] = dict.fromkeys(_EVERY_TASK, 0.04) | {
     (ANYONE, SAME_SEX): 19,
     (ANYONE, ANYONE): 8,
@@ -72,10 +73,12 @@ def draw_recipes(
     pools = defaultdict(list)
     for clip in bank.clips:
         pools[clip.kind].append(clip)
+        pools[clip.kind, clip.in_a_room].append(clip)
         if clip.kind in VOICES:
             pools["named"].append(clip)
         elif clip.kind in STRANGERS:
             pools["anyone"].append(clip)
+            pools["anyone", clip.in_a_room].append(clip)
         elif clip.kind == "music":  # songs count for more than loops of a second or two
             pools["music"] += [clip] * (clip.length // 500)
 
@@ -86,8 +89,10 @@ def draw_recipes(
             return generator.choice(pools["noise" if generator.random() < 0.72 else "music"])
         elif who == "anyone" and generator.random() < named_share:
             who = "named"
+        # People who talk together are mostly in one room.
+        shared = taken and generator.random() < 0.85 and pools[who, taken[0].in_a_room]
         for _ in range(100):
-            if (clip := generator.choice(pools[who])).name not in [other.name for other in taken]:
+            if (clip := generator.choice(shared or pools[who])).name not in [other.name for other in taken]:
                 return clip
         raise ValueError(f"The pack has too few speakers of the kind {who!r}.")
 
@@ -105,7 +110,7 @@ def draw_recipes(
             cast.insert(1 if BACKGROUND in task else 2, ("none", draw("background", clips)))
         fits = [
             [
-                role == other or role == clip.kind or (role == "speech" and other in STRANGERS)
+                role == other or role == clip.kind or (role == "speech" and other in ("female", "male"))
                 for other, clip in cast
             ]
             for role, _ in cast

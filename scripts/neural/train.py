@@ -1,144 +1,95 @@
-"""Train one network for a given time, on a GPU if there is one.
+"""Train one of the networks that make masks.
 
-    python -m scripts.neural.train PACK.zip RUN_FOLDER shared --minutes 30
-    python -m scripts.neural.train PACK.zip RUN_FOLDER voices --minutes 15
+    python -m scripts.neural.train RUN_FOLDER shared --minutes 40
+    python -m scripts.neural.train RUN_FOLDER strangers --minutes 60 --start RUN_FOLDER/shared.pt
 
-"shared" learns every task at a steady rate. The three networks that ship each start from it, if it is in
-the folder. Their learning rate follows the clock, so any machine ends with it at zero; --steps follows the
-step count instead, for a run that the seed alone decides. Running a command again resumes from RUN_FOLDER.
+"shared" learns every task, as a start for the three that ship. Running a command again resumes it.
 """
 
-import argparse
-import time
-from pathlib import Path
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from scripts.neural.bank import Bank, Clip, build_bank
+from scripts.neural import loop, turns
+from scripts.neural.bank import load_bank
 from scripts.neural.mixer import Batch, Mixer
 from scripts.neural.network import Network
-from scripts.neural.optimiser import Optimiser
-from scripts.neural.recipes import ORDERS, TRAINING_TASKS, VALIDATION_TASKS, draw_recipes
+from scripts.neural.recipes import CONVERSATIONS, ORDERS, TRAINING_TASKS, VALIDATION_TASKS, draw_recipes
 from sepcore.models.neural.network import SLOTS
 
-PEAK_RATE = 1.6e-3
-WARM_UP_STEPS = 30
-# (mixtures, frames) of successive steps. Short ones give variety; long ones teach it to keep a voice.
-SHAPES = ((16, 128), (10, 256), (16, 128), (5, 512))
-REPORTS = 12  # each with a checkpoint
-NAMED_SHARE = 0.12  # how often a bundled voice stands in for a stranger
+PEAK_RATE = 1.3e-3
+# (mixtures, frames). Short ones give variety; conversations must be long enough to hear each voice alone.
+SHORT, LONG = (18, 128), (6, 384)
+NAMED_SHARE = 0.03  # how often a bundled voice stands in for a stranger
+HINTED_SHARE = 0.7
+OVERLAP_WEIGHT = 3.0
+
+Masker = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
-def error_db(network: Network, batch: Batch, orders: Tensor, *, floor: float) -> Tensor:
-    """Each mixture's mean error under the best order that its roles allow: permutation-invariant training.
+def errors(masker: Masker, batch: Batch, floor: float) -> tuple[Tensor, Tensor]:
+    """Each mixture's mean error in dB under the best order that it allows, and its overlap detector's loss.
 
-    0 dB is one source's power. `floor`, a share of the mixture's, stops easy mixtures from taking over.
+    0 dB is the mean source's power. `floor`, a share of the mixture's, stops easy mixtures from taking over.
     """
-    with torch.autocast(batch.power.device.type, torch.bfloat16):
-        masks = network.cell_masks(batch.power, batch.roles).flatten(2)
+    with torch.autocast("cpu", torch.bfloat16):
+        masks, crowd = masker(batch.power, batch.roles, batch.hints)
+    masks, asked = masks.flatten(2), (batch.roles > 0).float()
     kept = (masks * masks * batch.power.flatten(1)[:, None]).sum(dim=-1, keepdim=True)
-    errors = kept - 2 * masks @ batch.overlap.flatten(2).mT + batch.energy[:, None]  # (batch, slot, source)
-    errors = errors.clamp(min=0) + floor * batch.energy.sum(dim=1)[:, None, None]
-    decibels = 10 * torch.log10(errors / batch.power.shape[1] + 1e-6)
-    asked = (batch.roles > 0).float()
-    decibels = decibels * (asked / asked.sum(dim=1, keepdim=True))[..., None]
-    totals = decibels[:, torch.arange(SLOTS), orders].sum(dim=-1)
-    return totals.masked_fill(~batch.orders, torch.inf).amin(dim=1)
+    error = kept - 2 * masks @ batch.overlap.flatten(2).mT + batch.energy[:, None]  # (batch, slot, source)
+    whole = batch.energy.sum(dim=1)[:, None, None] + 1e-3
+    stems = asked.sum(dim=1)[:, None, None]
+    decibels = 10 * torch.log10((error.clamp(min=0) / whole + floor) * stems) * asked[..., None] / stems
+    totals = decibels[:, torch.arange(SLOTS), torch.tensor(ORDERS)].sum(dim=-1)
 
-
-@torch.no_grad()
-def validate(network: Network, batches: dict[str, Batch], orders: Tensor) -> str:
-    medians = {name: -error_db(network, batch, orders, floor=0).median() for name, batch in batches.items()}
-    return ", ".join(f"{name} {median:.2f}" for name, median in medians.items())
-
-
-def load_bank(pack: Path, split: str, run: Path) -> Bank:
-    """Built once a run, and kept in its folder."""
-    path = run / f"{split}.pt"
-    if not path.exists():
-        frames, clips = build_bank(pack, split)
-        save(path, {"frames": frames, "clips": list(map(tuple, clips))})
-    saved = torch.load(path, mmap=True)
-    return Bank(saved["frames"], [Clip(*clip) for clip in saved["clips"]])
-
-
-def save(path: Path, contents: dict) -> None:
-    torch.save(contents, path.with_suffix(".part"))
-    path.with_suffix(".part").replace(path)
-
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("pack", type=Path, help="from scripts.neural.pack")
-    parser.add_argument("run", type=Path)
-    parser.add_argument("network", choices=TRAINING_TASKS)
-    length = parser.add_mutually_exclusive_group(required=True)
-    length.add_argument("--minutes", type=float, help="of the whole run")
-    length.add_argument("--steps", type=int, help="of the whole run")
-    parser.add_argument(
-        "--batch-scale", type=int, default=1, help="multiplies the mixtures in a step, for a GPU"
-    )
-    parser.add_argument("--seed", type=int, default=0)
-    return parser.parse_args()
+    both = turns.loudness(batch.overlap[:, :2].sum(dim=-1)).amin(dim=1) > turns.AUDIBLE
+    missed = functional.binary_cross_entropy_with_logits(crowd, both.float(), reduction="none").mean(dim=1)
+    # Hints would give the answer away.
+    judged = asked[:, 1] * (batch.hints.sum(dim=(1, 2)) == 0)
+    return totals.masked_fill(~batch.orders, torch.inf).amin(dim=1), missed * judged
 
 
 def main() -> None:
-    arguments = parse_arguments()
-    arguments.run.mkdir(parents=True, exist_ok=True)
-    banks = [load_bank(arguments.pack, split, arguments.run) for split in ("train", "validation")]
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    if device == "cuda":
-        torch.set_default_device(device)
-    torch.set_flush_denormal(True)
-    torch.backends.cudnn.benchmark = True
-    torch.set_float32_matmul_precision("medium")
-    orders = torch.tensor(ORDERS)
-    bank, held_out = (each._replace(frames=each.frames.to(device)) for each in banks)
+    parser = loop.parser_for(__doc__)
+    parser.add_argument("network", choices=TRAINING_TASKS)
+    arguments = parser.parse_args()
+    tasks = TRAINING_TASKS[arguments.network]
+    converses = arguments.network in ("shared", "strangers")
+    bank, held_out = (load_bank(arguments.run, split) for split in ("train", "validation"))
 
     torch.manual_seed(0)
     validation = {
-        name: Mixer(held_out, draw_recipes(held_out, {task: 1}, 500, seed=0, named_share=0), 96, 256).plain()
+        name: Mixer(held_out, draw_recipes(held_out, {task: 1}, 500, seed=0, named_share=0), 80, 256).plain()
         for name, task in VALIDATION_TASKS.items()
+        if task in tasks
     }
-    torch.manual_seed(arguments.seed)
-    network, steps, seconds = Network(), 0, 0.0
-    if (checkpoint := arguments.run / f"{arguments.network}.pt").exists():
-        # The optimiser's averages are not kept: they refill during the warm-up.
-        saved = torch.load(checkpoint, map_location=device)
-        network.load_state_dict(saved["network"])
-        steps, seconds = saved["steps"], saved["seconds"]
-    elif (shared := arguments.run / "shared.pt").exists():
-        network.load_state_dict(torch.load(shared, map_location=device)["network"])
-    seed = arguments.seed + steps  # a resumed run must not see the same mixtures again
-    torch.manual_seed(seed)
-    recipes = draw_recipes(
-        bank, TRAINING_TASKS[arguments.network], 100_000, seed=seed, named_share=NAMED_SHARE
+    if converses:
+        recipes = draw_recipes(held_out, {VALIDATION_TASKS["one sex"]: 1}, 500, seed=0, named_share=0)
+        validation["hinted turns"] = Mixer(held_out, recipes, 40, 512).plain(in_turns=True)
+    short, long = (
+        Mixer(bank, draw_recipes(bank, own, 60_000, seed=0, named_share=NAMED_SHARE), *shape)
+        for own, shape in ((tasks, SHORT), (CONVERSATIONS if converses else tasks, LONG))
     )
-    mixers = [Mixer(bank, recipes, size * arguments.batch_scale, frames) for size, frames in SHAPES]
-    turn_share = 0.33 if arguments.network == "strangers" else 0.15
-    optimiser = Optimiser(network)
+    network = Network()
 
-    def progress() -> float:
-        return steps / arguments.steps if arguments.steps else seconds / 60 / arguments.minutes
+    def loss_at(step: int) -> Tensor:
+        batch = (
+            long.augmented(in_turns=converses, hinted_share=HINTED_SHARE) if step % 2 else short.augmented()
+        )
+        decibels, missed = errors(network.cell_masks, batch, floor=0.004)
+        return (decibels + OVERLAP_WEIGHT * missed).mean()
 
-    origin, reported, losses = time.monotonic() - seconds, int(REPORTS * progress()), []
-    while progress() < 1:
-        network.zero_grad()
-        batch = mixers[steps % len(mixers)].augmented(turn_share=turn_share)
-        loss = error_db(network, batch, orders, floor=0.008).mean()
-        loss.backward()
-        decay = 1 if arguments.network == "shared" else 1 - progress()
-        optimiser.step(PEAK_RATE * min((optimiser.steps + 1) / WARM_UP_STEPS, decay))
-        losses.append(loss.detach())  # reading it now would make the CPU wait for the GPU
-        steps, seconds = steps + 1, time.monotonic() - origin
-        if int(REPORTS * progress()) > reported:
-            if not (loss := torch.stack(losses).mean()).isfinite():
-                raise SystemExit(f"The loss is {loss} at step {steps}; the last checkpoint is kept.")
-            save(checkpoint, {"network": network.state_dict(), "steps": steps, "seconds": seconds})
-            scores = validate(network, validation, orders)
-            print(f"{progress():.0%}, step {steps}, loss {loss:.2f}; validation SNR: {scores}", flush=True)
-            reported, losses = int(REPORTS * progress()), []
+    def validate() -> str:
+        scores = {
+            name: -errors(network.cell_masks, each, 1e-6)[0].mean() for name, each in validation.items()
+        }
+        return "SNR " + ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
+
+    loop.fit(
+        network, loss_at, validate, arguments.run / f"{arguments.network}.pt", arguments, peak_rate=PEAK_RATE
+    )
 
 
 if __name__ == "__main__":

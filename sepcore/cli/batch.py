@@ -18,6 +18,7 @@ from sepcore.cli.stem_scores import EstimatedScores, TrueScores, estimated_score
 from sepcore.delivery import deliver, stem_paths
 from sepcore.errors import SepcoreError
 from sepcore.evaluation.blind.estimator import SdrEstimator
+from sepcore.models.talk.cast import parse_people
 from sepcore.pipeline import Plan, plan
 from sepcore.settings import Settings
 
@@ -29,24 +30,35 @@ class Files:
     out: Path
     references: Sequence[Path] = ()
     estimates: Sequence[Path] = ()
+    turns: Path | None = None
     format: str = "wav"
     track: int | None = None
     overwrite: bool = False
 
 
 def separate_all(
-    given: Sequence[Path], files: Files, settings: Settings, sources: Sequence[str], *, as_json: bool
+    given: Sequence[Path],
+    files: Files,
+    settings: Settings,
+    sources: Sequence[str],
+    *,
+    people: str | None,
+    as_json: bool,
 ) -> bool:
     """Separate every file, going on past those that are refused. True if none was."""
     get_format(files.format)
     mixtures = audio_files(given, out=files.out)
-    if len(mixtures) > 1 and (files.references or files.estimates):
-        raise SepcoreError("--reference and --estimate belong to one mixture, but several were given.")
+    if len(mixtures) > 1 and (files.references or files.estimates or files.turns):
+        raise SepcoreError(
+            "--reference, --estimate and --turns belong to one mixture, but several were given."
+        )
     request = plan(
         settings,
         sources,
         references=[path.stem for path in files.references],
         estimates=[path.stem for path in files.estimates],
+        people=parse_people(people),
+        turns=files.turns,
         download=True,
     )
     folders = Folders(files.out, mixtures, [*files.references, *files.estimates], overwrite=files.overwrite)
@@ -99,6 +111,9 @@ def _separate_one(
         get_format(files.format).check_channels(mixture.shape[0], quoted(path))
         truth = aligned(files.references, "references")
         read = truth if request.model.needs == "references" else aligned(files.estimates, "estimates")
+        if request.talk:
+            with progress_bar(f"Finding the people in {path.name}") as progress:
+                request = request.heard(mixture, mixture.rate, progress)
         names = [each.name for each in stem_paths(files.out, request, files.format)]
         folder = folders.choose(path, mixture, names, say)
         estimator = SdrEstimator(mixture, mixture.rate, request.sources or request.names)
@@ -121,8 +136,12 @@ def _separate_one(
             if truth
             else estimated_scores(request, estimator)
         )
-        more = {"track": mixture.details.track, "gain_db": delivery.gain_db, "notes": said}
-        return _result(path, request, delivery.paths, scores) | more, delivery.paths, scores
+        more: dict[str, Any] = {"track": mixture.details.track, "gain_db": delivery.gain_db, "notes": said}
+        if request.conversation:
+            more["people"] = request.conversation.people
+            more["turns"] = [turn._asdict() for turn in request.conversation.turns]
+        written = [*delivery.paths, *delivery.turn_paths]
+        return _result(path, request, delivery.paths, scores) | more, written, scores
 
 
 def _result(

@@ -23,6 +23,14 @@ def separate(
         list[str] | None,
         Option("--source", metavar="NAME_OR_FILE", help="Once a source: a bundled name or a trained file."),
     ] = None,
+    people: Annotated[
+        str | None,
+        Option(metavar="N|auto", help="A conversation of 1 to 6; --source may add noise or music."),
+    ] = None,
+    turns: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Who speaks when, for all or part of it: RTTM, or Audacity's labels."),
+    ] = None,
     references: Annotated[
         list[Path] | None,
         Option(
@@ -49,6 +57,8 @@ def separate(
         from sepcore.cli.batch import Files, separate_all
     fit_threads()
 
-    files = Files(out, references or [], estimates or [], format=format, track=track, overwrite=overwrite)
-    if not separate_all(mixtures, files, settings, sources or [], as_json=as_json):
+    files = Files(
+        out, references or [], estimates or [], turns, format=format, track=track, overwrite=overwrite
+    )
+    if not separate_all(mixtures, files, settings, sources or [], people=people, as_json=as_json):
         raise typer.Exit(REFUSED)

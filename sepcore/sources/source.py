@@ -71,6 +71,11 @@ class Source:
         return self.bundled and not self.codebooks
 
     @property
+    def is_background(self) -> bool:
+        """Whether it is the bundled `noise` or `music`."""
+        return self.bundled and self.name in ("noise", "music")
+
+    @property
     def sizes(self) -> list[int]:
         """Of its codebooks, smallest first."""
         return sorted({size for _, size in self.codebooks})

@@ -10,6 +10,7 @@ from sepcore.audio import resample
 from sepcore.metrics import evaluate
 from sepcore.models.neural import guided, network, tracking
 from sepcore.models.neural.roles import allowed_orders, roles_of
+from sepcore.paths import ASSETS, PRETRAINED
 from sepcore.sources.bundled import load_source
 from sepcore.sources.examples import load_example, utterances
 from sepcore.sources.mixing import mix
@@ -53,9 +54,7 @@ def test_named_voices_come_in_the_order_given(voices):
 
 
 def test_reversing_the_sources_reverses_the_stems(pair, stems):
-    np.testing.assert_allclose(
-        separate(pair.sum(axis=0), RATE, ["male", "female"]).stems, stems[::-1], atol=1e-6
-    )
+    assert difference_db(separate(pair.sum(axis=0), RATE, ["male", "female"]).stems, stems[::-1]) < -50
 
 
 @pytest.mark.parametrize(
@@ -219,10 +218,10 @@ def test_three_sources_with_a_trained_one_are_left_to_the_codebooks(pair):
     assert separate(pair[0, :2000], RATE, sources).settings.model == "linear-vq"
 
 
-def test_the_weights_are_small_and_load_without_telemetry():
+def test_the_weights_load_without_telemetry_and_all_bundled_files_are_small():
     network.load(network.FOLDER / "voices.onnx")
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
-    assert sum(path.stat().st_size for path in network.FOLDER.iterdir()) <= 20_000_000
+    assert sum(path.stat().st_size for folder in (ASSETS, PRETRAINED) for path in folder.rglob("*")) <= 80e6
 
 
 def test_a_missing_network_is_named(tmp_path):

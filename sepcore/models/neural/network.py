@@ -53,16 +53,41 @@ def network_for(roles: Sequence[str]) -> str:
     return "background" if len(roles) == 2 and "background" in roles else "strangers"
 
 
-def predict_masks(power: np.ndarray, roles: Sequence[str]) -> np.ndarray:
-    """Each role's share of each bin, (roles, frames, bins), for a mixture's power (frames, bins ≤ BINS)."""
+def predict_masks(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None = None) -> np.ndarray:
+    """Each role's share of each bin, (roles, frames, bins), for a mixture's power (frames, bins ≤ BINS).
+
+    For two strangers, `hints` (frames, 2) may mark where each speaks alone, which sets their order.
+    """
+    return _run(power, roles, hints)[0]
+
+
+def predict_overlap(power: np.ndarray) -> np.ndarray:
+    """The chance that two people speak at once in each frame."""
+    return _run(power, ("speech", "speech"), None)[1][0, : len(power)]
+
+
+def predict_voiceprints(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every second frame, a vector whose direction says whose voice it is, and the chance of speech."""
+    prints, speech = load(FOLDER / "voiceprints.onnx").run(None, {"power": _padded(power, BINS)[:, ::2]})
+    return prints[0], speech[0]
+
+
+def _run(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None) -> list[np.ndarray]:
     # The network learnt its voices in the order of ROLES, with any background in the last slot.
     order = np.argsort([ROLES.index(role) for role in roles], kind="stable")
     slots = np.where(np.array(roles) == "background", SLOTS - 1, np.argsort(order))
-    request = np.zeros((1, SLOTS), np.int64)
-    request[0, slots] = [ROLES.index(role) for role in roles]
-
+    inputs = {"power": _padded(power, BINS), "roles": np.zeros((1, SLOTS), np.int64)}
+    inputs["roles"][0, slots] = [ROLES.index(role) for role in roles]
     frames, bins = power.shape
-    padded = np.zeros((1, frames + frames % 2, BINS), np.float32)
-    padded[0, :frames, :bins] = power / (power.max() or 1)
-    (masks,) = load(FOLDER / f"{network_for(roles)}.onnx").run(None, {"power": padded, "roles": request})
-    return masks[0, slots, :frames, :bins]
+    if (name := network_for(roles)) == "strangers":
+        inputs["hints"] = _padded(np.zeros((frames, 2)) if hints is None else hints, 2)
+    masks, *rest = load(FOLDER / f"{name}.onnx").run(None, inputs)
+    return [masks[0, slots, :frames, :bins], *rest]
+
+
+def _padded(values: np.ndarray, width: int) -> np.ndarray:
+    """(1, an even number of frames, width), scaled to at most 1."""
+    frames, given = values.shape
+    padded = np.zeros((1, frames + frames % 2, width), np.float32)
+    padded[0, :frames, :given] = values / (values.max() or 1)
+    return padded

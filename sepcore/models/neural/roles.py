@@ -48,4 +48,4 @@ def objection(sources: Sequence[Source]) -> str | None:
 
 
 def _role(source: Source) -> str:
-    return "background" if source.name in ("noise", "music") else source.name
+    return "background" if source.is_background else source.name

@@ -6,7 +6,7 @@ windows where they overlap, this survives turn-taking and pauses of any length.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,27 +37,30 @@ def follow(power: np.ndarray, roles: Sequence[str], samples: dict[int, Sample]) 
     `samples`, by stem, is updated for the recording's next block.
     """
     orders = allowed_orders(roles)
-    masks = np.empty((len(roles), *power.shape), np.float32)
-    fade = np.linspace(0, 1, OVERLAP, dtype=np.float32)[:, None]
-    for span in _windows(len(power)):
-        window = power[span]
+
+    def masks_in(span: slice) -> np.ndarray:
         if len(orders) == 1:
-            found = predict_masks(window, roles)
-        else:
-            found = _after_samples(window, roles, samples, orders)
-            _keep_clearest(window, found, roles, samples)
-        if span.start:
-            before = masks[:, span.start : span.start + OVERLAP]
-            found[:, :OVERLAP] = before + fade * (found[:, :OVERLAP] - before)
-        masks[:, span] = found
-    return masks
+            return predict_masks(power[span], roles)
+        found = _after_samples(power[span], roles, samples, orders)
+        _keep_clearest(power[span], found, roles, samples)
+        return found
+
+    return in_windows(len(power), WINDOW, masks_in)
 
 
-def _windows(frames: int) -> Iterator[slice]:
-    """Equal windows of at most WINDOW frames, each sharing OVERLAP with the next."""
-    count = max(1, -(-(frames - OVERLAP) // (WINDOW - OVERLAP)))
+def in_windows(frames: int, longest: int, masks_in: Callable[[slice], np.ndarray]) -> np.ndarray:
+    """Join the masks (stems, frames, bins) of equal windows, each of which fades into the next."""
+    count = max(1, -(-(frames - OVERLAP) // (longest - OVERLAP)))
     edges = [(frames - OVERLAP) * number // count for number in range(count + 1)]
-    return (slice(start, following + OVERLAP) for start, following in itertools.pairwise(edges))
+    fade = np.linspace(0, 1, OVERLAP, dtype=np.float32)[:, None]
+    pieces: list[np.ndarray] = []
+    for start, following in itertools.pairwise(edges):
+        found = masks_in(slice(start, following + OVERLAP))
+        if pieces:
+            pieces[-1], before = np.split(pieces[-1], [-OVERLAP], axis=1)
+            found[:, :OVERLAP] = before + fade * (found[:, :OVERLAP] - before)
+        pieces.append(found)
+    return np.concatenate(pieces, axis=1)
 
 
 def _after_samples(

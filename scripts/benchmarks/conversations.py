@@ -1,0 +1,214 @@
+"""People talking, on the test speakers and on real meetings: the tables of docs/conversations.md."""
+
+import importlib.util
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.optimize import linear_sum_assignment
+
+from scripts.benchmarks._conversations import Staged, Talker, groups, stage, talkers
+from scripts.benchmarks.common import table
+from scripts.recordings import RATE, STEP
+from sepcore import evaluate, read_audio, read_turns, separate
+from sepcore.models.talk.conversation import TalkRequest, follow_talk
+from sepcore.models.talk.listening import listen
+from sepcore.models.talk.turns import Turn, activity
+
+SECONDS = 92
+EACH = 10  # conversations in a row
+COLLAR_STEPS = 25  # around each true boundary, left out of the diarisation error rate
+PEER_SPAN, PEER_HOP = 120, 4  # Resemblyzer's frames of 10 ms; our steps of 64 ms
+
+
+def by_step(turns: Sequence[Turn], samples: int, people: Sequence[str] = ()) -> np.ndarray:
+    """(people, steps of 10 ms), whether each is in a turn."""
+    times = (np.arange(samples // STEP) + 0.5) * STEP / RATE
+    return activity(turns, people or sorted({turn.person for turn in turns}), times).T
+
+
+def loudness(signals: np.ndarray) -> np.ndarray:
+    steps = signals[:, : signals.shape[1] // STEP * STEP].reshape(len(signals), -1, STEP)
+    return uniform_filter1d(np.square(steps, dtype=float).mean(axis=2), 5)
+
+
+def time_right(truth: np.ndarray, stems: np.ndarray) -> tuple[float, np.ndarray]:
+    """The share of one-speaker time in which that person's stem is the loudest, and each person's stem."""
+    alone = truth & (truth.sum(axis=0) == 1)
+    hits = alone.astype(int) @ np.eye(len(stems), dtype=int)[loudness(stems).argmax(axis=0)]
+    people, order = linear_sum_assignment(hits, maximize=True)
+    return hits[people, order].sum() / alone.sum(), order
+
+
+def error_rate(truth: np.ndarray, found: np.ndarray) -> float:
+    """Missed, false and confused speech over all speech, overlaps included."""
+    edges = np.diff(truth, prepend=truth[:, :1]).any(axis=0)
+    scored = np.convolve(edges, np.ones(2 * COLLAR_STEPS + 1), "same") == 0
+    truth, found = truth[:, scored].astype(int), found[:, scored].astype(int)
+    hits = truth @ found.T
+    right = hits[linear_sum_assignment(hits, maximize=True)].sum()
+    return (np.maximum(truth.sum(axis=0), found.sum(axis=0)).sum() - right) / truth.sum()
+
+
+def gated(mixture: np.ndarray, active: np.ndarray) -> np.ndarray:
+    """Stems that give each moment to whoever is in a turn, and halve the overlaps."""
+    gates = uniform_filter1d(active + 1e-3, 3)
+    gates = np.repeat(gates / gates.sum(axis=0), STEP, axis=1)
+    return (np.pad(gates, ((0, 0), (0, len(mixture) - gates.shape[1])), mode="edge") * mixture).astype(
+        np.float32
+    )
+
+
+def peer_turns(mixture: np.ndarray, people: int) -> Sequence[Turn]:
+    """Our own search for turns, with Resemblyzer's embedding in the place of ours."""
+    import torch
+    from resemblyzer import VoiceEncoder, wav_to_mel_spectrogram
+
+    heard = listen(mixture[None], RATE, background=False)
+    mel = np.pad(
+        wav_to_mel_spectrogram(mixture * (0.03 / mixture.std())), ((PEER_SPAN // 2, PEER_SPAN), (0, 0))
+    )
+    starts = np.round(100 * heard.times[PEER_HOP // 2 :: PEER_HOP]).astype(int)
+    with torch.no_grad():
+        found = VoiceEncoder("cpu", verbose=False)(
+            torch.from_numpy(mel[starts[:, None] + np.arange(PEER_SPAN)])
+        ).numpy()
+    prints = (found - found.mean(axis=0))[np.minimum(np.arange(len(heard.times)) // PEER_HOP, len(found) - 1)]
+    return follow_talk(
+        mixture[None], RATE, replace(heard, prints=prints), TalkRequest(people), background=False
+    ).turns
+
+
+def judge(staged: Staged, stems: np.ndarray) -> tuple[float, float]:
+    """Time in the right stem, and the mean SDR."""
+    samples = stems.shape[1]
+    right, order = time_right(by_step(staged.turns, samples), stems)
+    return right, float(
+        np.mean([-99 if each.sdr is None else each.sdr for each in evaluate(staged.references, stems[order])])
+    )
+
+
+def measure(staged: Staged) -> dict[str, float]:
+    mixture, people = staged.references.sum(axis=0), len(staged.references)
+    result, truth = separate(mixture, RATE, people=people), by_step(staged.turns, len(mixture))
+    found = by_step(result.turns, len(mixture), result.people)
+    right, sdr = judge(staged, result.stems)
+    figures = {
+        "right": right,
+        "sdr": sdr,
+        "der": error_rate(truth, found),
+        "overlap": (truth.sum(axis=0) > 1).sum() / truth.any(axis=0).sum(),
+    }
+    figures |= {"doubted": bool(result.notes), "true gate": judge(staged, gated(mixture, truth))[1]}
+    figures["gate"] = judge(staged, gated(mixture, found))[1]
+    if importlib.util.find_spec("resemblyzer"):
+        peer = by_step(peer_turns(mixture, people), len(mixture))
+        figures["peer right"], figures["peer gate"] = judge(staged, gated(mixture, peer))
+    return figures
+
+
+def staged_row(pool: Sequence[Talker], people: int, one_sex: bool | None, count: int = EACH) -> list[Staged]:
+    drawn = islice(groups(pool, people, one_sex=one_sex), count)
+    return [stage(group, SECONDS, seed=seed) for seed, group in enumerate(drawn)]
+
+
+def two_people(pool: Sequence[Talker]) -> None:
+    libri, studio = ([each for each in pool if each.corpus == name] for name in ("LibriSpeech", "studio"))
+    rows = {
+        "One sex, LibriSpeech": staged_row(libri, 2, True),
+        "Two children": staged_row([each for each in pool if each.kind == "child"], 2, True),
+        "One sex, `studio`": staged_row(studio, 2, True),
+        "Woman + man, LibriSpeech": staged_row(libri, 2, False),
+        "Three of any sex, LibriSpeech": staged_row(libri, 3, None, EACH // 2),
+    }
+    lines, gates = [], []
+    for name, row in rows.items():
+        measured = list(map(measure, row))
+        of = {key: np.array([each[key] for each in measured]) for key in measured[0]}
+        right = f"{of['right'].mean():.1%} ({of['right'].min():.0%})"
+        sdr = f"{np.median(of['sdr']):.1f} ({of['sdr'].min():.1f})"
+        overlap, der = f"{of['overlap'].mean():.0%}", f"{of['der'].mean():.1%}"
+        lines.append([f"{name} ({len(row)})", overlap, right, sdr, der, of["doubted"].sum()])
+        gates.append(
+            [
+                name,
+                *(
+                    f"{np.median(of[key]):.1f}" if key in of else ""
+                    for key in ("true gate", "gate", "peer gate")
+                ),
+            ]
+        )
+        gates[-1].append(f"{of['peer right'].mean():.1%}" if "peer right" in of else "")
+    table(
+        ["Conversations", "Overlap", "Time right (worst)", "Median SDR (worst)", "DER", "With a doubt"], lines
+    )
+    table(["Median SDR of a gate", "True turns", "Our turns", "With Resemblyzer", "Its time right"], gates)
+
+
+def counting(pool: Sequence[Talker]) -> None:
+    sets = {
+        "LibriSpeech": [each for each in pool if each.corpus == "LibriSpeech"],
+        "Children": [each for each in pool if each.kind == "child"],
+        "`studio`": [each for each in pool if each.corpus == "studio"],
+    }
+
+    def counted(staged: Staged) -> bool:
+        mixture = staged.references.sum(axis=0)[None]
+        found = follow_talk(
+            mixture, RATE, listen(mixture, RATE, background=False), TalkRequest(None), background=False
+        )
+        return len(found.people) == len(staged.references)
+
+    lines = [
+        [name, *(f"{sum(map(counted, staged_row(own, people, None, 5)))} of 5" for people in range(1, 5))]
+        for name, own in sets.items()
+    ]
+    table(["Counted rightly", "One", "Two", "Three", "Four"], lines)
+
+
+def meetings(corpora: Path) -> None:
+    hits = total = 0.0
+    shares, rates = [], []
+    for path in sorted((corpora / "meetings").glob("*.flac")):
+        audio, rate = read_audio(path)
+        truth = by_step(read_turns(path.with_suffix(".rttm")), audio.shape[1])
+        result = separate(audio[0], rate, people=len(truth))
+        shares.append(time_right(truth, result.stems)[0])
+        rates.append(error_rate(truth, by_step(result.turns, audio.shape[1], result.people)))
+        hits, total = (
+            hits + shares[-1] * (truth.sum(axis=0) == 1).sum(),
+            total + (truth.sum(axis=0) == 1).sum(),
+        )
+    table(
+        ["Meetings", "Time right", "Each clip", "DER"],
+        [
+            [
+                len(shares),
+                f"{hits / total:.0%}",
+                ", ".join(f"{share:.0%}" for share in shares),
+                f"{np.mean(rates):.0%}",
+            ]
+        ],
+    )
+
+
+def clean_speech(pool: Sequence[Talker]) -> None:
+    sdrs = []
+    for talker in pool:
+        clip = talker.audio[: 10 * RATE]
+        sdrs.append(evaluate([clip], [separate(clip, RATE, ["speech", "noise"]).stems[0]])[0].sdr)
+    table(
+        ["Clean speakers through `speech` and `noise`", "Median SDR", "Worst"],
+        [[len(pool), np.median(sdrs), min(sdrs)]],
+    )
+
+
+def main(corpora: Path) -> None:
+    pool = talkers(corpora, "test")
+    two_people(pool)
+    meetings(corpora)
+    counting(pool)
+    clean_speech(pool)

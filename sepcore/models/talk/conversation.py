@@ -1,0 +1,209 @@
+"""What is known of a conversation once all of it has been heard: its people, their turns and their voices."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from sepcore.audio.signals import Signal
+from sepcore.errors import SepcoreError
+from sepcore.models.neural.network import predict_masks
+from sepcore.models.talk.listening import FRAMES_A_STEP, Heard, band_power
+from sepcore.models.talk.people import MAX_PEOPLE, People, find_people
+from sepcore.models.talk.turns import Turn, activity, runs
+
+# In steps of 64 ms.
+_LONGEST_PAUSE = 8  # inside one turn
+_SHORTEST_TURN = 3
+_NEIGHBOURHOOD = 40  # in which the second voice of an overlap is looked for
+_SAMPLE = 24
+
+_LEAST_SPEECH_SECONDS = 0.3
+_MOSTLY_OVERLAP = 0.42  # the mean chance of overlap from which there are too few clear turns to go by
+_COVERED = 0.85  # share of the speech from which fixed turns are taken to name everybody
+_ALIKE = 0.3  # a distance between voices
+
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class TalkRequest:
+    """How many people to look for, or None to count them, and the user's own turns, read from `file`."""
+
+    count: int | None
+    turns: tuple[Turn, ...] = ()
+    file: Path | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.named) > (self.count or MAX_PEOPLE):
+            allowed = (
+                f"{self.count} were asked for" if self.count else f"at most {MAX_PEOPLE} can be separated"
+            )
+            raise SepcoreError(
+                f"The turns name {len(self.named)} people ({', '.join(self.named[:9])}), but {allowed}."
+            )
+
+    @property
+    def named(self) -> list[str]:
+        return list(dict.fromkeys(turn.person for turn in self.turns))
+
+
+@dataclass(frozen=True, eq=False)
+class Conversation:
+    """Times are in seconds, and arrays have a row for each step of 64 ms and a column for each person.
+
+    Attributes:
+        people: In the order in which they first speak: the names that the user gave, or `person1` and so on.
+        notes: What the user should know about how far to trust it.
+        odds: The chance that each is the main speaker.
+        active: Whether each is in a turn.
+        fixed: Whether the user said so.
+        samples: The power of a clear span of each voice, (frames, bins). Empty if there are no clear turns.
+    """
+
+    people: tuple[str, ...]
+    turns: tuple[Turn, ...]
+    notes: tuple[str, ...]
+    times: np.ndarray
+    speech: np.ndarray
+    odds: np.ndarray
+    active: np.ndarray
+    fixed: np.ndarray
+    samples: tuple[np.ndarray, ...]
+
+    def from_time(self, start: float) -> "Conversation":
+        """For a block or an excerpt that starts at `start`. `turns` keep the whole recording's clock."""
+        return replace(self, times=self.times - start)
+
+    def steps_at(self, times: np.ndarray) -> np.ndarray:
+        return np.searchsorted((self.times[1:] + self.times[:-1]) / 2, times)
+
+    def clear_spans(self, person: int) -> list[tuple[float, float]]:
+        """Where this person speaks and nobody else does, the longest first."""
+        spans = runs(self.active[:, person] & (self.active.sum(axis=1) == 1))
+        found = [(max(0.0, float(self.times[start])), float(self.times[stop - 1])) for start, stop in spans]
+        return sorted(found, key=lambda span: span[0] - span[1])
+
+
+def is_unnamed(person: str) -> bool:
+    return bool(re.fullmatch(rf"person[1-{MAX_PEOPLE}]", person))
+
+
+def follow_talk(
+    mixture: Signal, rate: int, heard: Heard, request: TalkRequest, *, background: bool
+) -> Conversation:
+    """Find the people in what `listen` heard. This is quick, so it can be run again when a turn is fixed."""
+    seconds, named, count = mixture.shape[1] / rate, request.named, request.count
+    if late := [turn for turn in request.turns if turn.start >= seconds]:
+        raise SepcoreError(
+            f"A turn of {late[0].person!r} starts at {late[0].start:g} s, but the recording lasts "
+            f"{seconds:.1f} s. Times must be in seconds, and from this recording."
+        )
+    fixed = activity(request.turns, named, heard.times)
+    speech = heard.speech > 0.5
+    step = float(heard.times[1] - heard.times[0]) if len(speech) > 1 else 0.0
+    if speech.sum() * step < _LEAST_SPEECH_SECONDS and not (count or named):
+        raise SepcoreError("No speech was found in the recording, so there are no people to count.")
+    if not count and named and fixed.any(axis=1) @ speech >= _COVERED * speech.sum():
+        count = len(named)
+
+    crowded = heard.overlap @ speech > _MOSTLY_OVERLAP * speech.sum() and count in (None, 2, 3) and not named
+    found = find_people(heard, count, fixed) if step and not crowded else None
+    if found is None:
+        count = count or max(len(named), 1 + crowded)
+        found = People(np.full((len(speech), count), 1 / count, np.float32), np.full((count, count), np.inf))
+        active, notes = (
+            np.tile(_bridged(speech)[:, None], count),
+            _without_turns(count, speech.any(), crowded),
+        )
+    else:
+        active, notes = _who_is_active(found.odds, speech, heard.overlap), []
+    fixed = np.pad(fixed, ((0, 0), (0, active.shape[1] - len(named))))
+    active = np.where(fixed.any(axis=1, keepdims=True), fixed, active)
+
+    order = np.argsort(np.where(active.any(axis=0), active.argmax(axis=0), len(active)), kind="stable")
+    people = _names(named, order)
+    odds, active, fixed = found.odds[:, order], active[:, order], fixed[:, order]
+    turns = sorted(
+        Turn(
+            round(max(0, heard.times[start] - step / 2), 3),
+            round(min(seconds, heard.times[stop - 1] + step / 2), 3),
+            person,
+        )
+        for person, own in zip(people, active.T, strict=True)
+        for start, stop in runs(own)
+    )
+    alone = active & (active.sum(axis=1, keepdims=True) == 1)
+    clarity = (alone * odds * (heard.speech * (1 - heard.overlap))[:, None]).T
+    samples = [_sample(mixture, rate, own, background) for own in clarity] if alone.any() else []
+    notes = notes or _doubts(people, found.distances[np.ix_(order, order)], active)
+    turns = [Turn(float(start), float(end), person) for start, end, person in turns if end > start]
+    return Conversation(
+        people, tuple(turns), tuple(notes), heard.times, heard.speech, odds, active, fixed, tuple(samples)
+    )
+
+
+def _who_is_active(odds: np.ndarray, speech: np.ndarray, overlap: np.ndarray) -> np.ndarray:
+    """The main speaker at each step, and in an overlap also whoever else speaks nearest to it."""
+    everyone = np.arange(odds.shape[1])
+    main = (odds.argmax(axis=1)[:, None] == everyone) & speech[:, None]
+    active = main.copy()
+    for start, stop in runs(speech & (overlap > 0.5)):
+        near = np.arange(max(0, start - _NEIGHBOURHOOD), min(len(odds), stop + _NEIGHBOURHOOD))
+        closeness = np.exp(-4 * np.maximum(start - near, near - stop).clip(0) / _NEIGHBOURHOOD)
+        active[start:stop, np.argsort(-(closeness * speech[near]) @ odds[near])[:2]] = True
+    others = active.sum(axis=1, keepdims=True) - active > 0
+    return np.stack([_bridged(active[:, who], others[:, who] & ~active[:, who]) for who in everyone], axis=1)
+
+
+def _bridged(active: np.ndarray, interrupted: np.ndarray | None = None) -> np.ndarray:
+    """Short pauses filled in, unless someone else has the floor, and then the briefest turns dropped."""
+    active = active.copy()
+    for start, stop in runs(~active):
+        taken = 0 if interrupted is None else interrupted[start:stop].sum()
+        if start and stop < len(active) and stop - start <= _LONGEST_PAUSE and taken <= _SHORTEST_TURN:
+            active[start:stop] = True
+    for start, stop in runs(active):
+        active[start:stop] = stop - start >= _SHORTEST_TURN
+    return active
+
+
+def _names(named: Sequence[str], order: np.ndarray) -> tuple[str, ...]:
+    """Our own labels, given back in a file of turns, are numbered afresh."""
+    kept = [name if not is_unnamed(name) else "" for name in named] + [""] * len(order)
+    return tuple(kept[who] or f"person{number}" for number, who in enumerate(order, 1))
+
+
+def _sample(mixture: Signal, rate: int, clarity: np.ndarray, background: bool) -> np.ndarray:
+    """The clearest span of a voice, without the steps in it that are not clearly that voice."""
+    length = min(_SAMPLE, len(clarity))
+    start = int(np.convolve(clarity, np.ones(length), "valid").argmax())
+    band = band_power(mixture, rate, max(0, start * FRAMES_A_STEP), (start + length) * FRAMES_A_STEP)
+    if background:
+        band *= predict_masks(band, ("speech", "background"))[0] ** 2
+    return band[np.repeat(clarity[start : start + length] > 0.2, FRAMES_A_STEP)[: len(band)]]
+
+
+def _without_turns(count: int, any_speech: bool, crowded: bool) -> list[str]:
+    if not any_speech:
+        return ["No speech was found, so the stems are not people's voices."]
+    if count == 1:
+        return []
+    cause = "The people talk over each other most of the time" if crowded else "There is too little speech"
+    return [f"{cause}, so their turns could not be found, and a voice may change stems."]
+
+
+def _doubts(people: Sequence[str], distances: np.ndarray, active: np.ndarray) -> list[str]:
+    notes = [
+        f"No turn was found for {person}."
+        for person, own in zip(people, active.T, strict=True)
+        if not own.any()
+    ]
+    heard = np.outer(active.any(axis=0), active.any(axis=0))
+    return notes + [
+        f"{people[first]} and {people[second]} sound too alike to tell apart with confidence, and may be one "
+        "person. Mark a few turns of each to settle it."
+        for first, second in np.argwhere(np.triu((distances < _ALIKE) & heard, 1))
+    ]
