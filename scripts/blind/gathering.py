@@ -9,9 +9,10 @@ import numpy as np
 import sepcore
 from scripts.blind.trials import STAND_IN, Random, Trial, results
 from sepcore.evaluation.blind.excerpts import choose_excerpts
-from sepcore.evaluation.blind.kinds import SONG_PARTS, subject_of
+from sepcore.evaluation.blind.kinds import subject_of
 from sepcore.evaluation.blind.opinion import SecondOpinion
 from sepcore.evaluation.tracks import as_track, as_tracks
+from sepcore.models.song.stems import FOUR_STEMS
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def gather(number: int, trial: Trial, random: Random, *, testing: bool) -> Itera
         )
         cost = cost or (time.process_time() - separated) / (separated - began)
 
-        names = {"reference_names": SONG_PARTS, "stem_names": named.names} if subject.kind == "song" else {}
+        names = {"reference_names": FOUR_STEMS, "stem_names": named.names} if subject.kind == "song" else {}
         match = sepcore.match_stems(trial.references, result.stems, align=False, **names)
         scores = sepcore.evaluate(trial.references, result.stems, match=match, align=False)
         kind = "outside" if result.method == STAND_IN else opinion.kind

@@ -11,7 +11,7 @@ import numpy as np
 
 from sepcore import Source, read_audio, train
 from sepcore.audio import find_audio, resample
-from sepcore.evaluation.blind.kinds import SONG_PARTS
+from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.stft import MODEL_RATE
 
 SONG_RATE = 44_100
@@ -43,7 +43,7 @@ class Speaker:
 
 @dataclass(eq=False)
 class Song:
-    """Each of `SONG_PARTS`' files, and where to read them."""
+    """Each of `FOUR_STEMS`' files, and where to read them."""
 
     name: str
     files: dict[str, list[Path]]
@@ -54,10 +54,10 @@ class Song:
         """(parts, samples) at SONG_RATE. A part that the song lacks is silent."""
         if self._parts is None:
             if self.start is None:
-                self._parts = np.stack([_mono(self.files[part][0], SONG_RATE) for part in SONG_PARTS])
+                self._parts = np.stack([_mono(self.files[part][0], SONG_RATE) for part in FOUR_STEMS])
             else:
-                self._parts = np.zeros((len(SONG_PARTS), _SONG_SECONDS * SONG_RATE), np.float32)
-                for row, part in zip(self._parts, SONG_PARTS, strict=True):
+                self._parts = np.zeros((len(FOUR_STEMS), _SONG_SECONDS * SONG_RATE), np.float32)
+                for row, part in zip(self._parts, FOUR_STEMS, strict=True):
                     for file in self.files.get(part, []):
                         excerpt = _excerpt(file, self.start, len(row))
                         row[: len(excerpt)] += excerpt
@@ -89,7 +89,7 @@ def training_material(corpora: Path) -> Material:
 
 def held_out_material(corpora: Path) -> Material:
     folders = [song for name in ("dsd100", "bands") for song in sorted((corpora / name).glob("*/"))]
-    songs = [Song(each.name, {part: [each / f"{part}.flac"] for part in SONG_PARTS}) for each in folders]
+    songs = [Song(each.name, {part: [each / f"{part}.flac"] for part in FOUR_STEMS}) for each in folders]
     noises = [file for file in find_audio([corpora / "noise"]) if file.name.startswith("5-")]
     return Material(_speakers(corpora, "test"), noises, songs)
 

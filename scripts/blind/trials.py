@@ -11,7 +11,7 @@ import sepcore
 from scripts.blind.material import SONG_RATE, Material, Speaker
 from sepcore import Source
 from sepcore.audio import resample
-from sepcore.evaluation.blind.kinds import SONG_PARTS
+from sepcore.models.song.stems import FOUR_STEMS, TWO_STEMS
 from sepcore.stft import MODEL_RATE
 
 Random = np.random.Generator
@@ -52,10 +52,12 @@ class Result:
 
 
 def voices(material: Material, random: Random) -> Trial:
-    speakers = _people(material.speakers, 3 if random.random() < 0.1 else 2, random)
+    in_turns = random.random() < 0.35
+    count = random.choice([2, 3, 4], p=[0.7, 0.2, 0.1] if in_turns else [0.92, 0.08, 0])
+    speakers = _people(material.speakers, count, random)
     sexes = tuple({"F": "female", "M": "male"}[each.sex] for each in speakers)
     by_sex = len(set(sexes)) == len(sexes) and random.random() < 0.5
-    signals = _talking(speakers, random, in_turns=random.random() < 0.35)
+    signals = _talking(speakers, random, in_turns=in_turns)
     return _trial(
         signals,
         random.normal(0, 2.5, len(signals)),
@@ -95,18 +97,18 @@ def remix(material: Material, random: Random) -> Trial:
     songs = [material.songs[number] for number in random.integers(len(material.songs), size=12)]
     samples, parts = round(random.uniform(5, 8) * SONG_RATE), []
     start = random.integers(songs[0].parts().shape[1] - samples)
-    for place in range(len(SONG_PARTS)):
+    for place in range(len(FOUR_STEMS)):
         offered = (
             song.parts()[place, start : start + samples] for song in songs[int(random.random() < 0.3) :]
         )
         part = next((each for each in offered if each.std() > 1e-3), np.zeros(samples, np.float32))
         parts.append(_at_level(part, random.normal(0, 3.5)))
     bent = resample(np.stack(parts), SONG_RATE, 100 * round(random.uniform(0.85, 1.15) * SONG_RATE / 100))
-    return Trial(bent, SONG_RATE, SONG_PARTS, songs[0].name)
+    return Trial(bent, SONG_RATE, FOUR_STEMS, songs[0].name)
 
 
 def whole_songs(material: Material) -> Iterator[Trial]:
-    return (Trial(song.parts(), SONG_RATE, SONG_PARTS, song.name) for song in material.songs)
+    return (Trial(song.parts(), SONG_RATE, FOUR_STEMS, song.name) for song in material.songs)
 
 
 MAKERS: dict[str, Callable[[Material, Random], Trial]] = {
@@ -126,8 +128,8 @@ def results(trial: Trial, random: Random, *, testing: bool) -> Iterator[Result]:
 
     yield (default := run(DEFAULT))
     is_short = trial.references.shape[1] < 8 * trial.rate
-    if trial.sources == SONG_PARTS:
-        yield run(DEFAULT, ("vocals", "backing"))
+    if trial.sources == FOUR_STEMS:
+        yield run(DEFAULT, TWO_STEMS)
         for model in ("repet", "hpss") if testing else [str(random.choice(["repet", "hpss"]))]:
             yield run(model, (), model=model)
     elif is_short or random.random() < 0.2:
@@ -138,7 +140,7 @@ def results(trial: Trial, random: Random, *, testing: bool) -> Iterator[Result]:
             else "linear-vq"
         )
         yield run(model, model=model, filter="binary" if random.random() < 0.3 else "continuous")
-    if random.random() < (0.7 if is_short or trial.sources == SONG_PARTS else 0.3):
+    if random.random() < (0.7 if is_short or trial.sources == FOUR_STEMS else 0.3):
         yield run("other settings", **_VARIATIONS[random.integers(len(_VARIATIONS))])
     if testing and random.random() < 0.4:
         # Reads the true sources, to stand in for a tool that makes less of our errors.

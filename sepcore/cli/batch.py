@@ -14,7 +14,7 @@ from sepcore.cli import notes
 from sepcore.cli.folders import Folders
 from sepcore.cli.inputs import audio_files
 from sepcore.cli.output import print_json, printable, progress_bar, report
-from sepcore.cli.stem_scores import EstimatedScores, TrueScores, estimated_scores, true_scores
+from sepcore.cli.stem_scores import EstimatedScores, TrueScores, true_scores
 from sepcore.delivery import deliver, stem_paths
 from sepcore.errors import SepcoreError
 from sepcore.evaluation.blind.estimator import SdrEstimator
@@ -116,7 +116,7 @@ def _separate_one(
                 request = request.heard(mixture, mixture.rate, progress)
         names = [each.name for each in stem_paths(files.out, request, files.format)]
         folder = folders.choose(path, mixture, names, say)
-        estimator = SdrEstimator(mixture, mixture.rate, request.sources or request.names)
+        estimator = SdrEstimator.of_plan(mixture, mixture.rate, request)
         with progress_bar(path.name) as progress:
             delivery = deliver(
                 mixture,
@@ -134,7 +134,7 @@ def _separate_one(
         scores = (
             true_scores(request, mixture, delivery.paths, truth, [file.stem for file in files.references])
             if truth
-            else estimated_scores(request, estimator)
+            else EstimatedScores(request.names, estimator.estimate_heard())
         )
         more: dict[str, Any] = {"track": mixture.details.track, "gain_db": delivery.gain_db, "notes": said}
         if request.conversation:

@@ -10,12 +10,10 @@ from sepcore.audio import Recording, open_recording
 from sepcore.audio.signals import Aligned
 from sepcore.cli.output import print_table, printable, report
 from sepcore.cli.scores import print_scores, report_delays, scores_json
-from sepcore.evaluation.blind.estimator import EstimatedSdr, SdrEstimator
+from sepcore.evaluation.blind.estimator import EstimatedSdr
 from sepcore.evaluation.matching import Match, Order, match_stems
 from sepcore.metrics import Scores, evaluate
 from sepcore.pipeline import Plan
-
-_OUTSIDE_MODELS = ("estimates", "demucs")
 
 
 @dataclass(frozen=True)
@@ -53,12 +51,6 @@ class EstimatedScores:
                     for name, each in zip(self.names, self.estimates, strict=True)
                 ]
             )
-
-
-def estimated_scores(request: Plan, estimator: SdrEstimator) -> EstimatedScores:
-    """Of the stems that the estimator's listener was given."""
-    outside = request.model.name in _OUTSIDE_MODELS
-    return EstimatedScores(request.names, estimator.estimate_heard(outside=outside))
 
 
 def true_scores(

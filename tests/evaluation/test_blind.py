@@ -13,6 +13,7 @@ from sepcore.evaluation.blind.estimator import EstimatedSdr, SdrEstimator
 from sepcore.evaluation.blind.excerpts import Listener, choose_excerpts
 from sepcore.evaluation.blind.kinds import KINDS, subject_of
 from sepcore.evaluation.tracks import Track, as_track
+from sepcore.pipeline import plan
 
 NAMES = ["speech", "noise"]
 GOOD = Accuracy(error=2, rank_correlation=0.9, margin=4)
@@ -122,6 +123,21 @@ def test_where_there_is_no_number_there_is_a_reason(noisy):
     for reason, (mixture, parts, names) in cases.items():
         first = estimate_sdr(mixture, parts, rate, names)[0]
         assert first.sdr is None and reason in first.reason
+
+
+def test_a_request_says_who_is_in_it_and_what_was_not_measured(noisy):
+    mixed, stems, rate = noisy
+
+    def first(stems, sources=(), **options):
+        request = plan(sepcore.Settings(), sources, **options).heard(mixed.mixture, rate)
+        return SdrEstimator.of_plan(mixed.mixture, rate, request).estimate(stems)[0]
+
+    assert first(stems, ["noise"], people=1) == estimate_sdr(mixed.mixture, stems, rate, NAMES)[0]
+    assert "only one stem" in first([mixed.mixture], people=1).reason
+    assert "turns were given" in first(stems, ["noise"], people=1, turns=[(0, 1, "Ada")]).reason
+    assert "another tool" in first(stems, estimates=NAMES).reason
+    voice = mixed.references[0]
+    assert estimate_sdr(voice, [voice, 0 * voice, 0 * voice], rate, ["speech"] * 3)[2].sdr is None
 
 
 def test_names_and_sources_give_the_kind():

@@ -13,9 +13,10 @@ from sepcore.evaluation.blind.excerpts import Excerpts, Listener, choose_excerpt
 from sepcore.evaluation.blind.kinds import KINDS, subject_of
 from sepcore.evaluation.blind.opinion import SecondOpinion
 from sepcore.evaluation.tracks import as_track, as_tracks, common_rate, common_shape
-from sepcore.pipeline import MAX_STEMS
+from sepcore.pipeline import MAX_STEMS, Plan
 from sepcore.sources.source import Source
 
+_OUTSIDE_MODELS = ("estimates", "demucs")
 _MIN_SECONDS = 2
 _SILENT = 1e-4  # of the mixture's energy
 _ADDS_UP = 0.9  # the least share of the mixture's energy that the sum of the stems must explain
@@ -73,13 +74,15 @@ def estimate_sdr(
         >>> speech.error < 2.5
         True
     """
-    return SdrEstimator(mixture, rate, sources).estimate(stems, outside=outside)
+    return SdrEstimator(mixture, rate, sources, outside=outside).estimate(stems)
 
 
 class SdrEstimator:
     """`estimate_sdr` for many results of one mixture and its sources. Only the first separates anything."""
 
-    def __init__(self, mixture: Signal, rate: int | None, sources: Sequence[Source | str]) -> None:
+    def __init__(
+        self, mixture: Signal, rate: int | None, sources: Sequence[Source | str], *, outside: bool = False
+    ) -> None:
         is_list = isinstance(sources, Sequence) and not isinstance(sources, str)
         if not (is_list and all(isinstance(each, Source | str) for each in sources)):
             raise SepcoreError("`sources` must be a list with a name or a trained source for each stem.")
@@ -90,6 +93,17 @@ class SdrEstimator:
             raise SepcoreError("Estimating SDR needs the sample rate.")
         self._mixture, self._rate = track.at_rate(rate), rate
         self._count, self._subject = len(sources), subject_of(sources)
+        self._outside, self._turns_given = outside, False
+
+    @classmethod
+    def of_plan(cls, mixture: Signal, rate: int, request: Plan) -> "SdrEstimator":
+        """For the stems that this request makes. A conversation's people must have been `heard`."""
+        sources: Sequence[Source | str] = request.sources or request.names
+        if request.talk:
+            sources = [source.name if source.is_background else "speech" for source in request.sources]
+        estimator = cls(mixture, rate, sources, outside=request.model.name in _OUTSIDE_MODELS)
+        estimator._turns_given = bool(request.talk and request.talk.turns)
+        return estimator
 
     @cached_property
     def _excerpts(self) -> Excerpts:
@@ -100,6 +114,10 @@ class SdrEstimator:
         """Or why there is none."""
         if self._count == 1:
             return "There is only one stem."
+        if self._turns_given:
+            return "It has not been measured on conversations whose turns were given."
+        if self._outside and (reason := _unproven("outside")):
+            return reason
         if self._subject is None:
             return "The stems' names do not say what kind of audio this is."
         if self._subject.kind != "voices" and (reason := _unproven(self._subject.kind)):
@@ -115,23 +133,23 @@ class SdrEstimator:
             return f"The default model gives no second opinion here. {error}"
         return _unproven(opinion.kind) or opinion
 
-    def estimate(self, stems: Sequence[Signal] | np.ndarray, *, outside: bool = False) -> list[EstimatedSdr]:
+    def estimate(self, stems: Sequence[Signal] | np.ndarray) -> list[EstimatedSdr]:
         tracks = [track.at_rate(self._rate) for track in as_tracks(stems, "stems")]
         if len(tracks) != self._count:
             raise SepcoreError(f"There are {len(tracks)} stems but {self._count} `sources`.")
         common_shape([self._mixture, *tracks])
-        return self._judge(lambda: np.stack([self._excerpts.of(track) for track in tracks]), outside)
+        return self._judge(lambda: np.stack([self._excerpts.of(track) for track in tracks]))
 
     @cached_property
     def listener(self) -> Listener:
         """Give it the stems block by block, and then call `estimate_heard`."""
         return Listener(self._excerpts, self._count)
 
-    def estimate_heard(self, *, outside: bool = False) -> list[EstimatedSdr]:
-        return self._judge(self.listener.heard, outside)
+    def estimate_heard(self) -> list[EstimatedSdr]:
+        return self._judge(self.listener.heard)
 
-    def _judge(self, read: Callable[[], np.ndarray], outside: bool) -> list[EstimatedSdr]:
-        opinion = (_unproven("outside") if outside else None) or self._opinion
+    def _judge(self, read: Callable[[], np.ndarray]) -> list[EstimatedSdr]:
+        opinion = self._opinion
         if isinstance(opinion, str):
             return [EstimatedSdr(reason=opinion)] * self._count
         heard = _at_mixture_level(read(), opinion.mixture)
@@ -139,13 +157,13 @@ class SdrEstimator:
             return [EstimatedSdr(reason="The stems do not add up to the mixture.")] * self._count
 
         calibration = load_calibration()
-        accuracy = calibration.accuracy["outside" if outside else opinion.kind]
+        accuracy = calibration.accuracy["outside" if self._outside else opinion.kind]
         estimates = []
         for stem, sdr in zip(
             heard, calibration.regression.predict(opinion.cues(heard, opinion.subject.names)), strict=True
         ):
             if stem.var() < _SILENT * opinion.mixture.var():
-                estimates.append(EstimatedSdr(reason="The stem is all but silent."))
+                estimates.append(EstimatedSdr(reason="The stem is all but silent where it was read."))
             elif sdr is None:
                 estimates.append(
                     EstimatedSdr(reason="The stem is unlike any that the estimate was fitted on.")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sepcore.evaluation.matching import plain_name
+from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.sources.bundled import SOURCES
 from sepcore.sources.source import Source
 
@@ -15,10 +16,9 @@ KINDS = {
     "song": "songs",
     "outside": "another tool's stems",
 }
-SONG_PARTS = ("vocals", "drums", "bass", "other")
 BACKGROUNDS = ("noise", "music")
 
-_SONG_NAMES = {*SONG_PARTS, "backing", "harmonic"}
+_SONG_NAMES = {*FOUR_STEMS, "backing", "harmonic"}
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ def subject_of(sources: Sequence[Source | str]) -> Subject | None:
     names = tuple(plain_name(each if isinstance(each, str) else each.name) for each in sources)
     if any(isinstance(each, Source) and not each.bundled for each in sources):
         return Subject("trained", names, tuple(sources))
-    if set(names) <= _SONG_NAMES and len(names) <= len(SONG_PARTS):
-        return Subject("song", names, SONG_PARTS)
+    if set(names) <= _SONG_NAMES and len(names) <= len(FOUR_STEMS):
+        return Subject("song", names, FOUR_STEMS)
     if set(names) <= set(SOURCES) - _SONG_NAMES and sum(name in BACKGROUNDS for name in names) <= 1:
         return Subject("background" if set(names) & set(BACKGROUNDS) else "voices", names, names)
     return None

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from sepcore.evaluation.blind.cues import TRANSFORM, Sound, Split, cues
-from sepcore.evaluation.blind.kinds import BACKGROUNDS, SONG_PARTS, Subject
+from sepcore.evaluation.blind.kinds import BACKGROUNDS, Subject
 from sepcore.evaluation.matching import match_stems
+from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.pipeline import separate
 from sepcore.stft import power
 
@@ -39,7 +40,7 @@ class SecondOpinion:
     def cues(self, stems: np.ndarray, names: Sequence[str]) -> list[dict[str, float]]:
         """For each of the stems (stems, samples), which have these plain names."""
         # A song's parts are what their names say. People come in any order.
-        known = (SONG_PARTS, names) if self.kind == "song" else ((), ())
+        known = (FOUR_STEMS, names) if self.kind == "song" else ((), ())
         match = match_stems(self.stems, stems, reference_names=known[0], stem_names=known[1], align=False)
         shared = {"stems": float(np.log(len(stems)))} | {
             f"is {kind}": float(kind == self.kind)
