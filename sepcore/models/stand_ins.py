@@ -37,6 +37,14 @@ def instead_of_best(used: Model, sources: Sequence[Source]) -> str | None:
     return None
 
 
+def better_than(model: Model, sources: Sequence[Source]) -> Model | None:
+    """The best model, if it is a network and so far ahead of this one. Among the others none always wins."""
+    if model.needs != "sources" or model.for_songs:
+        return None
+    best = best_model(sources)
+    return None if best in (model, MODELS["linear-vq"]) else best
+
+
 def _without_advice(objection: str) -> str:
     """A refusal ends by naming a model to choose, which has been done by now."""
     return objection.partition(" Choose ")[0]

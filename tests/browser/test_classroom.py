@@ -41,6 +41,9 @@ def test_inside_the_model(lab):
     hear.click()
     expect(page.locator("sep-codebook")).to_contain_text(f"Codeword {number} of 500")
 
+    page.get_by_text("The code of Linear-VQ").click()
+    expect(page.locator("sep-code pre").first).to_contain_text("def linear_vq(")
+
     lab.pick("method", "Anisotropic")
     expect(inside).to_contain_text("κ = 5.0")
     wide = float(inside.locator("svg.plane ellipse").first.get_attribute("ry"))

@@ -9,7 +9,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from tests.browser.driver import CLASSROOM, MICROPHONE_HZ, Driver, wav
-from tests.ui.helpers import DATA, RATE, speech, two_talkers
+from tests.ui.helpers import DATA, RATE, matroska, speech, two_talkers
 
 NAME = "絆 <img src=x> é#1%"
 _SHELF = "(await (await import('./lab/static/core/storage.js')).Shelf.open('sepcore', 'voices'))"
@@ -38,7 +38,7 @@ def test_an_upload_from_the_question_to_the_whole_file(lab, server):
     picked = [wav("b.wav", truth[1]), wav("long.wav", speech("june", 15)), wav("a.wav", truth[0])]
     page.locator("[field=references] input").set_input_files(picked)
     expect(page.locator("[field=references] .notice")).to_contain_text("'long.wav' lasts 15.0 s")
-    expect(page.locator("sep-scores")).to_contain_text("Woman against a")
+    expect(page.locator("sep-scores")).to_contain_text("Woman against “a”")
     assert lab.mean_sdr() > 1
     lab.upload(wav("silence.wav", np.zeros(RATE)))
     expect(page.locator("sep-mixture-input .notice")).to_contain_text("'silence.wav' is silent")
@@ -48,7 +48,7 @@ def test_an_upload_from_the_question_to_the_whole_file(lab, server):
     lab.pick("origin", "Example")
     expect(lab.names).to_have_text(["Mixture", "Allison", "Nickolay"])
     lab.pick("origin", "Upload")
-    expect(page.locator("sep-scores")).to_contain_text("Woman against a")
+    expect(page.locator("sep-scores")).to_contain_text("Woman against “a”")
 
     # As if the tab had been idle for longer than the server keeps files.
     page.evaluate(
@@ -65,6 +65,10 @@ def test_an_upload_from_the_question_to_the_whole_file(lab, server):
     assert np.abs(sum(soundfile.read(each.path())[0] for each in downloads) - truth.sum(axis=0)).max() < 1e-5
     lab.pick("mask", "Binary")
     expect(page.locator("sep-whole-file")).to_contain_text("Made earlier, not as on screen")
+    page.route("**/lab/files/*", lambda route: route.fulfill(status=410), times=1)
+    links.first.click()
+    expect(page.locator("sep-whole-file .notice")).to_contain_text("no longer has these stems")
+    expect(links).to_have_count(0)
     lab.tab("Download")
     page.locator("sep-export").get_by_label("Format").select_option("flac")
     assert soundfile.info(lab.save(page.get_by_role("button", name="2-Man.flac")).path()).duration == 10
@@ -116,9 +120,19 @@ def test_a_recording_is_untouched_and_is_lost_only_on_purpose(visit):
 
     page.route("**/lab/upload/*", lambda route: route.fulfill(status=400, json={"error": "Silent."}), times=1)
     lab.press("Record")
-    lab.press("Stop")
+    expect(panel.get_by_role("button", name="Stop")).to_be_enabled()
+    with page.expect_response("**/lab/upload/*"):
+        lab.pick("origin", "Example")
+    lab.pick("origin", "Record")
     expect(panel).to_contain_text("Silent.")
     expect(panel.locator("strong")).to_have_text("recording-1.wav")
+
+    lab.tab("Your voices")
+    page.route("**/lab/upload/*", lambda route: None, times=1)
+    lab.press("Record")
+    lab.press("Stop")
+    page.locator("sep-trainer").get_by_role("button", name="Cancel").click()
+    expect(page.get_by_label("Train: recording-3.wav")).to_be_visible()
 
     # The next person, in the same browser.
     stranger = Driver(page.context.new_page(), lab.address)
@@ -131,7 +145,16 @@ def test_a_recording_is_untouched_and_is_lost_only_on_purpose(visit):
         .Shelf.open('sepcore-takes', 'takes')).all())
         .map(({ sealed }) => new TextDecoder().decode(sealed.slice(0, 4)))"""
     )
-    assert len(stored) == 2 and "RIFF" not in stored
+    assert len(stored) == 3 and "RIFF" not in stored
+
+
+def test_another_sound_track_can_be_chosen(lab):
+    lab.upload(
+        {"name": "film.mkv", "mimeType": "", "buffer": matroska([speech("june", 1), speech("nsh", 2)])}
+    )
+    expect(lab.page.locator("sep-player .time")).to_contain_text("/ 0:01.0")
+    lab.page.get_by_label("Sound track").select_option("2")
+    expect(lab.page.locator("sep-player .time")).to_contain_text("/ 0:02.0")
 
 
 def test_over_plain_http_the_page_works_and_says_why_it_cannot_record(visit):
@@ -146,11 +169,13 @@ def test_over_plain_http_the_page_works_and_says_why_it_cannot_record(visit):
 def test_voices_are_trained_scored_kept_private_and_portable(visit):
     lab = visit()
     page = lab.page
+    page.evaluate("void (navigator.storage.persist = async () => (window.askedToLast = true))")
     lab.tab("Your voices")
     for name, voice in (("Ada <b>", "allison"), ("Bo", "nsh")):
         page.get_by_label("Name", exact=True).fill(name)
         page.get_by_label("Or choose recordings").set_input_files(wav("take.wav", speech(voice, 14)))
         expect(page.locator("sep-trainer")).to_contain_text(f"“{name}” is ready. There is only")
+    assert page.evaluate("askedToLast")
     # The server loses its copies, as it would on a restart.
     page.evaluate(
         """async () => (await import('./lab/static/core/server.js'))
@@ -162,6 +187,8 @@ def test_voices_are_trained_scored_kept_private_and_portable(visit):
     lab.tab("Your voices")
     saved = lab.save(page.get_by_role("button", name="Download Bo"))
     assert saved.suggested_filename == "Bo.npz"
+    with page.expect_download(lambda download: download.suggested_filename == "Bo.npz"):
+        assert lab.save(page.get_by_role("button", name="Download all")).suggested_filename.startswith("Ada")
     lab.press("Mix and score them")
     expect(lab.names).to_have_text(["Mixture", "Ada <b>", "Bo"])
     page.reload()
@@ -175,6 +202,10 @@ def test_voices_are_trained_scored_kept_private_and_portable(visit):
     )
     expect(page.locator("sep-player .time")).to_contain_text("/ 0:01.0")
     expect(lab.names).to_have_text(["Mixture", "Ada <b>", "Bo"])
+    lab.tab("Your voices")
+    lab.press("Upload them together")
+    lab.has(first=page.evaluate("sepcore.lab.result.state.voices[0].id"))
+    expect(page.locator("sep-mixture-input .file")).to_contain_text("both.wav")
 
     # Another browser, which holds a library of version 1.
     other, folder = visit(), DATA / "voice-library-1"

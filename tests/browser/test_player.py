@@ -10,6 +10,7 @@ from scipy.signal import correlate
 import sepcore
 from sepcore.audio import resample
 from tests.browser.driver import wav
+from tests.ui.helpers import two_talkers
 
 
 def test_switching_keeps_true_levels_and_makes_no_gap_or_click(lab):
@@ -84,8 +85,10 @@ def test_transport_by_mouse_and_keyboard(lab):
     page.keyboard.press("2")
     page.keyboard.press("t")
     expect(page.get_by_label("Nickolay, true source")).to_be_checked()
+    page.evaluate("navigator.audioSession = { type: 'auto' }")  # as Safari has it
     page.keyboard.press("Space")
     lab.settle()
+    assert page.evaluate("navigator.audioSession.type") == "playback"
     lab.press("Pause")
     lab.listen(0.25)
     assert not lab.listen(0.1)[1].any()
@@ -130,3 +133,18 @@ def test_pinning_and_a_blind_round(lab):
             click_count=1 + (trial < 7)
         )
     expect(page.locator("sep-compare")).to_contain_text("8 of 8 right. Guessing does at least as well 0.4 %")
+
+
+def test_the_pinned_result_plays_the_same_source_in_any_order(lab):
+    her, him = two_talkers(2)
+    lab.upload(wav("both.wav", her + him), "A woman and a man")
+    lab.page.locator("[field=references] input").set_input_files([wav("him.wav", him), wav("her.wav", her)])
+    expect(lab.page.locator("sep-scores")).to_contain_text("Woman against “her”")
+    lab.tab("Compare")
+    lab.press("Pin this result")
+    lab.act(model="oracle")
+    lab.page.get_by_label("her", exact=True).click()
+    lab.page.keyboard.press("p")
+    expect(lab.page.locator("sep-player").get_by_label("Woman", exact=True)).to_be_checked()
+    lab.page.keyboard.press("p")
+    expect(lab.page.get_by_label("her", exact=True)).to_be_checked()

@@ -6,6 +6,7 @@ import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 from starlette.applications import Starlette
@@ -42,6 +43,18 @@ def speech(voice, seconds):
 
 def two_talkers(seconds):
     return np.stack([speech("allison", seconds), speech("nsh", seconds)])
+
+
+def matroska(tracks):
+    """A file with several mono sound tracks."""
+    content = io.BytesIO()
+    with av.open(content, "w", "matroska") as file:
+        streams = [file.add_stream("pcm_f32le", RATE, layout="mono") for _ in tracks]
+        for stream, audio in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(np.float32(audio[None]), "flt", "mono")
+            frame.rate, frame.pts = RATE, 0
+            file.mux(stream.encode(frame))
+    return content.getvalue()
 
 
 def mean_scores(answer, kind="mean"):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from sepcore.filters import FILTERS
-from sepcore.models import best_model
+from sepcore.models.stand_ins import better_than
 from sepcore.options import Option
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.lab import mixtures
@@ -121,11 +121,7 @@ def _method(run: Run, models: list[tuple[str, str]], anisotropic: bool) -> Contr
     for each in (effect.default_model(setup, run.sources), *([] if anisotropic else [model])):
         choices.append((each.title, each.name))
     about = FILTERS["anisotropic"].summary if anisotropic else model.summary
-    if (
-        not anisotropic
-        and model.needs == "sources"
-        and (best := best_model(run.sources)).name not in (model.name, *_PAPERS_MODELS)
-    ):
+    if not anisotropic and (best := better_than(model, run.sources)):
         where = "" if (best.title, best.name) in choices else ", under More,"
         about += f" {best.title}{where} usually scores higher."
     value = "anisotropic" if anisotropic else model.name

@@ -112,7 +112,11 @@ def in_effect(setup: Setup, sources: Sequence[Source]) -> Effect:
 def _model(setup: Setup, sources: Sequence[Source]) -> tuple[Model, list[str]]:
     asked = MODELS[setup.model] if setup.model else None
     if asked and asked in usable_models(setup, sources):
-        return asked, []
+        # It may have been chosen for an example, and would do far worse on strangers without a word.
+        better = None if _opens_on_the_paper(setup) else stand_ins.better_than(asked, sources)
+        return asked, [
+            f"You chose {asked.title}; {better.title} usually does better on such audio."
+        ] if better else []
     model = default_model(setup, sources)
     notes = [
         asked and stand_ins.instead_of_asked(model, asked, sources),

@@ -1,14 +1,12 @@
 """What is refused before it can replace a visitor's mixture, and what a file brings with it."""
 
-import io
-
-import av
 import numpy as np
 import pytest
 
 from scripts.serving import wav_bytes
 from tests.ui.helpers import (
     RATE,
+    matroska,
     speech,
     two_talkers,
     upload,
@@ -46,15 +44,10 @@ def test_the_centre_of_five_point_one_is_heard_in_the_middle(visitor):
 
 
 def test_any_sound_track_can_be_chosen(visitor):
-    content, tracks = io.BytesIO(), two_talkers(1).astype(np.float32)
-    with av.open(content, "w", "matroska") as file:
-        streams = [file.add_stream("pcm_f32le", RATE, layout="mono") for _ in tracks]
-        for stream, audio in zip(streams, tracks, strict=True):
-            frame = av.AudioFrame.from_ndarray(audio[None], "flt", "mono")
-            frame.rate, frame.pts = RATE, 0
-            file.mux(stream.encode(frame))
+    tracks = two_talkers(1)
+    content = matroska(tracks)
     for track, audio in enumerate(tracks, 1):
-        found = visitor.send(content.getvalue(), "film.mkv", "mixture", track=track).json()
+        found = visitor.send(content, "film.mkv", "mixture", track=track).json()
         assert (found["track"], len(found["tracks"])) == (track, 2)
         result = visitor.change(origin="upload", file=found | {"name": "film.mkv"})["result"]
         assert np.corrcoef(visitor.sounds(result, "mixture")[0], audio)[0, 1] > 0.999

@@ -122,6 +122,8 @@ def test_a_model_that_cannot_work_is_stood_in_for_and_comes_back(visitor):
         "True powers stands in for Max-VQ, which needs a trained source for each stem."
     ]
     assert visitor.change(example="two-men")["result"]["title"].startswith("Max-VQ · K = 50")
+    answer = upload(visitor, two_talkers(1).sum(axis=0), kind="woman-man")
+    assert answer["differences"] == ["You chose Max-VQ; Neural usually does better on such audio."]
 
 
 def test_an_upload_waits_to_be_told_what_is_in_it(visitor):

@@ -22,7 +22,7 @@ _STUDIES = {
 
 def build() -> None:
     panel("subject")
-    with gr.Row(elem_classes="cards"):
+    with gr.Row(elem_classes="cards", elem_id="sweeps"):
         for kind, (title, question) in _SWEEPS.items():
             with gr.Column(elem_classes="card"):
                 gr.Markdown(f"## {title}\n{question}")

@@ -28,7 +28,7 @@ class Scores extends Panel {
     const lines = [
       rows.map((each, source) =>
         row(
-          [swatch(source), each.name, each.against && h("span.hint", null, ` against ${each.against}`)],
+          [swatch(source), each.name, each.against && h("span.hint", null, ` against “${each.against}”`)],
           cells(each),
         ),
       ),
