@@ -23,7 +23,7 @@ _RESET = """async () => {
   playback.seek(0);
   playback.setLoop(true);
   lab.setPin(null);
-  lab.act({ "upload.file": null, link: "", strokes: [] });
+  lab.act({ "upload.file": null, "upload.kind": null, link: "", strokes: [] });
   await lab.outbox.settled();
   (await import("./lab/static/player/listening.js")).listening.choose({ source: -1, truth: false });
   document.querySelector("#more").open = false;
