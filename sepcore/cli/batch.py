@@ -18,6 +18,7 @@ from sepcore.cli.stem_scores import EstimatedScores, TrueScores, true_scores
 from sepcore.delivery import deliver, stem_paths
 from sepcore.errors import SepcoreError
 from sepcore.evaluation.blind.estimator import SdrEstimator
+from sepcore.models.stand_ins import instead_of_best
 from sepcore.models.talk.cast import parse_people
 from sepcore.pipeline import Plan, plan
 from sepcore.settings import Settings
@@ -82,6 +83,8 @@ def separate_all(
     done = ["error" not in result for result in results]
     if any(done):
         notes.unused_settings(request)
+        if settings.model is None and (note := instead_of_best(request.model, request.sources)):
+            report(note)
     return all(done)
 
 
