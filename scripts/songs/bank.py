@@ -18,6 +18,7 @@ import scipy.fft
 import soundfile
 import soxr
 from numpy.random import Generator
+from scipy import ndimage
 
 from scripts.recordings import HELD_OUT_SONGS, SONGS_FOLDER
 from scripts.songs import effects
@@ -64,6 +65,13 @@ def _cut(song: str, role: str, audio: np.ndarray) -> Iterator[Track]:
             yield f"{song}-{start // CLIP}", role, piece
 
 
+def _without_rests(audio: np.ndarray) -> np.ndarray:
+    """Shorten the long silences of a vocal track."""
+    level = effects.loudness(audio)
+    near_sound = ndimage.maximum_filter1d(level > 0.08 * np.percentile(level, 99.5) + 1e-5, 130)
+    return audio[: len(level) * effects.STEP][near_sound.repeat(effects.STEP)]
+
+
 def _album(data: Path, split: str) -> Iterator[tuple[str, str, Path]]:
     """(song, role, file) of the stems of Everything Is Free."""
     files = {path.name: path for path in (data / "large/songs").glob("*/*/*.m4a")}
@@ -88,7 +96,7 @@ def album_backing(data: Path, split: str, random: Generator) -> Iterator[Track]:
 def album_vocals(data: Path, split: str, random: Generator) -> Iterator[Track]:
     for _, role, path in _album(data, split):
         if role == "vocals" and any(word in path.name for word in ("LEAD", "HARMONY.", "MAIN", "ALT", "OOH")):
-            for song, _, piece in _cut(path.stem, role, read(path)):
+            for song, _, piece in _cut(path.stem, role, _without_rests(read(path))):
                 yield song, role, piece
                 yield song, role, effects.produce(piece, role, random)
 
@@ -148,7 +156,7 @@ def revoiced(data: Path, split: str, random: Generator) -> Iterator[Track]:
     leads = [path for _, _, path in _album(data, split) if "LEAD" in path.name]
     for path in leads + sorted((data / "large/singing/pjs").glob("*.wav")) * (split == "train"):
         for song, role, piece in _cut(
-            path.stem, "vocals", read(path) if path in leads else _quick_read(path)
+            path.stem, "vocals", _without_rests(read(path)) if path in leads else _quick_read(path)
         ):
             if voice := singer.analyse(soxr.resample(piece, RATE, singer.ANALYSIS_RATE)):
                 for _ in range(2 if path in leads else 1):

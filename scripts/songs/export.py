@@ -26,6 +26,7 @@ def export(network: Network, path: Path) -> None:
         input_names=["middle", "side"],
         output_names=["shares"],
         dynamic_axes={"middle": free, "side": free, "shares": {0: "songs", 2: "frames"}},
+        do_constant_folding=False,  # it would store the combs once for each use
         opset_version=17,
         dynamo=False,
     )

@@ -68,7 +68,7 @@ class Mixer:
         random = self.random
         shelf = self._choose(self.backings)
         backing = self.songs[
-            self._any(shelf, "backing" if shelf in ("rock", "instrumentals") else "other").song
+            self._any(shelf, "backing" if shelf in ("rock", "instrumentals") else "drums").song
         ]
         shift = round(random.normal(0, 2.0 if shelf == "band" else 2.8)) if random.random() < 0.9 else 0
         shift, detune, moment = (
@@ -91,7 +91,7 @@ class Mixer:
         if random.random() < 0.1:  # a sparse song
             tracks = [track for track in tracks if track[0].role == "other"][: random.integers(0, 3)]
         if not tracks or (random.random() > NO_SINGER_SHARE if singer is None else singer):
-            key = np.sum([np.roll(clip.chroma, shift) for clip in backing if clip.role != "drums"], axis=0)
+            key = sum((np.roll(clip.chroma, shift) for clip in backing if clip.role != "drums"), np.zeros(12))
             tracks += [(clip, pitch + detune, moment) for clip, pitch, moment in self._singers(key)]
 
         stems, side = np.zeros((len(FOUR_STEMS), samples), np.float32), np.zeros(samples, np.float32)
@@ -160,7 +160,7 @@ class Mixer:
             np.float32(random.normal(0, 0.03) if centred else np.clip(random.normal(0, 0.6), -1, 1)) * track
         )
         width_db = random.normal(
-            {"vocals": -17, "bass": -30, "drums": -18, "other": -10, "backing": -13}[role], 7
+            {"vocals": -14, "bass": -30, "drums": -18, "other": -10, "backing": -13}[role], 8
         )
         late = random.integers(150, 2500)
         if role in ("drums", "backing") or random.random() < 0.3:  # wide cymbals over a centred kick

@@ -120,11 +120,10 @@ def steady(level: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
-    def __init__(self, cues: bool = True) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.cues = cues
         self.register_buffer("combs", harmonic_combs(), persistent=False)
-        self.to_bands = nn.Linear((4 if cues else 2) * BAND_CELLS, BAND_WIDTH)
+        self.to_bands = nn.Linear(4 * BAND_CELLS, BAND_WIDTH)
         self.to_notes = nn.Linear(COMBS, NOTE_WIDTH)
         self.to_trunk = nn.Linear(CELLS, TRUNK_WIDTH)
         self.band_codes = nn.Parameter(0.1 * torch.randn(BANDS, BAND_WIDTH))
@@ -133,18 +132,19 @@ class Network(nn.Module):
         self.last_step = GridStep(BAND_WIDTH, 2 * BAND_CELLS, 1)
         self.decode = nn.Linear(BAND_WIDTH, 3 * BAND_CELLS)
 
-    def forward(self, middle: Tensor, side: Tensor) -> Tensor:
-        """Powers (batch, frames, CELLS), at any level, to shares (batch, FOUR_STEMS, frames, CELLS)."""
+    def forward(self, middle: Tensor, side: Tensor, cues_kept: Tensor | None = None) -> Tensor:
+        """Powers (batch, frames, CELLS), at any level, to shares (batch, FOUR_STEMS, frames, CELLS).
+
+        `cues_kept`, (2, batch), can withhold the repetition cue and the steadiness cue.
+        """
         power = middle + side
         floor = 1e-7 * power.mean(dim=(1, 2), keepdim=True) + 1e-30
         level = 2.5 * torch.exp(0.15 * torch.log(1e-7 * (power / floor + 1))) - 1.5
         width = 2 * torch.sqrt(side / (power + 100 * floor))
-        heard = [
-            level,
-            width,
-            *([2 * (level - repeating(level)), 2 * (level - steady(level))] if self.cues else []),
-        ]
-        heard = [_places(each, BANDS) for each in heard]
+        cues = [2 * (level - cue(level)) for cue in (repeating, steady)]
+        if cues_kept is not None:
+            cues = [cue * kept[:, None, None] for cue, kept in zip(cues, cues_kept, strict=True)]
+        heard = [_places(each, BANDS) for each in (level, width, *cues)]
 
         trunk = self.to_trunk(level)
         bands = self.to_bands(torch.cat(heard, dim=-1)) + self.band_codes.to(trunk.dtype)

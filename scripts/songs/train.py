@@ -19,16 +19,17 @@ from scripts.songs.mixer import Mixer
 from scripts.songs.network import Network
 
 PEAK_RATE, WARM_UP_STEPS = 2e-3, 30
-SHAPES = ((10, 64), (10, 64), (6, 128))  # (songs, frames) of successive steps
+SHAPES = ((14, 56), (14, 56), (7, 128))  # (songs, frames) of successive steps
 STEM_WEIGHTS = torch.tensor([0.55, 0.15, 0.15, 0.15])
 FLOOR = 0.004  # of the mixture's energy: keeps easy and absent stems from taking over
+CUE_DROPOUT = 0.15  # so that it copes without a cue, and what each adds can be measured
 LOUD_CELLS_EXPONENT = -0.25  # lets the quiet cells count too
 VALIDATION_BACKINGS = {"band": 0.4, "album_backing": 0.15, "rock": 0.25, "instrumentals": 0.2}
 
 
 def loss_db(network: Network, batch: Batch) -> Tensor:
     with torch.autocast("cpu", torch.bfloat16):
-        shares = network(batch.middle, batch.side)
+        shares = network(batch.middle, batch.side, torch.rand(2, len(batch.middle)) > CUE_DROPOUT)
     weights = (batch.middle / batch.middle.mean(dim=(1, 2), keepdim=True) + 0.01) ** LOUD_CELLS_EXPONENT
     error, energy = batches.errors(shares, batch, weights)
     decibels = 10 * torch.log10(error / (energy.sum(dim=1, keepdim=True) + 1e-6) + FLOOR)
@@ -65,11 +66,11 @@ def main() -> None:
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("--minutes", type=float, required=True, help="of the whole run")
     parser.add_argument("--reports", type=int, default=16, help="each with a checkpoint")
-    parser.add_argument("--no-cues", action="store_true")
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)
+    torch.set_float32_matmul_precision("medium")
     torch.manual_seed(0)
-    network, steps, seconds = Network(not arguments.no_cues), 0, 0.0
+    network, steps, seconds = Network(), 0, 0.0
     if arguments.checkpoint.exists():
         saved = torch.load(arguments.checkpoint)
         network.load_state_dict(saved["network"])

@@ -5,6 +5,7 @@ import scipy.fft
 
 from sepcore.models.neural.network import load
 from sepcore.models.song.stems import FOUR_STEMS
+from sepcore.models.song.stereo import is_stereo, middle_and_side
 from sepcore.paths import PRETRAINED
 from sepcore.stft import Transform, power
 
@@ -49,14 +50,12 @@ def predict_shares(spectrum: np.ndarray) -> np.ndarray:
 
 
 def _cell_powers(spectrum: np.ndarray) -> np.ndarray:
-    """(2, frames, CELLS): the power of the channels' mean, and of what they do not have in common."""
+    """(2, frames, CELLS): the power of the middle and of the side, which only true stereo has."""
     band = spectrum[..., : CELL_EDGES[-1]]
-    middle = band.mean(axis=0)
+    heard = power(middle_and_side(band)) if is_stereo(spectrum) else power(band).mean(axis=0, keepdims=True)
     edges = CELL_EDGES[: np.searchsorted(CELL_EDGES, band.shape[-1])]
     cells = np.zeros((2, band.shape[1], CELLS), np.float32)
-    cells[0, :, : len(edges)] = np.add.reduceat(power(middle), edges, axis=-1)
-    if len(band) > 1:
-        cells[1, :, : len(edges)] = np.add.reduceat(power(band - middle).mean(axis=0), edges, axis=-1)
+    cells[: len(heard), :, : len(edges)] = np.add.reduceat(heard, edges, axis=-1)
     return cells
 
 
