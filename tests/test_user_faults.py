@@ -21,7 +21,7 @@ from tests.media import encode
 RATE = 16_000
 VOICES = ["--source", "allison", "--source", "nsh", "--model", "linear-vq", "--size", "50"]
 # Every model with the default filter, and every filter on the true powers.
-METHODS = [(model, "continuous") for model in MODELS if model != "demucs" and not MODELS[model].lacking()] + [
+METHODS = [(model, "continuous") for model in MODELS if model != "demucs"] + [
     ("nmf" if name == "complex-nmf" else "oracle", name) for name in FILTERS if name != "continuous"
 ]
 every_method = pytest.mark.parametrize("method", METHODS, ids="+".join)

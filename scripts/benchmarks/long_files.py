@@ -37,7 +37,7 @@ def _measure(folder: Path, seconds: int, model: str, options: Sequence[str]) -> 
     """Seconds and megabytes."""
     stems = [str(folder / f"{name}-{seconds}.wav") for name in VOICES]
     option, values = {
-        "sources": ("--source", VOICES),
+        "sources": ("--source", MODELS[model].stem_names or VOICES),
         "references": ("--reference", stems),
         "estimates": ("--estimate", stems),
         "nothing": ("", ()),
@@ -56,7 +56,7 @@ def _measure(folder: Path, seconds: int, model: str, options: Sequence[str]) -> 
 
 
 def main(corpora: Path) -> None:
-    runs = [(model, ["--filter", "continuous"]) for model in MODELS]
+    runs = [(model, ["--filter", "continuous"]) for model in MODELS if not MODELS[model].lacking()]
     runs += [("nmf", ["--filter", name]) for name in FILTERS if name != "continuous"]
     runs.append(("oracle", ["--filter", "anisotropic", "--consistent"]))
     with tempfile.TemporaryDirectory() as name:

@@ -75,7 +75,7 @@ def _without_rests(audio: np.ndarray) -> np.ndarray:
 def _album(data: Path, split: str) -> Iterator[tuple[str, str, Path]]:
     """(song, role, file) of the stems of Everything Is Free."""
     files = {path.name: path for path in (data / "large/songs").glob("*/*/*.m4a")}
-    with (data / "stems.csv").open() as table:
+    with (data / "large/stems.csv").open() as table:
         for row in csv.DictReader(table):
             if (row["song"] == VALIDATION_SONG) == (split == "validation") and "partly" not in row["note"]:
                 yield row["song"], "bass" if "bass-like" in row["note"] else row["group"], files[row["file"]]
@@ -167,7 +167,7 @@ def sung_speech(data: Path, split: str, random: Generator) -> Iterator[Track]:
     from scripts.songs import singer
 
     speakers = []
-    with (data / "speakers.csv").open() as table:
+    with (data / "large/speakers.csv").open() as table:
         for row in csv.DictReader(table):
             folder = data / "large/speech" / row["corpus"]
             if row["split"] == split == "train" and "librispeech" in row["corpus"]:

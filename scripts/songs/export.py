@@ -18,6 +18,7 @@ from sepcore.models.song.network import CELLS
 
 
 def export(network: Network, path: Path) -> None:
+    network.register_buffer("combs", network.combs)  # as a weight it is stored once, not once for each use
     data, free = io.BytesIO(), {0: "songs", 1: "frames"}
     torch.onnx.export(
         network.eval(),
@@ -26,7 +27,6 @@ def export(network: Network, path: Path) -> None:
         input_names=["middle", "side"],
         output_names=["shares"],
         dynamic_axes={"middle": free, "side": free, "shares": {0: "songs", 2: "frames"}},
-        do_constant_folding=False,  # it would store the combs once for each use
         opset_version=17,
         dynamo=False,
     )
