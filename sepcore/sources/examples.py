@@ -1,6 +1,7 @@
 """The bundled mixtures and test utterances. No bundled model was trained on any of them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Example:
         sources: The bundled trained sources that fit its stems, in order; empty if there are none.
         clips: Each stem's file under assets/, without the extension.
         balanced: Whether the stems are brought to one level. Otherwise they keep their recorded balance.
+        turns: For a conversation, each clip's stem and the pause before it in seconds; below 0, they overlap.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Example:
     credit: str
     clips: tuple[str, ...]
     balanced: bool = True
+    turns: tuple[tuple[int, float], ...] = ()
 
 
 def _talkers(name: str, title: str, summary: str, **utterance_of: int) -> Example:
@@ -51,6 +54,17 @@ def _talkers(name: str, title: str, summary: str, **utterance_of: int) -> Exampl
         stem_names=voices,
         credit=f"Voices: {'; '.join(VOICE_CREDITS[voice] for voice in voices)}.",
         clips=tuple(f"voices/{voice}/{number:02}" for voice, number in utterance_of.items()),
+    )
+
+
+def _conversation(name: str, title: str, summary: str, *turns: tuple[str, int, float]) -> Example:
+    """Each turn is a voice, its utterance and the pause before it."""
+    voices = tuple(dict.fromkeys(voice for voice, _, _ in turns))
+    return replace(
+        _talkers(name, title, summary, **dict.fromkeys(voices, 1)),
+        sources=("speech",) * len(voices),
+        clips=tuple(f"voices/{voice}/{number:02}" for voice, number, _ in turns),
+        turns=tuple((voices.index(voice), pause) for voice, _, pause in turns),
     )
 
 
@@ -76,6 +90,23 @@ EXAMPLES: dict[str, Example] = {
         _talkers("two-women", "Two women", "Two voices at the same pitch: the hard case.", allison=6, june=2),
         _talkers("two-men", "Two men", "One speaks Italian, the other Russian.", carlo=4, nsh=1),
         _talkers("three-voices", "Three voices", "A woman and two men at once.", allison=10, carlo=5, nsh=4),
+        _conversation(
+            "conversation",
+            "A conversation (assembled)",
+            "Assembled, not a real talk: a woman and two men take turns, and sometimes cut in.",
+            ("allison", 1, 0),
+            ("carlo", 1, -0.7),
+            ("nsh", 1, -0.6),
+            ("allison", 2, 0.3),
+            ("carlo", 2, 0.2),
+            ("nsh", 2, -0.8),
+            ("allison", 3, 0.2),
+            ("carlo", 4, -0.9),
+            ("nsh", 3, 0.3),
+            ("allison", 4, -0.6),
+            ("carlo", 5, 0.2),
+            ("nsh", 4, -0.5),
+        ),
         Example(
             name="speech-noise",
             title="Speech in noise",
@@ -118,11 +149,25 @@ def load_example(name: str) -> tuple[Mix, int]:
         raise SepcoreError(f"Unknown example {name!r}: choose from {', '.join(EXAMPLES)}.")
     example = EXAMPLES[name]
     stems, rates = zip(*(read_audio(ASSETS / f"{clip}.flac") for clip in example.clips), strict=True)
+    if example.turns:
+        return _in_turns(stems, example.turns, rates[0]), rates[0]
     if example.balanced:
         return mix([stem[0] for stem in stems], level_db=LISTENING_DB), rates[0]
     references = np.stack(stems)
     references *= np.float32(10 ** (LISTENING_DB / 20)) / references.sum(axis=0).std()
     return Mix(references.sum(axis=0), references), rates[0]
+
+
+def _in_turns(clips: Sequence[np.ndarray], turns: Sequence[tuple[int, float]], rate: int) -> Mix:
+    """Between turns, a stem is digital silence."""
+    ends = np.cumsum(
+        [clip.shape[1] + round(pause * rate) for clip, (_, pause) in zip(clips, turns, strict=True)]
+    )
+    references = np.zeros((1 + max(turns)[0], 1, ends.max()), np.float32)
+    for clip, (stem, _), end in zip(clips, turns, ends, strict=True):
+        references[stem, :, end - clip.shape[1] : end] += (clip - clip.mean()) / clip.std()
+    references *= np.float32(10 ** (LISTENING_DB / 20)) / references.std(axis=2, keepdims=True)
+    return Mix(references.sum(axis=0), references)
 
 
 def utterances(voice: str) -> list[np.ndarray]:

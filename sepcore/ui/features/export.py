@@ -13,16 +13,19 @@ from sepcore.audio import Recording, safe_name, write_audio
 from sepcore.audio.writing import write_together
 from sepcore.delivery import deliver, format_notes, stem_paths
 from sepcore.errors import SepcoreError
+from sepcore.models.talk.turns import as_labels
 from sepcore.pipeline import Plan
 from sepcore.shells import command_lines, quote_command
-from sepcore.ui.features import figures
+from sepcore.sources.file import save_source
+from sepcore.ui.features import conversation_file, figures
 from sepcore.ui.lab import mixtures, results, scoring
 from sepcore.ui.lab.lab import Run
 from sepcore.ui.server.queues import Report
 from sepcore.ui.server.quotas import Quotas
 
 FORMAT = "sepcore-export"
-VERSION = 1
+VERSION = 2  # which adds a conversation. Any other result is still written as version 1
+_MARKS = "marks.txt"
 
 _README = """\
 {subject}: {title}
@@ -37,7 +40,15 @@ settings.json  every setting, and the other inputs in this folder
 With sepcore installed, this command, run in this folder, writes the same stems to reproduced/mixture/:
 
 {command}
-{plug_ins}{scoring}"""
+{plug_ins}{whole}{scoring}"""
+
+_WHOLE = """
+Who speaks when was found in the whole recording, which is not in this zip. conversation.npz holds what
+the excerpt needs of that, with the spectra of 1.5 s of each voice. To get the stems that "Separate the
+whole file" gives, put your file's name in place of RECORDING:
+
+{}
+"""
 
 _SCORING = """
 And this one scores the stems as the page did:
@@ -76,7 +87,7 @@ def check_room_for_stems(recording: Recording, request: Plan, quotas: Quotas) ->
 
 
 def whole_file(run: Run, report: Report, *, format: str) -> dict[str, Any]:
-    if not run.setup.file:
+    if not (run.setup.file or run.talk):
         raise SepcoreError("There is no uploaded or recorded file to separate.")
     store, plan = run.lab.store, run.plan
     with (
@@ -126,6 +137,7 @@ def export_zip(run: Run, report: Report) -> dict[str, Any]:
                 f"\nIt needs the plug-in {name}, which is not in this zip.\n"
                 for name in _plug_in_files(run.plan)
             ),
+            "whole": _WHOLE.format(command_lines(_whole_command(run))) if "conversation" in record else "",
             "scoring": _SCORING.format(command_lines(score)) if score else "",
             "stems": "\n".join(
                 f"  {file}: {name}" for file, name in zip(run.plan.file_names(), result["names"], strict=True)
@@ -147,7 +159,8 @@ def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
         return paths
 
     inputs: dict[str, list[str]] = {"source": [], "reference": [], "estimate": []}
-    for number, name in enumerate(mixtures.source_names(setup) if plan.sources else [], 1):
+    talk = _write_conversation(run, folder, inputs["source"])
+    for number, name in enumerate(mixtures.source_names(setup) if plan.sources and not talk else [], 1):
         if voice := setup.voice(name):
             (folder / f"source-{number}").mkdir()
             name = f"source-{number}/{safe_name(voice.name)}.npz"
@@ -161,14 +174,42 @@ def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
         inputs["estimate"] = written("estimate", list(plan.names), mixture.estimates)
     return {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION if talk else 1,
         "start_seconds": mixture.start,
         "settings": asdict(plan.settings),
         "inputs": inputs,
         "strokes": [stroke.model_dump(exclude={"model"}) for stroke in run.strokes],
         "command": quote_command(_command(run, inputs), "sh"),
         "score_command": quote_command(_score_command(run, inputs["reference"]), "sh") or None,
-    }
+    } | talk
+
+
+def _write_conversation(run: Run, folder: Path, sources: list[str]) -> dict[str, Any]:
+    """Its part of settings.json, if there is one. The people's sources are added to `sources`."""
+    if not (run.conversation and run.plan.talk):
+        return {}
+    conversation_file.save(run.conversation, run.mixture.seconds, folder / conversation_file.NAME)
+    if marks := run.plan.talk.turns:
+        (folder / _MARKS).write_text(as_labels(marks), "utf-8")
+    for number, source in enumerate(run.plan.sources, 1):
+        sources.append(source.name if source.bundled else f"source-{number}/{safe_name(source.name)}.npz")
+        if not source.bundled:
+            save_source(source, folder / sources[-1])
+    command = quote_command(_whole_command(run), "sh")
+    return {"conversation": {"stems": run.plan.names, "whole_command": command}}
+
+
+def _whole_command(run: Run) -> list[str]:
+    plan, file = run.plan, run.setup.file
+    assert plan.talk
+    given = [
+        *_flagged("plugin", _plug_in_files(plan)),
+        *_flagged("people", [str(plan.talk.count or "auto")]),
+        *_flagged("turns", [_MARKS] if plan.talk.turns else []),
+        *_flagged("source", [source.name for source in plan.sources if source.is_background]),
+        *_flagged("track", [str(file.track)] if file and len(file.tracks) > 1 else []),
+    ]
+    return ["sepcore", "separate", "RECORDING", "--out", "whole", *given, *plan.settings.flags()]
 
 
 def _flagged(flag: str, paths: Iterable[str]) -> list[str]:
@@ -183,7 +224,7 @@ def _plug_in_files(plan: Plan) -> list[str]:
 
 
 def _command(run: Run, inputs: dict[str, list[str]]) -> list[str]:
-    if run.strokes:
+    if run.strokes or run.conversation:
         return ["python", "-m", "sepcore.ui.replay", ".", *_plug_in_files(run.plan)]
     given = _flagged("plugin", _plug_in_files(run.plan))
     given += [word for kind, paths in inputs.items() for word in _flagged(kind, paths)]

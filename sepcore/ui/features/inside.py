@@ -68,6 +68,9 @@ def explain(run: Run, point: tuple[float, float] | None) -> dict[str, Any]:
 
 def _most_contested(powers: np.ndarray, mixture: np.ndarray) -> tuple[int, int]:
     """The frame where a second source is loudest, and the bin in it where their phases disagree most."""
+    if len(powers) == 1:
+        frame = int(powers[0].sum(axis=1).argmax())
+        return frame, int(powers[0, frame].argmax())
     magnitudes = np.sort(np.sqrt(powers), axis=0)
     frame = int(magnitudes[-2].sum(axis=1).argmax())
     heard, own = np.abs(mixture[frame]), magnitudes[:, frame]

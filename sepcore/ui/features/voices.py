@@ -69,7 +69,6 @@ def _read(file: File) -> tuple[np.ndarray, bool]:
 def train_voice(
     store: Store, visitor: str, name: str, files: Sequence[File], report: Report
 ) -> dict[str, Any]:
-    """Train on all but a few seconds, which are `kept` for scoring. The browser downloads both to keep."""
     seconds = sum(file.layout[1][1] / file.layout[0] for file in files if file.layout)
     if seconds > MAX_SECONDS:
         raise SepcoreError(
@@ -77,7 +76,15 @@ def train_voice(
             "and `sepcore train` on more."
         )
     read = [_read(file) for file in files]
-    clips = sorted((clip for clip, _ in read), key=len)
+    clipped = any(clipped for _, clipped in read)
+    return learn_voice(store, visitor, name, [clip for clip, _ in read], report, clipped=clipped)
+
+
+def learn_voice(
+    store: Store, visitor: str, name: str, audio: Sequence[np.ndarray], report: Report, *, clipped: bool
+) -> dict[str, Any]:
+    """Train on all but a few seconds, which are `kept` for scoring. The browser downloads both to keep."""
+    clips = sorted(audio, key=len)
     clips[-1], kept = training.hold_out(clips[-1], MODEL_RATE)
     source = training.train(clips, MODEL_RATE, name=name, progress=lambda share: report(progress=share))
     if kept.size == 0 or np.ptp(kept) == 0:
@@ -92,5 +99,5 @@ def train_voice(
         downloads = [
             store.offer(visitor, folder / file, file, [voice_id]) for file in ("voice.npz", "kept.wav")
         ]
-    advice = training.advice_for(source.seconds, clipped=any(clipped for _, clipped in read))
+    advice = training.advice_for(source.seconds, clipped=clipped)
     return _describe(source, voice_id) | {"kept": kept_id, "downloads": downloads, "advice": advice}

@@ -30,10 +30,15 @@ def answer(
     state, refused = apply_all(state, gestures)
     setup = state.setup
     run, needed = Run(lab, visitor, setup), effect.still_needed(setup)
-    shown = mixture = failure = None
+    shown = mixture = failure = unheard = None
     try:
         if setup.file or not needed:
             mixture = run.mixture
+            if not needed and run.talk and run.talk.awaits_listening:
+                unheard, needed = (
+                    run.talk.heard_key,
+                    "The stems follow once the whole recording has been heard.",
+                )
             shown = results.show_mixture(run) if needed else results.show(run)
     except Missing as error:
         if error.file_id not in lost:
@@ -64,6 +69,7 @@ def answer(
         "controls": {control["name"]: control for control in form},
         "notice": notice,
         "differences": differences,
+        "unheard": unheard,
         "result": shown.result if shown else None,
     }
     return message, shown.files if shown else {}

@@ -6,13 +6,14 @@ from typing import Any, Literal
 
 from sepcore.filters import FILTERS
 from sepcore.models.stand_ins import better_than
+from sepcore.models.talk.people import MAX_PEOPLE
 from sepcore.options import Option
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.lab import Run
 from sepcore.ui.state import effect
 from sepcore.ui.state.asked import MASKS
-from sepcore.ui.state.holdings import NOISE_LEVELS, RANGES, SLOTS, Holding
+from sepcore.ui.state.holdings import BACKGROUNDS, NOISE_LEVELS, RANGES, SLOTS, Holding
 from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.state import Setup
 
@@ -58,6 +59,13 @@ def of_mixture(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Contr
     if setup.file:
         expect = KINDS[setup.kind].expect if setup.kind else "The answer decides which model is used."
         yield own("list", "kind", choices=[(kind.title, name) for name, kind in KINDS.items()], info=expect)
+    if setup.counts_people:
+        counts = [(str(count or "Count them"), count) for count in range(MAX_PEOPLE + 1)]
+        yield own("pills", "people", choices=counts)
+    if setup.counts_people and setup.file:
+        yield own(
+            "pills", "background", choices=[(name.capitalize() or "None", name) for name in BACKGROUNDS]
+        )
     if setup.file and setup.kind == "stems":
         yield _stems_input("mixture", setup, "estimates", "Add the other tool's stems")
     if mixing or (setup.own_audio and setup.kind == "known"):
@@ -151,7 +159,7 @@ def _of_option(run: Run, option: Option, value: Any) -> Control | None:
 
 def _sizes(run: Run, option: Option) -> Control | None:
     sizes: list[tuple[str, int | None]] = [(str(size), size) for size in effect.shared_sizes(run.sources)]
-    if len({source.sizes[-1] for source in run.sources}) > 1:
+    if run.talk or len({source.sizes[-1] for source in run.sources}) > 1:
         sizes.append(("Largest", None))
     value = run.effect.settings.size or sizes[-1][1]
     return _control("method", "pills", "size", option.label, value, choices=sizes) if len(sizes) > 1 else None

@@ -10,12 +10,14 @@ from sepcore import stages
 from sepcore.errors import SepcoreError
 from sepcore.evaluation.matching import match_stems
 from sepcore.models import MODELS
+from sepcore.models.talk.conversation import Conversation
 from sepcore.pipeline import Plan
 from sepcore.sources.bundled import load_source
 from sepcore.sources.file import read_source
 from sepcore.sources.source import Source
 from sepcore.ui.features import painting
 from sepcore.ui.lab import mixtures
+from sepcore.ui.lab.talk import Talk
 from sepcore.ui.server.cache import Cache
 from sepcore.ui.server.quotas import Quotas
 from sepcore.ui.server.storage import File, Store
@@ -70,6 +72,9 @@ class Run:
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         return self.lab.cache.get(self._owner, key, make)
 
+    def holds(self, key: Hashable) -> bool:
+        return self.lab.cache.holds(self._owner, key)
+
     def but(self, **changes: object) -> "Run":
         return Run(self.lab, self.visitor, self.setup.but(**changes))
 
@@ -86,8 +91,14 @@ class Run:
         )
 
     @cached_property
+    def talk(self) -> Talk | None:
+        return Talk(self) if self.setup.cast else None
+
+    @cached_property
     def sources(self) -> list[Source]:
         self._check_ready()
+        if self.talk:
+            return self.talk.sources
         return [self._source(name) for name in mixtures.source_names(self.setup)]
 
     def _check_ready(self) -> None:
@@ -107,13 +118,23 @@ class Run:
 
     @cached_property
     def plan(self) -> Plan:
-        return make_plan(self.setup, self.sources, self.effect)
+        plan = make_plan(self.setup, self.sources, self.effect)
+        return self.talk.cast(plan) if self.talk and plan.talk else plan
+
+    @cached_property
+    def sources_key(self) -> str:
+        return self.talk.key if self.talk else repr(mixtures.source_names(self.setup))
+
+    @cached_property
+    def conversation(self) -> Conversation | None:
+        """On the excerpt's clock."""
+        return self.plan.conversation and self.plan.conversation.from_time(self.mixture.start)
 
     @cached_property
     def analysis_key(self) -> str:
-        sources = mixtures.source_names(self.setup) if self.plan.sources else None
+        sources = self.sources_key if self.plan.sources else None
         method = stages.analysis_key(self.plan.model, self.mixture.rate, self.plan.settings)
-        return digest((self.mixture_key, repr(sources), method))
+        return digest((self.mixture_key, sources, method))
 
     @cached_property
     def unpainted(self) -> stages.Analysis:
@@ -123,7 +144,9 @@ class Run:
         mixture, plan = self.mixture, self.plan
         stems = {"references": mixture.references, "estimates": mixture.estimates}.get(plan.model.needs)
         request = mixture.audio, mixture.rate, plan.model, plan.settings
-        analyse = partial(stages.analyse, *request, sources=plan.sources, stems=stems)
+        analyse = partial(
+            stages.analyse, *request, sources=plan.sources, stems=stems, conversation=self.conversation
+        )
         # A copy, so that what filters attach to it stays on the bench.
         return replace(self.cached(self.analysis_key, analyse)) if stems is None else analyse()
 

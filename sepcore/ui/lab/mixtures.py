@@ -1,5 +1,6 @@
 """From a set-up to the audio that the lab works on."""
 
+import io
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -123,7 +124,7 @@ def mixture_key(setup: Setup) -> Hashable:
     if setup.file:
         return setup.file, setup.start, setup.references, given_estimates(setup), setup.snr_db
     if setup.origin == "example":
-        return setup.example, setup.snr_db, setup.level_db
+        return setup.example, setup.snr_db, setup.level_db, setup.start if setup.cast else 0
     voices = tuple(setup.voice(name) or name for name in setup.chosen)
     return voices, setup.take, setup.ratio_db, setup.snr_db, setup.level_db
 
@@ -134,7 +135,7 @@ def sound_key(setup: Setup) -> str:
 
 
 def make_mixture(setup: Setup, files: Files) -> Mixture:
-    mixture = _excerpt(setup, files) if setup.file else _made(setup, files)
+    mixture = _excerpt(setup, files) if setup.file or setup.cast else _made(setup, files)
     if not setup.snr_db:
         return mixture
     noise = white_noise(mixture.audio, setup.snr_db)
@@ -161,10 +162,31 @@ def _clip(setup: Setup, place: int, files: Files) -> np.ndarray:
     return clips[(setup.take - 1 + 3 * place) % len(clips)]
 
 
+def _as_recording(audio: np.ndarray, rate: int) -> Recording:
+    return Recording(io.BytesIO(audio.T.tobytes()), rate, (len(audio), audio.shape[1]))
+
+
+@contextmanager
+def recording_of(setup: Setup, files: Files) -> Iterator[Recording]:
+    """All of the mixture, without any noise that the page adds."""
+    if setup.file:
+        with files(setup.file.id).recording() as recording:
+            yield recording
+    else:
+        made = _made(setup, files)
+        yield _as_recording(made.audio, made.rate)
+
+
 @contextmanager
 def whole_recording(setup: Setup, files: Files) -> Iterator[tuple[Recording, dict[str, list[Aligned]]]]:
-    """The visitor's mixture, and its "references" and "estimates"."""
-    assert setup.file
+    """All of the mixture, and its "references" and "estimates"."""
+    if not setup.file:
+        made = _made(setup, files)
+        assert made.references is not None
+        recording, names = _as_recording(made.audio, made.rate), reference_names(setup)
+        truths = align_stems(list(made.references), names, recording, made.rate, kind="references")
+        yield recording, {"references": truths}
+        return
     with ExitStack() as stack:
 
         def opened(upload: Upload) -> Recording:

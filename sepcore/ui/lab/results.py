@@ -14,7 +14,7 @@ from sepcore.options import Option
 from sepcore.sources.bundled import SOURCES
 from sepcore.stages import without_offset
 from sepcore.stft import Transform, model_transform
-from sepcore.ui.lab import mixtures, pictures, scoring
+from sepcore.ui.lab import mixtures, people, pictures, scoring
 from sepcore.ui.lab.controls import choice_title
 from sepcore.ui.lab.lab import Run
 from sepcore.ui.server.packets import playable
@@ -54,6 +54,8 @@ def stem_titles(run: Run) -> list[str]:
     titles = [
         name if own or name in voices else mixtures.title_of(run.setup, name) for name in run.plan.names
     ]
+    if run.plan.conversation:
+        titles = people.titles(run) + titles[len(run.plan.conversation.people) :]
     counts = Counter(titles)
     return [
         f"{title} {titles[:place].count(title) + 1}" if counts[title] > 1 else title
@@ -69,7 +71,7 @@ def download_names(run: Run) -> list[str]:
 def whole_key(run: Run) -> str:
     """Equal for two runs that give the same stems of a whole file, which gets no paint or noise."""
     given = {"references": run.setup.references, "estimates": run.setup.estimates}.get(run.plan.model.needs)
-    return digest((run.setup.file, mixtures.source_names(run.setup), given, run.plan.settings))
+    return digest((run.setup.file, run.sources_key, given, run.plan.settings))
 
 
 def can_sweep(option: Option) -> bool:
@@ -135,6 +137,11 @@ def _notes(run: Run) -> list[str]:
     return [*notes, mixtures.credit(setup)] if not setup.own_audio and mixtures.credit(setup) else notes
 
 
+def playback_gain(run: Run, peak: float) -> float:
+    turned_down = 0 if run.setup.own_audio else run.setup.level_db
+    return min(_MOST_GAIN * 10 ** (-turned_down / 20), _PLAYBACK_PEAK / max(peak, 1e-20))
+
+
 class Display:
     """Makes the sounds and pictures of one run, each only once."""
 
@@ -162,11 +169,7 @@ class Display:
     @cached_property
     def gain(self) -> float:
         """One gain for every track of a mixture, so that their levels stay true to each other."""
-        turned_down = 0 if self.run.setup.own_audio else self.run.setup.level_db
-        most = _MOST_GAIN * 10 ** (-turned_down / 20)
-        return min(
-            most, _PLAYBACK_PEAK / max(float(np.abs(self.for_two_ears(self.mixture.audio)).max()), 1e-20)
-        )
+        return playback_gain(self.run, float(np.abs(self.for_two_ears(self.mixture.audio)).max()))
 
     def for_two_ears(self, audio: np.ndarray) -> np.ndarray:
         return downmix(audio, self.mixture.details.speakers)
@@ -229,7 +232,7 @@ def show_mixture(run: Run) -> Shown:
 
 def show(run: Run) -> Shown:
     key = "shown", run.key, run.setup.show, run.plan.names, repr(run.paint_places), len(run.setup.strokes)
-    return run.cached(key, lambda: _show(run))
+    return run.cached((*key, run.setup.names), lambda: _show(run))
 
 
 def _show(run: Run) -> Shown:
@@ -278,6 +281,7 @@ def _show(run: Run) -> Shown:
         "noScores": no_scores,
         "objective": None if objective is None else ((objective - objective[0]) / bins).tolist(),
         "codebooks": isinstance(run.unpainted.estimate.details, VqFit),
+        "talk": people.overview(run) if run.plan.conversation else None,
         "notes": _notes(run),
     }
     if fit is None:

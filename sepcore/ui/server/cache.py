@@ -62,6 +62,13 @@ class Cache:
             with self._lock:
                 del self._pending[place]
 
+    def holds(self, owner: str, key: Hashable) -> bool:
+        """Asking counts as a use."""
+        with self._lock:
+            if entry := self._entries.get((owner, key)):
+                self._entries[owner, key] = entry
+        return entry is not None
+
     def reweigh(self, owner: str, key: Hashable) -> None:
         """Count a value again after it has grown."""
         with self._lock:

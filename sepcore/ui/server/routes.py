@@ -18,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
 from sepcore.paths import ASSETS
-from sepcore.ui.features import export, inside, sweeps, uploads, voices
+from sepcore.ui.features import conversation, export, inside, sweeps, uploads, voices
 from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab, Run
@@ -51,6 +51,7 @@ class _Question(Checked):
     lost: Annotated[frozenset[FileId], Field(max_length=200)] = frozenset()
     slider: Annotated[str, Field(max_length=255)] = ""
     format: Name = "wav"
+    name: Name = "Voice"
     gestures: Annotated[tuple[tuple[str, Any], ...], Field(max_length=64)] = ()
     have: Annotated[frozenset[str], Field(max_length=200)] = frozenset()
     point: tuple[Share, Share] | None = None
@@ -59,7 +60,7 @@ class _Question(Checked):
 
 
 class _Upload(Checked):
-    kind: Literal["mixture", "references", "estimates", "audio", "voice"]
+    kind: Literal["mixture", "references", "estimates", "audio", "voice", "turns"]
     name: str = ""
     track: Annotated[int, Field(ge=1)] | None = None
     mixture: FileId | None = None
@@ -120,6 +121,10 @@ class Routes:
             "/stem": self.stem,
             "/pair": self.pair,
             "/voice": self.voice,
+            "/piece": self.piece,
+            "/turns": self.turns,
+            "/jobs/listen": self.listen,
+            "/jobs/keep": self.keep,
             "/upload/{kind}": self.upload,
             "/forget": self.forget,
             "/jobs/train": self.train,
@@ -187,6 +192,25 @@ class Routes:
             await self.decoding.run(visitor, partial(voices.voice_file, self.lab.store, visitor, voice))
         )
 
+    async def piece(self, request: Request) -> Response:
+        run, question = await self._asked(request)
+        work = partial(conversation.piece, run, question.index or 0)
+        return _binary(pack(*await self.gestures.run(run.visitor, work)))
+
+    async def turns(self, request: Request) -> Response:
+        run, question = await self._asked(request)
+        work = partial(conversation.turns_file, run, question.format)
+        return JSONResponse(await self.gestures.run(run.visitor, work), headers=_PRIVATE)
+
+    async def listen(self, request: Request) -> Response:
+        run, _ = await self._asked(request)
+        return _streamed(self.jobs, run.visitor, partial(conversation.listen, run))
+
+    async def keep(self, request: Request) -> Response:
+        run, question = await self._asked(request)
+        work = partial(conversation.keep_person, run, question.source, question.name)
+        return _streamed(self.jobs, run.visitor, work)
+
     async def sweep(self, kind: str, request: Request) -> Response:
         run, question = await self._asked(request)
         return _streamed(self.jobs, run.visitor, partial(sweeps.sweep, kind, run, slider=question.slider))
@@ -200,6 +224,7 @@ class Routes:
             "estimates": stem,
             "audio": uploads.take_audio,
             "voice": voices.load_voice,
+            "turns": conversation.take_turns,
         }
         with self.uploads.held(visitor), self.lab.store.scratch() as folder:
             # Under its own name, which a refusal quotes.

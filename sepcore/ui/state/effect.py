@@ -10,6 +10,7 @@ from sepcore.filters import filter_for
 from sepcore.filters.base import Filter
 from sepcore.models import MODELS, best_model, stand_ins
 from sepcore.models.base import Model
+from sepcore.models.neural import NEURAL
 from sepcore.options import Option
 from sepcore.pipeline import Plan, plan, settings_for
 from sepcore.settings import Settings
@@ -59,6 +60,8 @@ def answers_a_kind(model: Model) -> bool:
 
 def usable_models(setup: Setup, sources: Sequence[Source]) -> list[Model]:
     def fits(model: Model) -> bool:
+        if setup.cast and model is NEURAL:
+            return True
         if model.needs == "nothing" and answers_a_kind(model):
             song = setup.origin == "example" and not EXAMPLES[setup.example].balanced
             return song or (setup.kind is not None and KINDS[setup.kind].model == model.name)
@@ -69,12 +72,16 @@ def usable_models(setup: Setup, sources: Sequence[Source]) -> list[Model]:
         }
         return model.needs == "nothing" or len(given[model.needs]) >= 2
 
-    return [
-        model for model in MODELS.values() if fits(model) and not (model.refusal(sources) or model.lacking())
-    ]
+    def refuses(model: Model) -> bool:
+        # In a conversation, the network takes any number of people, two at a time.
+        return bool(model.lacking() or (model.refusal(sources) and not (setup.cast and model is NEURAL)))
+
+    return [model for model in MODELS.values() if fits(model) and not refuses(model)]
 
 
 def default_model(setup: Setup, sources: Sequence[Source]) -> Model:
+    if setup.cast:
+        return NEURAL
     if setup.kind and (name := KINDS[setup.kind].model):
         return MODELS[name]
     if not sources:
@@ -93,6 +100,10 @@ def shared_sizes(sources: Sequence[Source]) -> list[int]:
 
 def in_effect(setup: Setup, sources: Sequence[Source]) -> Effect:
     model, differences = _model(setup, sources)
+    if setup.cast and 0 < (count := setup.cast[0]) < (
+        marked := sum(not each.is_background for each in sources)
+    ):
+        differences.append(f"Your marks name {marked} people, so there are {marked}, not {count}.")
     chosen = filter_for(model, Settings(filter=setup.filter))
     acting = options.acting(model, chosen, filter_named=setup.filter is not None)
     values: dict[str, Any] = {}
@@ -102,7 +113,7 @@ def in_effect(setup: Setup, sources: Sequence[Source]) -> Effect:
     if (size := values.get("size")) and size not in shared_sizes(sources):
         differences.append(f"Not every source has a codebook of {size}, so each uses its largest.")
         del values["size"]
-    elif size and all(source.sizes[-1] == size for source in sources):
+    elif size and not setup.cast and all(source.sizes[-1] == size for source in sources):
         del values["size"]
     if values.get("published") and not setup.own_audio:
         values["input_gain_db"] = -LISTENING_DB
@@ -118,15 +129,22 @@ def _model(setup: Setup, sources: Sequence[Source]) -> tuple[Model, list[str]]:
             f"You chose {asked.title}; {better.title} usually does better on such audio."
         ] if better else []
     model = default_model(setup, sources)
+    if setup.cast and len(sources) < 2 and asked:
+        return model, [
+            f"{model.title} stands in for {asked.title}, as one person is all there is to separate."
+        ]
     notes = [
         asked and stand_ins.instead_of_asked(model, asked, sources),
-        not _opens_on_the_paper(setup) and asked is None and stand_ins.instead_of_best(model, sources),
+        not (_opens_on_the_paper(setup) or setup.cast or asked) and stand_ins.instead_of_best(model, sources),
     ]
     return model, [note for note in notes if note]
 
 
 def make_plan(setup: Setup, sources: Sequence[Source], effect: Effect) -> Plan:
     needs = effect.model.needs
+    if setup.cast and needs == "sources":
+        backgrounds = [source for source in sources if source.is_background]
+        return plan(effect.settings, backgrounds, people=len(sources) - len(backgrounds))
     return plan(
         effect.settings,
         sources if needs == "sources" else (),

@@ -123,7 +123,8 @@ def _open_link(state: State, query: Any) -> tuple[State, list[str]]:
     origin: Origin = "mix" if named == "mix" else "example"
     refusals = [] if named == origin else ["“Mixture” takes one of example, mix."]
     state = _take_lesson(state, None)
-    fresh = changed(getattr(Holdings(), origin), paintings=state.holding(origin).paintings)
+    own = state.holding(origin)
+    fresh = changed(getattr(Holdings(), origin), paintings=own.paintings, marks=own.marks, names=own.names)
     state = changed(state.holds(origin, fresh), origin=origin, asked=Asked())
     state, refused = apply_all(state, links.in_order(values))
     return state, [f"The link was opened without one of its values. {each}" for each in refusals + refused]
@@ -134,7 +135,9 @@ def _take_lesson(state: State, place: Any) -> State:
     if own := state.lesson:
         paintings = state.has.example.paintings | own.example.paintings
         origin = own.origin if state.origin == "example" else state.origin
-        state = state.holds("example", changed(own.example, paintings=paintings))
+        said = own.example if own.example.marks or own.example.names else state.has.example
+        example = changed(own.example, paintings=paintings, marks=said.marks, names=said.names)
+        state = state.holds("example", example)
         state = changed(state, origin=origin, asked=own.asked, lesson=None)
     if place is None:
         return state
@@ -157,7 +160,7 @@ def on_step(state: State) -> bool:
         step = _take_lesson(state, [state.lesson.number, state.lesson.step])
     except SepcoreError:
         return False
-    return step.setup.but(show=state.asked.show) == state.setup
+    return step.setup.but(show=state.asked.show, names=state.setup.names) == state.setup
 
 
 _SPECIAL: dict[str, Callable[[State, Any], State]] = {

@@ -1,14 +1,16 @@
 """What a visitor has. Each mixture keeps its own, and only an act on that mixture changes it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from sepcore.models.talk.people import MAX_PEOPLE
 from sepcore.pipeline import MAX_STEMS
 from sepcore.sources.bundled import SOURCES
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.state.checking import Checked, FileId, Name, Share, one_of
 from sepcore.ui.state.kinds import KINDS
+from sepcore.ui.state.marks import Marks, Names
 
 MAX_VOICES = 12
 MAX_TRACKS = 64
@@ -18,6 +20,7 @@ MAX_DABS = 50_000  # in all of a visitor's paintings, which every request carrie
 # Each slider's lowest value, highest value and step.
 RANGES = {"take": (1, 10, 1), "ratio_db": (-12, 12, 1), "level_db": (-60, 0, 5), "start": (0, 1e5, 0.5)}
 NOISE_LEVELS = (0, 20, 10, 5)  # signal-to-noise ratios in dB, where 0 stands for no noise
+BACKGROUNDS = ("", "noise", "music")
 SLOTS = ("first", "second", "third")
 
 SourceName = Annotated[str, Field(pattern=rf"^([0-9a-f]{{32}}|{'|'.join(SOURCES)}|)$")]
@@ -65,6 +68,7 @@ class Holding(Checked):
         first, second, third: The sources of a mix, or of a file whose `kind` is "known".
         take: Which test utterance a bundled voice brings to a mix.
         start: Of the excerpt, in seconds.
+        people: How many speak in a conversation, or 0 to count them.
         paintings: By `Setup.canvas`, so that each comes back with the picture that it was made on.
     """
 
@@ -84,6 +88,17 @@ class Holding(Checked):
     references: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="True sources")
     estimates: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="The other tool's stems")
     paintings: dict[Name, Strokes] = Field(default={}, title="Painting")
+    people: Annotated[int, one_of(range(MAX_PEOPLE + 1))] = Field(default=0, title="How many people?")
+    background: Annotated[str, one_of(BACKGROUNDS)] = Field(default="", title="Background")
+    marks: Marks = Field(default=(), title="Marks")
+    names: Names = Field(default=(), title="Names")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _two_people(cls, values: Any) -> Any:
+        # The answer that "People talking" replaced, which an open tab may still hold.
+        is_old = isinstance(values, dict) and values.get("kind") == "two-people"
+        return values | {"kind": "people", "people": 2, "background": ""} if is_old else values
 
     @field_validator(*RANGES)
     @classmethod

@@ -14,15 +14,14 @@ class MixtureKind:
 
 
 KINDS = {
+    "people": MixtureKind(
+        "People talking",
+        "The lab finds who speaks when in the whole recording, and gives each person a stem.",
+    ),
     "woman-man": MixtureKind(
         "A woman and a man",
         "Expect each voice to stand out, with some of the other left, and more in an echoing room.",
         ("female", "male"),
-    ),
-    "two-people": MixtureKind(
-        "Any two people",
-        "Similar voices are the hardest case: expect a partial split, and some turns in the wrong stem.",
-        ("speech", "speech"),
     ),
     "speech-noise": MixtureKind(
         "Speech in noise",

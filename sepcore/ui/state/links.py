@@ -15,6 +15,7 @@ _MIXTURE = {
     "example": ("example", "snr_db", "level_db"),
     "mix": (*SLOTS, "take", "ratio_db", "snr_db", "level_db"),
 }
+_CONVERSATION = ("people", "start")
 _METHOD = ("model", "filter", "show")
 _MOST_VALUES = 100
 _SENTENCE_ENDS = ".,;:!?)]>\"'”’»"  # what a link picks up from the text around it
@@ -35,7 +36,8 @@ def write(setup: Setup) -> str:
     values = method_values(setup) | ({} if setup.show == "estimate" else {"show": setup.show})
     if is_public(setup):
         given, default = dict(setup), dict(getattr(Holdings(), setup.origin))
-        mixture = {name: given[name] for name in _MIXTURE[setup.origin] if given[name] != default[name]}
+        names = _MIXTURE[setup.origin] + (_CONVERSATION if setup.cast else ())
+        mixture = {name: given[name] for name in names if given[name] != default[name]}
         values = ({"origin": "mix"} if setup.origin == "mix" else {}) | mixture | values
     text = {name: value if isinstance(value, str) else _number(value) for name, value in values.items()}
     return urlencode({"v": VERSION, **text}) if text else ""
@@ -58,7 +60,7 @@ def read(query: Any) -> dict[str, Any]:
         if values.get("size") == "0":  # stood for the largest
             del values["size"]
     # Sites add parameters of their own to a link that is shared.
-    known = {"origin", *_MIXTURE["example"], *_MIXTURE["mix"], *_METHOD, *options.keys()}
+    known = {"origin", *_MIXTURE["example"], *_MIXTURE["mix"], *_CONVERSATION, *_METHOD, *options.keys()}
     return {name: value for name, value in values.items() if name in known}
 
 

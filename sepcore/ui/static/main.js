@@ -3,6 +3,7 @@ import "./panels/code.js";
 import "./panels/codebook.js";
 import "./panels/compare.js";
 import "./panels/controls.js";
+import "./panels/conversation.js";
 import "./panels/export.js";
 import "./panels/header.js";
 import "./panels/inputs.js";

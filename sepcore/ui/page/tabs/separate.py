@@ -11,6 +11,7 @@ def build() -> None:
             panel("control-panel")
         with gr.Column(elem_id="stage"):
             panel("lesson")
+            panel("conversation")
             panel("player")
             panel("whole-file")
         with gr.Column(elem_id="tools", elem_classes="card"):

@@ -59,6 +59,8 @@ class Lab {
   onStep = false;
   /** @type {string[]} How the result differs from what was asked for. */
   differences = [];
+  /** @type {string | null} A long conversation that a job has to hear before there can be stems. */
+  unheard = null;
   /** @type {{kind: "error" | "busy" | "prompt", text: string} | null} */
   notice = null;
   /** @type {Result | null} */

@@ -7,14 +7,14 @@ import { showTab } from "../core/tabs.js";
 import { Task } from "../core/task.js";
 import { Recordings } from "./recordings.js";
 
-function checkRoom() {
+export function checkRoom() {
   const { maxVoices } = window.sepcorePage;
   if (library.voices.length >= maxVoices)
     throw new Refusal(`You have ${maxVoices} voices already. Delete one first.`, 400);
 }
 
 /** The name, or the first of "name 2", "name 3"… that no voice has. */
-function freeName(name) {
+export function freeName(name) {
   const taken = (candidate) => library.voices.some((voice) => voice.name === candidate);
   let candidate = name;
   for (let number = 2; taken(candidate); number++) candidate = `${name} ${number}`;

@@ -22,7 +22,7 @@ class WholeFile extends Panel {
   draw() {
     const { result, stale } = lab;
     // The server deletes a download with the file that it was made from.
-    if (!filesIn(lab.state).includes(this.made?.result.file)) this.made = null;
+    if (this.made?.result.file && !filesIn(lab.state).includes(this.made.result.file)) this.made = null;
     const long = !stale && result?.names.length > 0 && result.total > result.seconds;
     this.hidden = !long && !this.task.busy;
     this.start.disabled = !long;

@@ -26,10 +26,11 @@ function softenEdges(buffer) {
   return buffer;
 }
 
-function wake() {
+export function wake() {
   if (navigator.audioSession) navigator.audioSession.type = "playback"; // or an iPhone's silent switch mutes it
   context ??= new AudioContext();
   context.resume();
+  return context;
 }
 
 const onSample = (seconds) => Math.round(seconds * context.sampleRate) / context.sampleRate;

@@ -1,0 +1,105 @@
+"""What a visitor can do with a whole conversation: play it, take or bring its turns, and keep a voice."""
+
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from sepcore import stages
+from sepcore.audio import downmix, safe_name
+from sepcore.errors import SepcoreError
+from sepcore.models.talk.conversation import Conversation
+from sepcore.models.talk.turns import as_labels, as_rttm, read_turns
+from sepcore.models.talk.voices import clear_speech
+from sepcore.sources import training
+from sepcore.stft import MODEL_RATE
+from sepcore.ui.features import voices
+from sepcore.ui.lab import mixtures, people, results
+from sepcore.ui.lab.lab import Run
+from sepcore.ui.lab.talk import Talk
+from sepcore.ui.server.packets import playable
+from sepcore.ui.server.queues import Report
+from sepcore.ui.server.storage import Store
+from sepcore.ui.state.checking import check
+from sepcore.ui.state.holdings import Holding
+
+# In seconds.
+_MARGIN = 1  # of context, which the model hears on each side of a piece
+_FADE = 0.1  # by which a piece runs on into the next
+
+
+def _talk(run: Run) -> Talk:
+    if not run.talk:
+        raise SepcoreError("This mixture is not one of people talking.")
+    return run.talk
+
+
+def _conversation(run: Run) -> Conversation:
+    if not run.plan.conversation:
+        raise SepcoreError("The model on screen has found no people in this mixture.")
+    return run.plan.conversation
+
+
+def listen(run: Run, report: Report) -> dict[str, Any]:
+    """The slow pass over a long recording. The answers that follow find it in the cache."""
+    talk = _talk(run)
+    talk.listen(lambda share: report(progress=share))
+    return {"recording": talk.heard_key}
+
+
+def piece(run: Run, index: int) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The mixture and the stems for one stretch. Nothing is kept, so any length plays in the same memory."""
+    talk, plan, seconds = _conversation(run), run.plan, people.piece_seconds(run)
+    with mixtures.recording_of(run.setup, run.files.__getitem__) as recording:
+        rate, speakers = recording.rate, recording.details.speakers
+        first, last = round(index * seconds * rate), round(((index + 1) * seconds + _FADE) * rate)
+        if first >= recording.shape[1]:
+            raise SepcoreError("The recording ends before that.")
+        start = max(0, first - _MARGIN * rate)
+        audio = recording[:, start : last + _MARGIN * rate]
+    analysis = stages.analyse(
+        audio,
+        rate,
+        plan.model,
+        plan.settings,
+        sources=plan.sources,
+        conversation=talk.from_time(start / rate),
+    )
+    tracks = [audio, *stages.render(analysis, plan.settings).stems]
+    sounds = [playable(downmix(each[:, first - start : last - start], speakers), rate) for each in tracks]
+    gain = results.playback_gain(run, _talk(run).listen().peak)
+    files = {f"{number}.wav": wav for number, (wav, _) in enumerate(sounds)}
+    return {"gains": [peak * gain for _, peak in sounds], "fade": _FADE}, files
+
+
+def turns_file(run: Run, format: str) -> dict[str, str]:
+    _conversation(run)
+    title = safe_name(PurePath(mixtures.subject(run.setup)).stem[:40])
+    if format == "rttm":
+        return {"name": f"{title}-turns.rttm", "text": as_rttm(people.named_turns(run), title)}
+    return {"name": f"{title}-turns.txt", "text": as_labels(people.named_turns(run))}
+
+
+def take_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
+    """A file of turns as a marking. The browser holds it; the server keeps no copy."""
+    [marking] = check(Holding, {"marks": [{"turns": read_turns(path), "afresh": True}]}).marks
+    return marking.model_dump()
+
+
+def keep_person(run: Run, person: int, name: str, report: Report) -> dict[str, Any]:
+    """A voice for the visitor's library, trained on where this person speaks alone."""
+    talk = _conversation(run)
+    if person >= len(talk.people):
+        raise SepcoreError("There is no such person.")
+    with mixtures.recording_of(run.setup, run.files.__getitem__) as recording:
+        clips = clear_speech(recording, recording.rate, talk, person)
+    # Training keeps a quarter aside for testing.
+    seconds, needed = sum(clip.shape[1] for clip in clips) / MODEL_RATE, training.MIN_SECONDS * 4 / 3
+    if seconds < needed:
+        title = people.titles(run)[person]
+        raise SepcoreError(f"{title} speaks alone for {seconds:.1f} s, but a voice needs {needed:.1f} s.")
+    speech = np.concatenate(clips, axis=1)
+    loudest = speech[speech.var(axis=1).argmax()]
+    return voices.learn_voice(
+        run.lab.store, run.visitor, name, [loudest], report, clipped=training.is_clipped(loudest)
+    )

@@ -1,0 +1,29 @@
+"""What an export holds of a conversation. An excerpt's stems depend on all of the recording, which may be
+hours long and is not the visitor's to pass on with ten seconds of it; so what was found in it goes instead.
+"""
+
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from sepcore.models.talk.conversation import Conversation
+
+NAME = "conversation.npz"
+
+_STEPS = [field.name for field in fields(Conversation) if field.type is np.ndarray]
+_MARGIN = 1  # seconds
+
+
+def save(talk: Conversation, seconds: float, path: Path) -> None:
+    """`talk` counts its time from the start of an excerpt of this length."""
+    near = (talk.times > -_MARGIN) & (talk.times < seconds + _MARGIN)
+    arrays = {name: getattr(talk, name)[near] for name in _STEPS}
+    np.savez_compressed(path, *talk.samples, people=talk.people, **arrays)
+
+
+def load(path: Path) -> Conversation:
+    with np.load(path) as saved:
+        samples = tuple(saved[name] for name in saved if name.startswith("arr_"))
+        arrays = {name: saved[name] for name in _STEPS}
+        return Conversation(people=tuple(saved["people"]), turns=(), notes=(), samples=samples, **arrays)

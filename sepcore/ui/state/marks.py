@@ -1,0 +1,69 @@
+"""What a visitor has said about a conversation: who speaks in a span, and what the people are called."""
+
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, field_validator
+
+from sepcore.errors import SepcoreError
+from sepcore.models.talk.conversation import TalkRequest
+from sepcore.models.talk.turns import MAX_NAME_LENGTH, Turn, check_turns
+from sepcore.ui.state.checking import Checked
+
+MAX_MARKINGS = 500
+MAX_MARKS = 8000  # in all markings of one mixture, which every request carries
+MAX_NAMES = 24
+NAMED_SPANS = 8
+
+
+class Marking(Checked):
+    """One act that Undo takes back. With `afresh`, as for a loaded file, the earlier ones do not apply."""
+
+    turns: Annotated[tuple[tuple[float, float, str], ...], Field(max_length=MAX_MARKS)]
+    afresh: bool = False
+
+    @field_validator("turns")
+    @classmethod
+    def _real(cls, turns: Any) -> Any:
+        # To the millisecond, as a file of turns holds them.
+        rounded = ((round(start, 3), round(end, 3), person) for start, end, person in turns)
+        return tuple(map(tuple, check_turns(rounded)))
+
+
+class Naming(Checked):
+    """People are numbered anew after each mark, so a name goes to whoever speaks most in its `spans`."""
+
+    name: Annotated[str, Field(max_length=MAX_NAME_LENGTH, pattern=r"^\S+( \S+)*$")]
+    spans: Annotated[tuple[tuple[float, float], ...], Field(max_length=NAMED_SPANS)]
+
+
+@lru_cache(maxsize=8)  # a state is checked anew at each step of a gesture
+def fixed_turns(markings: tuple[Marking, ...]) -> tuple[Turn, ...]:
+    """The marks that apply: each marking takes its spans from the earlier ones."""
+    fixed: list[Turn] = []
+    for marking in markings:
+        fixed = [] if marking.afresh else fixed
+        for start, end, _ in marking.turns:
+            fixed = [piece for turn in fixed for piece in _outside(turn, start, end)]
+        fixed += map(Turn._make, marking.turns)
+    return tuple(sorted(fixed))
+
+
+def _outside(turn: Turn, start: float, end: float) -> list[Turn]:
+    if turn.end <= start or turn.start >= end:
+        return [turn]
+    return [piece for piece in (turn._replace(end=start), turn._replace(start=end)) if piece[0] < piece[1]]
+
+
+def _usable(markings: tuple[Marking, ...]) -> tuple[Marking, ...]:
+    if len(markings) > MAX_MARKINGS or sum(len(each.turns) for each in markings) > MAX_MARKS:
+        raise SepcoreError("There is no room for more marks. Undo some first.")
+    # A file's many turns are laid down at once; only a few are ever cut into earlier ones.
+    if any(len(each.turns) > NAMED_SPANS and not each.afresh for each in markings):
+        raise SepcoreError(f"At most {NAMED_SPANS} spans can be marked at once.")
+    TalkRequest(None, fixed_turns(markings))  # refuses too many people
+    return markings
+
+
+Marks = Annotated[tuple[Marking, ...], AfterValidator(_usable)]
+Names = Annotated[tuple[Naming, ...], Field(max_length=MAX_NAMES)]

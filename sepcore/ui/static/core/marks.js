@@ -1,0 +1,85 @@
+// Turning what a visitor says about a conversation into its `marks` and `names`, as state/marks.py reads them.
+
+/**
+ * @typedef {[start: number, end: number]} Span In seconds.
+ * @typedef {object} Person As lab/people.py describes one.
+ * @property {string} name Empty if they have none.
+ * @property {string | null} label What the marks call them, if any is theirs.
+ * @property {number | null} naming Their place in `names`.
+ * @property {Span[]} clear Where they speak alone, the longest first.
+ * @property {Span[]} turns
+ * @property {Span[]} marks
+ */
+
+export const SHORTEST_MARK = 0.2;
+const SAMPLE_SECONDS = 2;
+
+const isUnnamed = (label) => /^person[1-6]$/.test(label);
+const length = ([start, end]) => end - start;
+
+/** @param {Person[]} people */
+function freeLabel(people) {
+  let number = 1;
+  while (people.some(({ label }) => label === `person${number}`)) number++;
+  return `person${number}`;
+}
+
+/** The middle of a person's longest clear speech outside a span, or null if there is none. */
+function sampleOf({ clear }, [from, to]) {
+  const outside = clear.flatMap(([start, end]) => [
+    [start, Math.min(end, from)],
+    [Math.max(start, to), end],
+  ]);
+  const [longest] = outside.sort((a, b) => length(b) - length(a));
+  if (!longest || length(longest) < SHORTEST_MARK) return null;
+  const trim = Math.max(0, length(longest) - SAMPLE_SECONDS) / 2;
+  return [longest[0] + trim, longest[1] - trim];
+}
+
+/**
+ * The marking that gives a span to some people; null among them stands for someone new. A person's first mark
+ * takes a sample of their voice along. Alone, it would only rename whoever has the span now.
+ * @param {Person[]} people
+ * @param {(number | null)[]} speakers
+ * @param {Span} span
+ */
+export function marking(people, speakers, span) {
+  const taken = [...people];
+  const turns = speakers.flatMap((who) => {
+    const person = people[who];
+    if (person?.label) return [[...span, person.label]];
+    const label = freeLabel(taken);
+    taken.push({ ...person, label });
+    const sample = person && sampleOf(person, span);
+    return [[...span, label], ...(sample ? [[...sample, label]] : [])];
+  });
+  return { turns, afresh: false };
+}
+
+/**
+ * The `marks` or `names` after a person is given a name, or none. Only a name from a file lives in the marks.
+ * @param {{marks: any[], names: any[]}} holding
+ * @param {Person[]} people
+ * @param {number} who
+ * @param {string} name
+ * @returns {Record<string, any[]>}
+ */
+export function renamed({ marks, names }, people, who, name) {
+  const { label, naming, clear, turns, name: earlier } = people[who];
+  if (label && !isUnnamed(label)) {
+    const relabel = ([start, end, own]) => [start, end, own === label ? name || freeLabel(people) : own];
+    return {
+      marks: marks.map((each) => ({ ...each, turns: each.turns.map(relabel) })),
+      names: names.filter((each) => each.name !== earlier),
+    };
+  }
+  const others = names.filter((each, place) => place !== naming && each.name !== name);
+  const spans = clear.length ? clear : turns.slice(0, 8);
+  return { names: name ? [...others, { name, spans }] : others };
+}
+
+/** Everyone's turns in order, each as {who, span}. */
+export const inOrder = (people) =>
+  people
+    .flatMap(({ turns }, who) => turns.map((span) => ({ who, span })))
+    .sort((a, b) => a.span[0] - b.span[0] || a.span[1] - b.span[1]);

@@ -1,0 +1,215 @@
+"""People talking, through the page's routes."""
+
+import io
+import shlex
+
+import numpy as np
+import pytest
+import soundfile
+from typer.testing import CliRunner
+
+import sepcore
+from sepcore.cli import app
+from sepcore.models.talk.turns import parse_turns
+from sepcore.sources.examples import utterances
+from sepcore.ui.features import figures
+from sepcore.ui.lab import talk
+from sepcore.ui.replay import replay
+from sepcore.ui.server.packets import unpack
+from tests.ui.helpers import RATE, STROKE, read, unpack_export, upload
+
+TURN = 3  # seconds
+
+
+def interview(turns=6):
+    """(2, samples): a woman and a man take turns of 3 s."""
+    truth = np.zeros((2, turns * TURN * RATE), np.float32)
+    voices = [utterances("allison"), utterances("nsh")]
+    for turn in range(turns):
+        clip = voices[turn % 2][turn // 2 % 10][: TURN * RATE]
+        truth[turn % 2, turn * TURN * RATE :][: len(clip)] = 0.05 * clip / clip.std()
+    return truth
+
+
+def mark(*turns, afresh=False):
+    return {"turns": turns, "afresh": afresh}
+
+
+def who_speaks(answer, seconds):
+    people = zip(answer["result"]["names"], answer["result"]["talk"]["people"], strict=False)
+    return [name for name, person in people if any(a <= seconds <= b for a, b in person["turns"])]
+
+
+@pytest.fixture
+def opened(visitor):
+    return upload(visitor, interview().sum(axis=0), kind="people", people=2, mask="continuous")
+
+
+def test_each_person_keeps_their_stem_wherever_the_excerpt_lies(visitor, opened):
+    assert [who_speaks(opened, 1.5 + TURN * turn) for turn in range(6)] == [["Person 1"], ["Person 2"]] * 3
+    for start in (0, 3, 8):  # the second opens on the man
+        stems = visitor.sounds(visitor.change(start=start)["result"], "estimate")
+        truth = interview()[:, start * RATE :][:, : 10 * RATE]
+        assert min(np.corrcoef(*pair)[0, 1] for pair in zip(stems, truth, strict=True)) > 0.9
+
+
+def test_people_are_counted_and_a_background_gets_the_last_stem(visitor, opened):
+    result = visitor.change(people=0, background="noise")["result"]
+    assert result["names"] == ["Person 1", "Person 2", "Noise"]
+    assert result["talk"]["counted"]
+
+
+def test_one_person_alone_is_the_mixture(visitor, opened):
+    answer = visitor.change(people=1, method="max-vq")
+    assert "one person" in answer["differences"][0]
+    np.testing.assert_allclose(
+        *(visitor.sounds(answer["result"], each) for each in ("estimate", "mixture")), atol=1e-4
+    )
+    assert visitor.ask("inside").status_code == 200
+
+
+def test_the_earlier_answers_for_two_strangers_still_open(visitor, opened):
+    visitor.state["has"]["upload"] = {"file": visitor.state["has"]["upload"]["file"], "kind": "two-people"}
+    for answer in (visitor.change(), visitor.change(kind="known")):
+        assert answer["notice"] is None
+        assert answer["result"]["key"] == opened["result"]["key"]
+
+
+def test_a_long_recording_is_heard_once_by_a_job_with_progress(visitor, monkeypatch):
+    passes, listen = [], talk.listen
+    monkeypatch.setattr(talk, "_HEARD_AT_ONCE", 12)
+    monkeypatch.setattr(talk, "listen", lambda *given, **more: passes.append(1) or listen(*given, **more))
+    answer = upload(visitor, interview().sum(axis=0), kind="people", mask="continuous")
+    assert answer["unheard"]
+    assert (answer["result"]["names"], passes) == ([], [])
+    progress = [report["progress"] for report in visitor.job("listen") if "progress" in report]
+    assert progress == sorted(progress)
+    assert 0 < progress[0] < progress[-1] == 1
+    answer = visitor.change(people=2, start=4, marks=[mark([0, 2, "Ada"])])
+    assert (answer["unheard"], answer["result"]["names"], passes) == (None, ["Ada", "Person 2"], [1])
+
+
+def test_a_mark_holds_the_rest_follows_and_undoing_restores_all(visitor, opened):
+    answer = visitor.change(marks=[mark([3.5, 5.5, "Nick"])])
+    assert [who_speaks(answer, time) for time in (1.5, 10.5, 16.5)] == [["Person 1"], ["Nick"], ["Nick"]]
+    # Against the sound, and cut into by a later mark.
+    marks = [mark([3.5, 5.5, "person1"], [6, 9, "person1"]), mark([7.5, 9, "person2"], [0, 2, "person2"])]
+    result = visitor.change(marks=marks)["result"]
+    assert [person["label"] for person in result["talk"]["people"]] == ["person2", "person1"]
+    assert result["talk"]["people"][1]["marks"] == [[3.5, 5.5], [6, 7.5]]
+    first, second = visitor.sounds(result, "estimate")[:, round(6.2 * RATE) : round(7.3 * RATE)]
+    assert first.std() < 0.01 * second.std()
+    assert visitor.change(marks=[*marks, mark(afresh=True)])["result"] == opened["result"]
+    assert visitor.change(marks=[])["result"] == opened["result"]
+
+
+def test_marks_may_name_more_people_than_were_asked_for_but_not_seven(visitor, opened):
+    turns = [[number, number + 1, name] for number, name in enumerate("ABCDEFG")]
+    answer = visitor.change(marks=[mark(*turns[:3])])
+    assert answer["result"]["names"] == ["A", "B", "C"]
+    assert answer["differences"] == ["Your marks name 3 people, so there are 3, not 2."]
+    answer = visitor.change(marks=[mark(*turns)])
+    assert "at most 6" in answer["notice"]["text"]
+    assert answer["result"]["names"] == ["A", "B", "C"]
+
+
+def test_a_name_changes_no_sound_and_stays_with_its_voice(visitor, opened):
+    spans = opened["result"]["talk"]["people"][1]["clear"]
+    result = visitor.change(names=[{"name": "Nick", "spans": spans}])["result"]
+    assert (result["names"], result["key"]) == (["Person 1", "Nick"], opened["result"]["key"])
+    # Now he is the first to speak.
+    answer = visitor.change(marks=[mark([0, 0.5, "person1"], [3.5, 5.5, "person1"])])
+    assert answer["result"]["names"] == ["Nick", "Person 2"]
+
+
+def test_doubts_are_passed_on_in_the_names_on_screen(visitor):
+    one_voice = interview(10)[0].reshape(-1, TURN * RATE)[::2].ravel()
+    marks = [mark([0, 3, "Ada"], [6, 9, "person1"])]
+    [note] = upload(visitor, one_voice, kind="people", people=2, marks=marks)["result"]["talk"]["notes"]
+    assert note.startswith("Ada and Person 2 sound too alike")
+
+
+@pytest.mark.parametrize("format", ["rttm", "labels"])
+def test_turns_are_downloaded_with_their_names_and_load_again(visitor, opened, format):
+    spans = opened["result"]["talk"]["people"][0]["clear"]
+    visitor.change(names=[{"name": "Zoë", "spans": spans}], people=0)
+    file = visitor.ask("turns", format=format).json()
+    assert {turn.person for turn in parse_turns(file["text"].encode(), "")} == {"Zoë", "person2"}
+    marking = visitor.send(file["text"].replace("Zoë", "Ada").encode("utf-16"), file["name"], "turns").json()
+    result = visitor.change(marks=[mark([0, 9, "Earlier"]), marking])["result"]
+    assert result["names"] == ["Ada", "Person 2"]
+    assert all(person["marks"] == person["turns"] for person in result["talk"]["people"])
+
+
+def test_a_file_that_holds_no_turns_is_refused_by_its_line(visitor):
+    refusal = visitor.send(b"0\t1\tAda\n5\t2\tBen\n", "mine.txt", "turns").json()["error"]
+    assert refusal.startswith("Line 2 of 'mine.txt'")
+
+
+def test_the_pieces_join_into_the_whole_recording_at_one_gain(visitor, opened):
+    seconds, tracks = opened["result"]["talk"]["pieceSeconds"], []
+    for index in range(3):
+        message, files = unpack(visitor.ask("piece", index=index).content)
+        sounds = zip(files.values(), message["gains"], strict=True)
+        tracks.append([soundfile.read(io.BytesIO(wav))[0][: seconds * RATE] * gain for wav, gain in sounds])
+    mixture, *stems = np.concatenate(tracks, axis=1)
+    truth = interview()
+    np.testing.assert_allclose(mixture, truth.sum(axis=0) * 0.6 / np.abs(truth).max(), atol=1e-4)
+    np.testing.assert_allclose(sum(stems), mixture, atol=1e-4)
+    assert min(np.corrcoef(*pair)[0, 1] for pair in zip(stems, truth, strict=True)) > 0.9
+    assert "ends before" in visitor.ask("piece", index=3).json()["error"]
+
+
+def test_vq_shows_the_codewords_that_the_recording_trained(visitor, opened):
+    result = visitor.change(method="linear-vq")["result"]
+    assert (result["codebooks"], result["talk"]["notes"]) == (True, [])
+    for source, voice in enumerate(("allison", "nsh")):
+        message, _ = unpack(visitor.ask("codeword", source=source).content)
+        assert len(message["order"]) < sepcore.load_source("speech").sizes[-1], voice
+    assert len(visitor.ask("inside").json()["candidates"][0]["indices"]) == 2
+
+
+def test_a_person_is_kept_as_a_voice_that_can_be_mixed(visitor, opened):
+    voice = visitor.job("keep", source=1, name="Nick")[-1]["result"]
+    visitor.voices.append({key: voice[key] for key in ("id", "name", "kept")})
+    result = visitor.change(origin="mix", second=voice["id"], method="linear-vq")["result"]
+    assert result["names"] == ["Allison", "Nick"]
+    assert result["scores"]["rows"][1]["values"]["gain"] > 1
+
+    upload(visitor, interview(2).sum(axis=0), kind="people", people=2, method="neural")
+    assert "but a voice needs 6.7 s" in visitor.job("keep", source=1, name="Nick")[-1]["error"]
+
+
+@pytest.mark.parametrize(
+    "gestures",
+    [{"mask": None, "people": 0, "background": "noise"}, {"method": "linear-vq", "strokes": [STROKE]}],
+)
+def test_an_export_reproduces_the_excerpt_and_the_whole_file(
+    visitor, opened, gestures, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(figures, "save_figure", lambda *_: None)
+    visitor.change(start=7, marks=[mark([3.5, 5.5, "Nick O'Neil"], [12, 13, "Nick O'Neil"])], **gestures)
+    monkeypatch.chdir(folder := tmp_path)
+    record = unpack_export(visitor, folder)
+    assert (record["version"], record["command"]) == (2, "python -m sepcore.ui.replay .")
+    replay(folder)
+    for stem in (stems := list(folder.glob("stems/*"))):
+        again = folder / "reproduced" / "mixture" / stem.name
+        np.testing.assert_allclose(read(again.read_bytes()), read(stem.read_bytes()), atol=1e-6)
+
+    soundfile.write("talk.wav", interview().sum(axis=0), RATE, "FLOAT")
+    command = shlex.split(record["conversation"]["whole_command"].replace("RECORDING", "talk.wav"))
+    assert CliRunner().invoke(app, command[1:]).exit_code == 0
+    offers, written = visitor.job("whole")[-1]["result"]["files"], sorted(folder.glob("whole/talk/*.wav"))
+    assert len(written) == len(stems)
+    for offer, path in zip(offers, written, strict=True):
+        np.testing.assert_allclose(read(visitor.download(offer)), read(path.read_bytes()), atol=1e-6)
+
+
+def test_the_example_has_a_link_to_its_excerpt_and_whole_stems(visitor):
+    answer = visitor.change(example="conversation", people=3, start=12, mask="continuous")
+    assert answer["link"] == "v=2&example=conversation&people=3&start=12&filter=continuous"
+    assert answer["result"]["start"] == 12
+    stems = [read(visitor.download(each)) for each in visitor.job("whole")[-1]["result"]["files"]]
+    np.testing.assert_allclose(sum(stems), sepcore.load_example("conversation")[0].mixture, atol=1e-5)
+    assert visitor.change(example="two-men")["link"] == "v=2&example=two-men&filter=continuous"
