@@ -137,7 +137,7 @@ def test_an_upload_waits_to_be_told_what_is_in_it(visitor):
             assert answer["controls"]["kind"]["info"] == kind.expect
     assert "true source" in answer["result"]["noScores"]
     # With no voices of their own, a visitor still gets nobody else's.
-    assert visitor.change(kind="known")["result"]["names"] == ["Speech 1", "Speech 2"]
+    assert visitor.change(kind="known")["result"]["names"] == ["Person 1", "Person 2"]
     assert visitor.change(kind="drums", file=visitor.upload(speech("june", 1), RATE))["result"]["names"] == []
 
 
