@@ -143,7 +143,7 @@ def test_the_pinned_result_plays_the_same_source_in_any_order(lab):
     lab.tab("Compare")
     lab.press("Pin this result")
     lab.act(model="oracle")
-    lab.names.get_by_text("her").click()
+    lab.names.filter(has_text="her").click()
     lab.page.keyboard.press("p")
     expect(lab.page.locator("sep-player").get_by_label("Woman", exact=True)).to_be_checked()
     lab.page.keyboard.press("p")

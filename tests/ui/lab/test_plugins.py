@@ -1,5 +1,7 @@
 """A student's function gets its controls, link, sweeps, export and listing from its declaration alone."""
 
+import shlex
+import sys
 from typing import Annotated, Literal
 
 import numpy as np
@@ -7,8 +9,10 @@ import pytest
 
 import sepcore
 from scripts.serving import Visitor
+from sepcore import cli
+from sepcore.filters import FILTERS
 from tests.ui.features.test_sweeps import swept
-from tests.ui.helpers import mean_scores, two_talkers, unpack_export, upload, upload_each
+from tests.ui.helpers import mean_scores, read, two_talkers, unpack_export, upload, upload_each
 
 
 @pytest.fixture(autouse=True)
@@ -56,3 +60,24 @@ def test_both_are_in_the_sweeps(visitor):
     plan, scores = swept(visitor, "slider", slider="option.hertz")
     assert (plan["axis"], plan["columns"][0]) == ("Hertz", "50") and np.ptp(scores) > 1
     assert swept(visitor, "noise")[0]["series"] == ["Crossover, Continuous", "Crossover, Ratio"]
+
+
+def test_an_export_names_a_plug_ins_file_and_runs_with_it(visitor, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "mine.py").write_text(
+        "import sepcore\n"
+        "@sepcore.register_filter\n"
+        "def louder(mixture, powers):\n"
+        "    return (powers.argmax(axis=0) == [[[0]], [[1]]]) * mixture\n"
+    )
+    sepcore.load_plugins("mine.py")
+    visitor.change(model="oracle", filter="louder")
+    command = unpack_export(visitor, tmp_path)["command"]
+    assert "--plugin mine.py" in command and str(tmp_path) not in (tmp_path / "README.txt").read_text("utf-8")
+    del FILTERS["louder"]
+    assert cli.run(shlex.split(command)[1:]) == 0
+    then, now = (
+        read((tmp_path / each / "2-nsh.wav").read_bytes()) for each in ("stems", "reproduced/mixture")
+    )
+    assert np.abs(now - then).max() < 1e-6
