@@ -147,3 +147,14 @@ def test_a_download_is_of_what_the_controls_show(lab):
         json.loads(zipfile.ZipFile(download.value.path()).read("settings.json"))["settings"]["filter"]
         == "binary"
     )
+
+
+def test_in_a_frame_the_link_goes_to_the_page_around_it(lab):
+    host = lab.page.context.new_page()
+    markup = "<script>onmessage = ({ data }) => (window.link = data.queryString ?? window.link)</script>"
+    markup += '<iframe src="./?size=50" width="1200" height="900"></iframe>'
+    host.route("**/host", lambda route: route.fulfill(body=markup, content_type="text/html"))
+    host.goto(f"{lab.address}host")
+    host.frame_locator("iframe").locator("#mask").get_by_label("Binary").click()
+    host.wait_for_function("window.link === 'v=2&filter=binary&size=50'")
+    host.close()
