@@ -88,3 +88,11 @@ def test_every_asset_has_its_credit():
     files = [path for path in ASSETS.rglob("*") if path.suffix in (".flac", ".txt")]
     assert len(files) > 50
     assert [path for path in files if path.relative_to(ASSETS).as_posix() not in credits] == []
+
+
+def test_the_conversation_is_mostly_turns_with_some_overlap():
+    talk, rate = load_example("conversation")
+    speaking = (talk.references[:, 0] != 0).sum(axis=0)
+    assert 30 < len(speaking) / rate < 40
+    assert 0.05 < (speaking > 1).mean() < 0.15
+    assert "assembled" in EXAMPLES["conversation"].title

@@ -1,4 +1,4 @@
-"""Six short lessons. tests/ui/features/test_lessons.py checks each answer against its steps' scores."""
+"""Short lessons. tests/ui/features/test_lessons.py checks each answer against its steps' scores."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +28,7 @@ def _step(label: str, **setup: Any) -> Step:
 
 _PAPER = {"model": "linear-vq", "published": True}
 _PHASE = {"model": "oracle", "filter": "anisotropic"}
+_TALK = {"example": "conversation", "people": 3}
 
 LESSONS = (
     Lesson(
@@ -118,6 +119,25 @@ LESSONS = (
             _step("κ = 0", **_PHASE, kappa=0, tau=0.5),
             _step("τ = 0", **_PHASE, kappa=5, tau=0),
             _step("κ = 5, τ = 0.5", **_PHASE, kappa=5, tau=0.5),
+        ),
+    ),
+    Lesson(
+        title="Who speaks when",
+        text="People mostly take turns. So the lab first listens to the whole recording, describes the voice "
+        "at each moment t by a list of numbers e, and gives the moment to the person whose average c is "
+        "most like it. Only where turns overlap is there anything to pull apart. The clear turns can even "
+        "train a codebook for each person.",
+        equation=r"\mathrm{who}(t) = \arg\max_p\ \cos(e_t,\, c_p)",
+        question="The same three voices, all at once or in turns: which is easier? What if the lab is told "
+        "that there are two?",
+        answer="Turns are far easier: where one person speaks, the sound is simply theirs. Codebooks trained "
+        "on these few seconds do worse than the network. Told that there are two, the lab has to put two "
+        "people in one stem. That stem is scored against both together, so its score hides the fault.",
+        steps=(
+            _step("All at once", example="three-voices", model="neural"),
+            _step("In turns", **_TALK),
+            _step("Their own codebooks", **_TALK, model="linear-vq"),
+            _step("Told there are two", **_TALK | {"people": 2}),
         ),
     ),
 )

@@ -59,3 +59,15 @@ def test_kappa_and_tau(steps):
     assert sdr(no_kappa) == pytest.approx(mask, abs=0.01)
     assert sdr(no_tau) < mask - 0.2
     assert sdr(both) > mask + 1
+
+
+def test_who_speaks_when(steps, visitor):
+    at_once, in_turns, codebooks, two = steps("Who speaks when")
+    assert sdr(in_turns) > sdr(at_once) + 4
+    assert sdr(codebooks, "floor") + 2 < sdr(codebooks) < sdr(in_turns) - 1
+    assert codebooks["result"]["codebooks"]
+    # Two true sources that add up to three voices, and still a fair score.
+    truths, [mixture] = (visitor.sounds(two["result"], role) for role in ("truth", "mixture"))
+    assert len(truths) == 2
+    assert abs(truths.sum(axis=0) - mixture).max() < 1e-3
+    assert sdr(two) > sdr(two, "floor") + 3

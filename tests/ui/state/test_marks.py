@@ -15,7 +15,9 @@ def test_each_moment_belongs_to_the_last_marking_that_covers_it():
     chance, people, times = random.Random(0), list("ABC"), np.arange(0.25, 20, 0.5)
     markings, expected = (), np.zeros((len(times), 3), bool)
     for _ in range(100):
-        turns = [(*sorted(chance.sample(range(21), 2)), chance.choice(people)) for _ in range(chance.randrange(3))]
+        turns = [
+            (*sorted(chance.sample(range(21), 2)), chance.choice(people)) for _ in range(chance.randrange(3))
+        ]
         markings += (Marking(turns=turns, afresh=chance.random() < 0.1),)
         own = activity(turns, people, times)
         expected = np.where(own.any(axis=1, keepdims=True) | markings[-1].afresh, own, expected)

@@ -19,13 +19,16 @@ from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.state import ORIGINS, State
 from tests.ui.helpers import STROKE, read, two_talkers, unpack_export, upload, upload_each
 from tests.ui.state.test_gestures import VOICES, after, file
+from tests.ui.state.test_marks import MARKS, NAMES
 
 STEMS = [[], [file("1"), file("2")], [file("2"), file("3"), file("4")]]
 ON_ANY_MIXTURE = {"snr_db": [0, 10], "strokes": [[], [STROKE], [STROKE, STROKE]]}
-ON_OWN_AUDIO = {"file": [file("a"), file("b"), None], "kind": list(KINDS), "start": [0, 4]}
+ON_A_CONVERSATION = {"people": [0, 2], "marks": [[], MARKS, MARKS * 2], "names": [[], NAMES], "start": [0, 4]}
+ON_OWN_AUDIO = {"file": [file("a"), file("b"), None], "kind": list(KINDS), "background": ["", "noise"]}
+ON_OWN_AUDIO |= ON_A_CONVERSATION
 ON_OWN_AUDIO |= {"references": STEMS, "estimates": STEMS, "first": ["speech", "e" * 32]}
 ACTS = {
-    "example": ON_ANY_MIXTURE | {"example": list(EXAMPLES), "level_db": [0, -20]},
+    "example": ON_ANY_MIXTURE | ON_A_CONVERSATION | {"example": list(EXAMPLES), "level_db": [0, -20]},
     "mix": ON_ANY_MIXTURE | {"first": ["june", "d" * 32], "third": ["", "ivr"], "take": [1, 2]},
     "upload": ON_ANY_MIXTURE | ON_OWN_AUDIO,
     "record": ON_ANY_MIXTURE | ON_OWN_AUDIO,
@@ -46,6 +49,7 @@ ASKS = {
 }
 # Controls that change the picture, and with it which painting applies.
 DETOURS = {"example", "level_db", "snr_db", "start", "take", "third", "references", "estimates"}
+DETOURS |= {"people", "background"}
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -26,7 +26,9 @@ test("a name replaces only that person's, and one from a file is changed in the 
     marks: [{ turns: [[0, 1, "Ada"]], afresh: true }],
     names: ["Cy", "Ben"].map((name) => ({ name, spans: [[5, 6]] })),
   };
-  assert.deepEqual(renamed(held, people, 1, "Bo"), { names: [held.names[0], { name: "Bo", spans: [[3, 4]] }] });
+  assert.deepEqual(renamed(held, people, 1, "Bo"), {
+    names: [held.names[0], { name: "Bo", spans: [[3, 4]] }],
+  });
   assert.deepEqual(renamed(held, people, 1, ""), { names: [held.names[0]] });
   assert.deepEqual(renamed(held, people, 0, "Adele").marks, [{ turns: [[0, 1, "Adele"]], afresh: true }]);
   assert.deepEqual(renamed(held, people, 0, "").marks[0].turns, [[0, 1, "person1"]]);
