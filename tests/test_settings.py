@@ -78,7 +78,7 @@ def test_values_in_effect_are_the_presets_under_what_was_given():
 
     assert values("decoding") == ("hmm",)
     assert values("decoding", published=True) == ("best-pair",)
-    assert values("kappa", filter="anisotropic-wiener") == (0.25,)
+    assert values("kappa", filter="anisotropic-wiener") == (0.2,)
     assert values("kappa", filter="anisotropic-wiener", published=True) == (1.6,)
     assert values("auto_phase", filter="anisotropic") == (True,)
     zeros = {"kappa": 0, "tau": 0, "iterations": 0}

@@ -1,92 +1,97 @@
-"""The filters' speed beside their baselines, and how near the kernels are to the processor's limits."""
+"""The filters' kernels beside the best plain NumPy and the processor's limits, and each filter's time."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import norbert
 import numpy as np
 
-from scripts.benchmarks.common import best_time, peak_bytes, peak_vector_operations, table
-from sepcore._numerics.compiled import WORKERS
+from scripts.benchmarks import _plain_numpy
+from scripts.benchmarks._limits import bytes_a_ms, cpu_ms, vector_operations_a_ms
+from scripts.benchmarks.common import table
 from sepcore._numerics.simd import LANES
 from sepcore.filters import FILTERS, FilterInput
 from sepcore.filters.anisotropic.em import PhaseFit
-from sepcore.filters.anisotropic.model import PhaseParameters, moments
-from sepcore.filters.anisotropic.strips import make_strips
+from sepcore.filters.anisotropic.filters import EM_PRESETS
+from sepcore.filters.anisotropic.model import moments
+from sepcore.filters.anisotropic.strips import make_strips, unit_scale
 from sepcore.filters.consistent.projection import inconsistency
 from sepcore.filters.masks import wiener
 from sepcore.models import get_model
-from sepcore.reference import anisotropic, consistent, em_variants
+from sepcore.reference import consistent
 from sepcore.settings import Settings
 from sepcore.sources.examples import load_example
 from sepcore.stages import Analysis, analyse, render
-
-KAPPA, TAU, ITERATIONS = 5.0, 0.5, 150
 
 # Arithmetic instructions in the compiled loops of `fit_phases`, for one vector of bins.
 OPERATIONS_A_SOURCE, OPERATIONS_SHARED = 37, 21
 
 
-def true_powers(example: str) -> Analysis:
+def analysed(example: str, model: str) -> Analysis:
+    """The example's true sources serve as the given stems too."""
     mix, rate = load_example(example)
-    return analyse(mix.mixture, rate, get_model("oracle"), Settings(), stems=mix.references)
+    return analyse(mix.mixture, rate, get_model(model), Settings(), stems=mix.references)
 
 
 def kernel_rows(channel: FilterInput) -> list[list[object]]:
-    x, v = channel.mixture.astype(complex), channel.powers.astype(float) + 1e-12
-    z, u = (
-        anisotropic.unit(np.broadcast_to(x, v.shape)),
-        np.exp(1j * np.random.default_rng(0).normal(size=v.shape)),
-    )
-    baseline = best_time(lambda: em_variants.em_step(x, v, z, u, KAPPA, TAU), 3)
-    fit = PhaseFit(make_strips(channel, "mid-step"), PhaseParameters(KAPPA, TAU, ITERATIONS), moments(KAPPA))
-    iteration = best_time(lambda: fit.fit_phases(ITERATIONS)) / ITERATIONS
-    alone = best_time(lambda: fit.fit_phases(1), 20)
-    operations = x.size / LANES * (len(v) * OPERATIONS_A_SOURCE + OPERATIONS_SHARED)
+    def row(work: str, slow: float, fast: float, limit: str, least: float | None) -> list[object]:
+        return [work, slow, fast, f"{slow / fast:.1f}×", limit, f"{least / fast:.0%}" if least else ""]
 
-    # norbert wants (frames, bins, channels, sources).
-    their_powers = np.ascontiguousarray(channel.powers.transpose(1, 2, 0)[:, :, None])
-    theirs = best_time(lambda: norbert.softmask(their_powers, channel.mixture[..., None]), 10)
-    mask = best_time(lambda: wiener(channel.mixture, channel.powers), 20)
+    recipe = EM_PRESETS.default
+    shape, (x, magnitudes, _) = moments(recipe.kappa), unit_scale(channel)
+    a = np.ascontiguousarray(magnitudes.swapaxes(0, 1))
+    z, u = np.exp(6j * np.random.default_rng(0).random((2, *a.shape), np.float32))
+    fit = PhaseFit(make_strips(channel, recipe.tracking), recipe, shape)
+    operations = x.size / LANES * (len(magnitudes) * OPERATIONS_A_SOURCE + OPERATIONS_SHARED)
     moved = channel.mixture.nbytes + 3 * channel.powers.nbytes
-
     spectra = wiener(channel.mixture, channel.powers)
-    plain = best_time(lambda: consistent.inconsistency(spectra.astype(complex), channel.transform), 3)
-    projection = best_time(lambda: inconsistency(spectra, channel.transform))
-
-    def row(work: str, name: str, slow: float, fast: float, limit: str) -> list[object]:
-        return [work, name, slow * 1e3, fast * 1e3, f"{slow / fast:.1f}×", limit]
-
-    def arithmetic(seconds: float) -> str:
-        return f"{operations / seconds / peak_vector_operations():.0%} of peak arithmetic"
-
-    memory = f"{moved / mask / peak_bytes(moved // WORKERS):.0%} of the read bandwidth, counting writes"
     return [
         row(
-            f"One EM iteration, of {ITERATIONS}", "NumPy float64", baseline, iteration, arithmetic(iteration)
+            f"One EM iteration, of {recipe.iterations}",
+            cpu_ms(lambda: _plain_numpy.em_iteration(x, a, z, u, shape, recipe.tau), 3),
+            cpu_ms(lambda: fit.fit_phases(recipe.iterations)) / recipe.iterations,
+            "vector arithmetic",
+            operations / vector_operations_a_ms(),
         ),
-        row("One EM iteration, alone", "NumPy float64", baseline, alone, arithmetic(alone)),
-        row("Continuous mask", "`norbert.softmask`", theirs, mask, memory),
-        row("Consistency projection", "NumPy float64", plain, projection, "SciPy's FFT"),
+        row(
+            "Continuous mask",
+            cpu_ms(lambda: _plain_numpy.wiener(channel.mixture, channel.powers), 10),
+            cpu_ms(lambda: wiener(channel.mixture, channel.powers), 10),
+            "memory, counting writes as reads",
+            moved / bytes_a_ms(moved),
+        ),
+        row(
+            "Consistency projection",
+            cpu_ms(lambda: consistent.inconsistency(spectra, channel.transform)),
+            cpu_ms(lambda: inconsistency(spectra, channel.transform)),
+            "both use SciPy's FFT",
+            None,
+        ),
     ]
 
 
 def main(corpora: Path) -> None:
-    music, speech = true_powers("four-stems"), true_powers("woman-man")
+    examples = "four-stems", "woman-man"
+    true, given = ([analysed(name, model) for name in examples] for model in ("oracle", "estimates"))
     sizes = [f"{len(each.estimate.powers)} stems, {each.mixture.size / each.rate:.1f} s at {each.rate} Hz"
-             for each in (music, speech)]  # fmt: skip
-    print(f"{sizes[0]}, on {WORKERS} cores.\n")
-    table(["Work", "Baseline", "Baseline, ms", "Ours, ms", "Ratio", "Limit"], kernel_rows(music.channels[0]))
+             for each in true]  # fmt: skip
+    header = [sizes[0], "Plain NumPy, ms", "Ours, ms", "Ratio", "Limit", "Share of it"]
+    table(header, kernel_rows(true[0].channels[0]))
 
-    rows = [[f"`{name}`", Settings(filter=name)] for name in FILTERS] + [
-        [f"`anisotropic`, `{option}`", Settings(filter="anisotropic", **{option: True})]
-        for option in ("monotone", "update_powers", "consistent")
+    def row(analyses: list[Analysis], settings: Settings, note: str = "") -> list[object]:
+        def times(analysis: Analysis) -> str:
+            first = cpu_ms(lambda: render(replace(analysis), settings), 1)
+            return f"{first:.0f} / {cpu_ms(partial(render, analysis, settings), 2):.0f}"
+
+        return [f"`{' '.join(settings.flags()[1:])}`{note}", *map(times, analyses)]
+
+    anisotropic = partial(Settings, filter="anisotropic")
+    rows = [row(true, Settings(filter=name)) for name in FILTERS]
+    rows += [
+        row(true, anisotropic(**{option: True})) for option in ("monotone", "update_powers", "consistent")
     ]
-
-    def times(analysis: Analysis, settings: Settings) -> str:
-        first = best_time(lambda: render(replace(analysis), settings), 2)
-        return f"{first * 1e3:.0f} / {best_time(partial(render, analysis, settings), 3) * 1e3:.0f}"
-
+    rows += [
+        row(given, anisotropic(**options), ", with a prior") for options in ({}, {"kappa": 2}, {"tau": 1})
+    ]
     print("From powers to stems, in ms: for new powers / for a moved slider.\n")
-    table(["Filter", *sizes], [[name, times(music, each), times(speech, each)] for name, each in rows])
+    table(["Filter", *sizes], rows)

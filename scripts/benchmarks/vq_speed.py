@@ -1,76 +1,72 @@
-"""The VQ searches and level fitting beside their baselines, on the opening example."""
+"""The VQ searches beside the best plain NumPy and the processor's limits, on the opening example."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from scripts.benchmarks._exhaustive import all_costs
-from scripts.benchmarks.common import best_time, peak_bytes, peak_vector_operations, table
-from sepcore import load_source, mix
+from scripts.benchmarks import _plain_numpy
+from scripts.benchmarks._limits import bytes_a_ms, cpu_ms, vector_operations_a_ms
+from scripts.benchmarks.common import table
+from sepcore import Settings, load_source, mix
 from sepcore._numerics.simd import LANES
+from sepcore.models import get_model
 from sepcore.models.vq.books import published_book
-from sepcore.models.vq.conditions import fit_conditions
+from sepcore.models.vq.maximum import counted_search
 from sepcore.models.vq.search import search
 from sepcore.sources.examples import utterances
 from sepcore.sources.source import Domain, to_domain
+from sepcore.stages import analyse
 from sepcore.stft import MODEL_BINS, MODEL_RATE, model_transform
 
 VOICES = ("allison", "nsh")
 SIZE = 500
-NAIVE_FRAMES = 4  # naive search does the same work in every frame, so a few are timed
+PLAIN = {"linear": _plain_numpy.linear_search, "log": _plain_numpy.max_search}
 
 
 def main(corpora: Path) -> None:
     sources = [load_source(name) for name in VOICES]
-    mixture = mix([utterances(name)[0] for name in VOICES]).mixture[0]
-    band = np.abs(model_transform(MODEL_RATE, overlap=2).forward(mixture))
+    mixture = mix([utterances(name)[0] for name in VOICES]).mixture
+    band = np.abs(model_transform(MODEL_RATE, overlap=2).forward(mixture[0]))
+    books = {
+        domain: [published_book(source.codebook(domain, SIZE), MODEL_BINS) for source in sources]
+        for domain in ("linear", "log")
+    }
 
-    def times(domain: Domain) -> tuple[float, float]:
-        books = [published_book(source.codebook(domain, SIZE), MODEL_BINS) for source in sources]
+    def row(title: str, domain: Domain, bound: str, least: float) -> list[object]:
         frames = to_domain(band, domain)
-        sample = frames[:: -(-len(frames) // NAIVE_FRAMES)]
-        fast = best_time(lambda: search(frames, books, domain), 9)
-        naive = best_time(lambda: [all_costs(frame, books, domain) for frame in sample], 2)
-        return naive / len(sample) * len(frames), fast
+        plain, ours = (
+            partial(PLAIN[domain], frames, *books[domain]),
+            partial(search, frames, books[domain], domain),
+        )
+        assert (plain() == ours().best).mean() > 0.98, "the baseline must find our pairs, but for near ties"
+        slow, fast = cpu_ms(plain, 9 if domain == "linear" else 1), cpu_ms(ours, 9)
+        return [title, slow, fast, f"{slow / fast:.1f}×", bound, f"{least / fast:.0%}"]
 
-    (naive_linear, linear), (naive_max, maximum) = times("linear"), times("log")
-    fitting = best_time(lambda: fit_conditions(band, sources), 9)
+    pairs, frames = SIZE * SIZE, len(band)
+    operations = ((pairs + 2 * SIZE * frames) * MODEL_BINS + 2 * pairs * frames) / LANES
+    # The quickest way we know to score every pair: for each side and 16 frames, one look-up for 6 bins.
+    every_pair = pairs * 2 * frames / LANES * MODEL_BINS / 6 * 64 / bytes_a_ms(32_768)
     table(
-        [f"Work, {len(band)} frames", "Baseline", "Baseline, ms", "Ours, ms", "Ratio"],
+        [f"Work, {frames} frames", "Plain NumPy, ms", "Ours, ms", "Ratio", "Limit", "Share of it"],
         [
-            [
-                "Linear-VQ search",
-                "NumPy float32",
-                1e3 * naive_linear,
-                1e3 * linear,
-                f"{naive_linear / linear:.0f}× faster",
-            ],
-            [
-                "Max-VQ search",
-                "NumPy float32",
-                1e3 * naive_max,
-                1e3 * maximum,
-                f"{naive_max / maximum:.0f}× faster",
-            ],
-            [
-                "Level, noise and band fitting",
-                "Linear-VQ search",
-                1e3 * linear,
-                1e3 * fitting,
-                f"{fitting / linear:.1f}× its time",
-            ],
+            row("Linear-VQ search", "linear", "vector arithmetic", operations / vector_operations_a_ms()),
+            row("Max-VQ search", "log", "cache reads to score every pair", every_pair),
         ],
     )
 
-    pairs = SIZE * SIZE
-    products = (pairs + 2 * SIZE * len(band)) * MODEL_BINS / LANES
-    linear_limit = (products + 2 * pairs * len(band) / LANES) / peak_vector_operations()
-    # For each pair, side and 16 frames: a 64-byte look-up for every 6 bins, from the first-level cache.
-    max_limit = pairs * 2 * len(band) / LANES * MODEL_BINS / 6 * 64 / peak_bytes(32_768)
+    pruned = partial(counted_search, to_domain(band, "log"), *books["log"], (), 1)
+    summed = pruned()[1]
+    reads = 2 * summed / LANES * 64 / bytes_a_ms(32_768)  # a level and a cost for each bin and 16 pairs
+    print(
+        f"The max-VQ search sums {summed / (pairs * frames * MODEL_BINS):.0%} of all pairs' bins; "
+        f"the reads for those alone would take {reads / cpu_ms(pruned, 3):.0%} of its time.\n"
+    )
+
+    def whole(name: str) -> float:
+        return cpu_ms(lambda: analyse(mixture, MODEL_RATE, get_model(name), Settings(), sources=sources))
+
     table(
-        ["Kernel", "Bound by", "Least possible, ms", "Share of that limit"],
-        [
-            ["Linear-VQ search", "vector arithmetic", 1e3 * linear_limit, f"{linear_limit / linear:.0%}"],
-            ["Max-VQ search", "first-level cache reads", 1e3 * max_limit, f"{max_limit / maximum:.0%}"],
-        ],
+        ["Model with its defaults, from audio to powers", "ms"],
+        ([name, whole(name)] for name in ("linear-vq", "max-vq")),
     )

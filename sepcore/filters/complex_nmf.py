@@ -24,7 +24,7 @@ from sepcore.stft import power
 ATOMS = 50
 _FLOOR = 1e-6
 # The atoms of a general source fit the other sources too, so a full refit would undo the model's work.
-_GENERAL_PACE, _GENERAL_PACE_FROM_NMF = 0.05, 0.1
+_GENERAL_PACE = 0.04
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,9 +93,7 @@ def complex_nmf(channel: FilterInput, settings: Settings) -> Filtered:
     activations = [each.activations.copy() for each in factors]
     products = np.stack([each.power for each in factors])
     gains = strips.amplitudes / np.sqrt(cut(products))
-    pace = 1.0
-    if channel.general and not recipe.refit_mixture:
-        pace = _GENERAL_PACE_FROM_NMF if isinstance(channel.details, NmfFit) else _GENERAL_PACE
+    pace = _GENERAL_PACE if channel.general and not recipe.refit_mixture else 1.0
     objective = []
     for _ in range(recipe.iterations):
         p, q = fit.power_statistics()

@@ -34,7 +34,7 @@ def consistent_wiener(
 
 
 def reflections(
-    start: np.ndarray, powers: np.ndarray, transform: Transform, steps: int = 8, magnitude_trust: float = 0
+    start: np.ndarray, powers: np.ndarray, transform: Transform, steps: int = 10, magnitude_trust: float = 0
 ) -> np.ndarray:
     """Our faster way from any estimate S⁰ = `start` towards consistency: Douglas-Rachford splitting.
 
@@ -42,7 +42,7 @@ def reflections(
     """
     v, state = powers, start
     contested = uniform_filter(v.sum(axis=0) - 0.999 * v.max(axis=0), 11)  # the others' power nearby
-    k = v / (v + contested / 1.5)  # how freely a source leaves its prior's mean m
+    k = v / (v + contested / 2)  # how freely a source leaves its prior's mean m
     for _ in range(steps):
         consistent = state - inconsistency(state, transform)
         m = start + magnitude_trust * (np.sqrt(v) * np.sign(consistent) - start)

@@ -233,7 +233,7 @@ def test_automatic_kappa_falls_when_the_powers_cannot_be_trusted():
     ]
     assert kappas[0] == 5
     assert max(kappas[1:]) < 1
-    assert automatic_kappa(replace(channel, true_powers=False)) == 0.5
+    assert automatic_kappa(replace(channel, general=True)) == 0.5
 
 
 def test_kappa_is_automatic_unless_given_or_published():

@@ -132,7 +132,7 @@ def test_the_reflections_equal_their_equations(sources, kappa, trust):
     assert distance(start, expected) > 0.05
 
 
-def test_eight_reflections_come_nearer_the_truth_than_thirty_gradient_steps():
+def test_ten_reflections_come_nearer_the_truth_than_thirty_gradient_steps():
     truth, channel = chirps(samples=4000)
     slow = run(channel, "continuous", consistent=True, published=True).spectra
     assert distance(run(channel, "consistent").spectra, truth) < distance(slow, truth)

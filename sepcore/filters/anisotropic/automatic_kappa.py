@@ -14,7 +14,7 @@ from sepcore.filters.base import FilterInput
 
 # Fitted to speech and music under true, corrupted and modelled powers; see docs/filters.md.
 MOST_KAPPA, _LEAST_KAPPA = 5.0, 0.25
-_MOST_FOR_MODELS = 0.5
+_MOST_IF_GENERAL = 0.5
 _TRUSTED_DEPTH, _FALL_WITH_DEPTH = 0.52, 16.0
 _TRUSTED_SPREAD, _FALL_WITH_SPREAD = 0.2, 20.0
 _SAMPLED_FRAMES = 100
@@ -53,6 +53,6 @@ def automatic_kappa(channel: FilterInput) -> float:
     doubt = _FALL_WITH_DEPTH * max(0.0, depth - _TRUSTED_DEPTH)
     doubt += _FALL_WITH_SPREAD * max(0.0, _TRUSTED_SPREAD - spread)
     kappa = MOST_KAPPA * math.exp(-doubt)
-    if not channel.true_powers:  # a model's errors can pass both tests, as they hold in many bins at once
-        kappa = min(kappa / 4, _MOST_FOR_MODELS)
+    if channel.general:  # such powers can pass both tests, and yet give a sound to the wrong source
+        kappa = min(kappa / 4, _MOST_IF_GENERAL)
     return round(max(_LEAST_KAPPA, kappa), 2)

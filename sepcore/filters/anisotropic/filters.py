@@ -58,7 +58,7 @@ class OnePassRecipe(PhaseRecipe):
 
 
 ONE_PASS_PRESETS = Presets(
-    default=OnePassRecipe(kappa=0.25),
+    default=OnePassRecipe(kappa=0.2),
     true_powers=OnePassRecipe(kappa=1.6),
     published=OnePassRecipe(kappa=1.6, tracking="magnitude", mask_first_frame=False),
     departures="The one-pass filter holds κ at 1.6, and takes frequencies from each frame's strong peaks.",

@@ -35,8 +35,8 @@ class ConsistentRecipe:
 
 
 PRESETS = Presets(
-    default=ConsistentRecipe(steps=8),
-    true_powers=ConsistentRecipe(steps=8, magnitude_trust=0.6),
+    default=ConsistentRecipe(steps=10),
+    true_powers=ConsistentRecipe(steps=10, magnitude_trust=0.6),
     published=ConsistentRecipe(steps=None),
     departures="The consistent filter takes one source at a time, with a weight that depends on the level.",
 )

@@ -15,7 +15,7 @@ from sepcore.filters.consistent.projection import inconsistency
 from sepcore.stft import Transform
 
 NEIGHBOURHOOD = 11  # frames and bins; the weight must vary more slowly than P mixes them
-WEIGHT = 1.5
+WEIGHT = 2.0
 RELAXATION = 1.7
 
 

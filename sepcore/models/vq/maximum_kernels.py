@@ -123,6 +123,9 @@ def search(
     """Fill each frame's candidates. Returns how often a chunk was added to a row."""
     (chunks, rows, _), groups = a.shape, len(b)
     width, middle, steps = groups * LANES, groups // 2, 0
+    least_prior = a_priors[0]
+    for i in range(rows):
+        least_prior = min(least_prior, a_priors[i])
     for t in range(len(heard)):
         costs, pairs, count, limit = all_costs[t], all_pairs[t], np.int64(0), np.float32(np.inf)
         for i in range(rows):
@@ -139,7 +142,9 @@ def search(
                 a_rests[n, i] = a_rests[n + 1, i] + total(bound)
 
         # A good limit comes soonest from the groups around the one that won the frame before.
-        for turn in range(groups):
+        # That one is visited twice, first with every eighth row, as there is no limit yet to drop any.
+        for visit in range(groups + 1):
+            turn = max(visit - 1, 0)
             group = (middle + ((turn + 1) // 2 if turn % 2 else -turn // 2)) % groups
             rest = splat(0.0)
             store(b_rests, (chunks, 0), rest)
@@ -154,13 +159,19 @@ def search(
                     rest += bound
                 store(b_rests, (n, 0), rest)
 
+            if not less_bits(load(b_priors, group * LANES) + least_prior + rest, limit):
+                continue
+
             living = np.int64(0)
             for i in range(rows):
                 priors = load(b_priors, group * LANES) + a_priors[i]
                 store(sums, (0, i * LANES), priors)
                 alive[np.uint64(living)] = i
-                living += less_bits(priors + maximum(rest, a_rests[0, i]), limit) != 0
+                due = (visit > 1) | ((i % 8 == 0) == (visit == 0))
+                living += due & (less_bits(priors + maximum(rest, a_rests[0, i]), limit) != 0)
             for n in range(chunks):
+                if not living:
+                    break
                 steps, before, living = steps + living, living, np.int64(0)
                 for start in range(0, before, _BURST):
                     stop = min(start + _BURST, before)
@@ -175,8 +186,8 @@ def search(
                     count = offer(costs, pairs, count, limit, sums, i, i * width + group * LANES)
                     if count > 2 * places:
                         count, limit = thin(costs, pairs, count, places)
-        if count > places:
-            count, limit = thin(costs, pairs, count, places)
+            if count > places + places // 8:
+                count, limit = thin(costs, pairs, count, places)
         best = 0
         for place in range(count):
             best = place if costs[place] < costs[best] else best
