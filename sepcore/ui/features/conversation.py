@@ -22,6 +22,7 @@ from sepcore.ui.server.queues import Report
 from sepcore.ui.server.storage import Store
 from sepcore.ui.state.checking import check
 from sepcore.ui.state.holdings import Holding
+from sepcore.ui.state.marks import MAX_MARKS
 
 # In seconds.
 _MARGIN = 1  # of context, which the model hears on each side of a piece
@@ -82,7 +83,11 @@ def turns_file(run: Run, format: str) -> dict[str, str]:
 
 def take_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
     """A file of turns as a marking. The browser holds it; the server keeps no copy."""
-    [marking] = check(Holding, {"marks": [{"turns": read_turns(path), "afresh": True}]}).marks
+    if len(turns := read_turns(path)) > MAX_MARKS:
+        raise SepcoreError(
+            f"{path.name!r} has {len(turns):,} turns, but the page takes at most {MAX_MARKS:,}."
+        )
+    [marking] = check(Holding, {"marks": [{"turns": turns, "afresh": True}]}).marks
     return marking.model_dump()
 
 

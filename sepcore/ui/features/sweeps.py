@@ -49,6 +49,10 @@ def _method_name(run: Run) -> str:
 
 
 def _sizes(run: Run) -> Sweep:
+    if run.talk:
+        raise SepcoreError(
+            "A conversation's codebooks are only as large as its turns allow. Choose another mixture."
+        )
     sizes = effect.shared_sizes(run.sources)
     if len(sizes) < 2:
         raise SepcoreError("This needs sources with several codebook sizes, such as the bundled voices.")
@@ -83,6 +87,8 @@ def _noise(run: Run) -> Sweep:
             for name in _VQ_MODELS
         }
         note = _mask_note(run)
+    if run.talk:
+        note = f"{note} {results.TURNS_WITHOUT_NOISE}".strip()
     series |= _plug_ins(run, series)
     columns = {f"{snr} dB" if snr else "none": {"snr_db": snr} for snr in NOISE_LEVELS}
     return Sweep("Added noise (SNR)", columns, series, note)

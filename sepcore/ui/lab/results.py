@@ -32,6 +32,7 @@ _IN_THE_CAPTION = (
     "published",
     "power_error_db",
 )
+TURNS_WITHOUT_NOISE = "The turns, and any codebooks, come from the recording without the added noise."
 
 _MIXTURE = -1
 _PLAYBACK_PEAK = 0.6  # of the mixture, which leaves room for a stem that peaks higher
@@ -121,6 +122,8 @@ def _notes(run: Run) -> list[str]:
         notes.append(f"The model hears this {-setup.level_db:g} dB quieter; playback makes that up.")
     if setup.own_audio and run.plan.settings.published and "size" in run.plan.model.options:
         notes.append("The published method expects sources far louder than any file, so it does badly here.")
+    if setup.snr_db and run.plan.conversation:
+        notes.append(TURNS_WITHOUT_NOISE)
     if len(run.strokes) < len(setup.strokes):
         notes.append("Painting that was done on other stems is left out here, and comes back with them.")
     if not scoring.why_no_scores(run):

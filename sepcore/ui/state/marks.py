@@ -10,10 +10,13 @@ from sepcore.models.talk.conversation import TalkRequest
 from sepcore.models.talk.turns import MAX_NAME_LENGTH, Turn, check_turns
 from sepcore.ui.state.checking import Checked
 
-MAX_MARKINGS = 500
+MAX_MARKINGS = 300
 MAX_MARKS = 8000  # in all markings of one mixture, which every request carries
 MAX_NAMES = 24
 NAMED_SPANS = 8
+
+_MARKED_AT_ONCE = 4  # a span for two people, and a sample of each
+_NO_ROOM = "There is no room for more marks. Undo some first."
 
 
 class Marking(Checked):
@@ -46,6 +49,8 @@ def fixed_turns(markings: tuple[Marking, ...]) -> tuple[Turn, ...]:
         for start, end, _ in marking.turns:
             fixed = [piece for turn in fixed for piece in _outside(turn, start, end)]
         fixed += map(Turn._make, marking.turns)
+        if len(fixed) > MAX_MARKS:
+            raise SepcoreError(_NO_ROOM)
     return tuple(sorted(fixed))
 
 
@@ -57,10 +62,10 @@ def _outside(turn: Turn, start: float, end: float) -> list[Turn]:
 
 def _usable(markings: tuple[Marking, ...]) -> tuple[Marking, ...]:
     if len(markings) > MAX_MARKINGS or sum(len(each.turns) for each in markings) > MAX_MARKS:
-        raise SepcoreError("There is no room for more marks. Undo some first.")
+        raise SepcoreError(_NO_ROOM)
     # A file's many turns are laid down at once; only a few are ever cut into earlier ones.
-    if any(len(each.turns) > NAMED_SPANS and not each.afresh for each in markings):
-        raise SepcoreError(f"At most {NAMED_SPANS} spans can be marked at once.")
+    if any(len(each.turns) > _MARKED_AT_ONCE and not each.afresh for each in markings):
+        raise SepcoreError(f"At most {_MARKED_AT_ONCE} spans can be marked at once.")
     TalkRequest(None, fixed_turns(markings))  # refuses too many people
     return markings
 

@@ -108,7 +108,7 @@ def test_marks_may_name_more_people_than_were_asked_for_but_not_seven(visitor, o
     answer = visitor.change(marks=[mark(*turns[:3])])
     assert answer["result"]["names"] == ["A", "B", "C"]
     assert answer["differences"] == ["Your marks name 3 people, so there are 3, not 2."]
-    answer = visitor.change(marks=[mark(*turns)])
+    answer = visitor.change(marks=[mark(*turns, afresh=True)])
     assert "at most 6" in answer["notice"]["text"]
     assert answer["result"]["names"] == ["A", "B", "C"]
 
@@ -163,10 +163,14 @@ def test_the_pieces_join_into_the_whole_recording_at_one_gain(visitor, opened):
 def test_vq_shows_the_codewords_that_the_recording_trained(visitor, opened):
     result = visitor.change(method="linear-vq")["result"]
     assert (result["codebooks"], result["talk"]["notes"]) == (True, [])
-    for source, voice in enumerate(("allison", "nsh")):
+    for source in range(2):
         message, _ = unpack(visitor.ask("codeword", source=source).content)
-        assert len(message["order"]) < sepcore.load_source("speech").sizes[-1], voice
+        assert len(message["order"]) < sepcore.load_source("speech").sizes[-1]
     assert len(visitor.ask("inside").json()["candidates"][0]["indices"]) == 2
+
+
+def test_what_the_whole_recording_does_not_get_is_said(visitor, opened):
+    assert "without the added noise" in " ".join(visitor.change(snr_db=10)["result"]["notes"])
 
 
 def test_a_person_is_kept_as_a_voice_that_can_be_mixed(visitor, opened):
@@ -210,6 +214,7 @@ def test_the_example_has_a_link_to_its_excerpt_and_whole_stems(visitor):
     answer = visitor.change(example="conversation", people=3, start=12, mask="continuous")
     assert answer["link"] == "v=2&example=conversation&people=3&start=12&filter=continuous"
     assert answer["result"]["start"] == 12
+    assert "as large as its turns allow" in visitor.job("sweep/size")[-1]["error"]
     stems = [read(visitor.download(each)) for each in visitor.job("whole")[-1]["result"]["files"]]
     np.testing.assert_allclose(sum(stems), sepcore.load_example("conversation")[0].mixture, atol=1e-5)
     assert visitor.change(example="two-men")["link"] == "v=2&example=two-men&filter=continuous"

@@ -31,7 +31,11 @@ export class Marking {
       null,
       h("div.toolbar", null, steps, times),
       this.choices,
-      h("label.switch", null, this.together, "Two speak at once: keep the one who is there"),
+      h(
+        "div.control",
+        null,
+        h("label.switch", null, this.together, "Two speak at once: keep the one who is there"),
+      ),
       this.history,
       this.status,
     );

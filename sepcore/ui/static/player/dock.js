@@ -6,6 +6,7 @@ import { decimal } from "../core/numbers.js";
 import { listening, MIXTURE, trackOf } from "./listening.js";
 import { drawPicture, noticeText, playButton } from "./parts.js";
 import { playback } from "./playback.js";
+import { whole } from "./whole.js";
 
 class Dock extends Panel {
   follows = ["listening", "status"];
@@ -45,7 +46,7 @@ class Dock extends Panel {
     };
     const hear = (source) => {
       listening.choose({ source });
-      playback.play();
+      if (!whole.playing) playback.play();
     };
     refill(
       this.rows,

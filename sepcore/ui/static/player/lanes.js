@@ -8,6 +8,7 @@ import { brush } from "./brush.js";
 import { listening, MIXTURE, trackOf } from "./listening.js";
 import { drawPicture, percent } from "./parts.js";
 import { playback } from "./playback.js";
+import { whole } from "./whole.js";
 
 const inspecting = () => document.querySelector("sep-inside")?.clientWidth > 0;
 
@@ -92,7 +93,7 @@ export class Lanes {
         "data-key": kind,
         onclick: (event) => {
           listening.choose({ source, truth });
-          if (event.detail) playback.play(); // a pointer, not an arrow key
+          if (event.detail && !whole.playing) playback.play(); // a pointer, not an arrow key
         },
       });
       return h(`label.${kind}`, { title: label }, input, content);

@@ -7,6 +7,19 @@ import { playback, wake } from "./playback.js";
 
 const SWITCH = 0.004; // the time constant of a change of stem
 const LEAD = 0.05;
+const BUSY_WAIT_MS = 1000;
+
+/** A busy server is asked again: after a few quick seeks, it may still be making pieces that nobody wants. */
+async function fetchPiece(state, index, signal) {
+  for (;;) {
+    try {
+      return await unpack(await post("piece", { state, index }, signal));
+    } catch (error) {
+      if (error.status !== 503) throw error;
+      await new Promise((resolve) => setTimeout(resolve, BUSY_WAIT_MS));
+    }
+  }
+}
 
 class Whole {
   playing = false;
@@ -74,7 +87,7 @@ class Whole {
     const { state, total, talk } = this.result;
     let from = this.parked;
     for (let index = Math.floor(from / talk.pieceSeconds); from < total - LEAD; index++) {
-      const { message, files } = await unpack(await post("piece", { state, index }, signal));
+      const { message, files } = await fetchPiece(state, index, signal);
       const buffers = await Promise.all([...files.values()].map((wav) => this.context.decodeAudioData(wav)));
       signal.throwIfAborted();
       const start = index * talk.pieceSeconds;
