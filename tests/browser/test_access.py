@@ -15,6 +15,7 @@ PHONE = {"width": 320, "height": 568}
 # Each tab, with the part of it that is drawn last.
 TABS = {
     "Scores": "sep-scores table",
+    "Remix": "sep-remix .fader",
     "Inside the model": "sep-codebook canvas",
     "Paint": "sep-paint .pills",
     "Compare": "sep-compare button",

@@ -33,7 +33,7 @@ def test_an_upload_from_the_question_to_the_whole_file(lab, server):
     lab.pick("kind", "A woman and a man")
     expect(lab.names).to_have_text(["Mixture", "Woman", "Man"])
     expect(lab.control("kind")).to_contain_text("Expect")
-    expect(page.locator("sep-scores")).to_contain_text("There are no scores")
+    expect(page.locator("sep-scores")).to_contain_text("needs the true sources")
     lab.more()
     picked = [wav("b.wav", truth[1]), wav("long.wav", speech("june", 15)), wav("a.wav", truth[0])]
     page.locator("[field=references] input").set_input_files(picked)

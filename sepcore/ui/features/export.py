@@ -100,13 +100,13 @@ def whole_file(run: Run, report: Report, *, format: str) -> dict[str, Any]:
             recording, folder, plan, stems=given, format=format, progress=lambda share: report(progress=share)
         )
         files = [
-            store.offer(run.visitor, path, f"{_title(run)}-{name}{path.suffix}", run.files)
+            store.offer(run.visitor, path, f"{file_title(run)}-{name}{path.suffix}", run.files)
             for name, path in zip(results.download_names(run), made.paths, strict=True)
         ]
         return {"files": files, "note": " ".join(made.notes)}
 
 
-def _title(run: Run) -> str:
+def file_title(run: Run) -> str:
     name = PurePath(run.setup.file.name).stem if run.setup.file else mixtures.subject(run.setup)
     return safe_name(name[:40])
 
@@ -145,7 +145,7 @@ def export_zip(run: Run, report: Report) -> dict[str, Any]:
         }
         (folder / "README.txt").write_text(_README.format(**words), "utf-8")
         archive = Path(shutil.make_archive(str(scratch / "archive"), "zip", folder))
-        return run.lab.store.offer(run.visitor, archive, f"sepcore-{_title(run)}.zip", run.files)
+        return run.lab.store.offer(run.visitor, archive, f"sepcore-{file_title(run)}.zip", run.files)
 
 
 def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:

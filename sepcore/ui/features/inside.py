@@ -8,6 +8,7 @@ import numpy as np
 from sepcore import reference
 from sepcore.errors import SepcoreError
 from sepcore.filters.anisotropic.inspect import explain_bin
+from sepcore.filters.anisotropic.prior import confidence_of
 from sepcore.models.vq import VqFit
 from sepcore.models.vq.inspect import explain_frame
 from sepcore.sources.source import Codebook
@@ -57,6 +58,9 @@ def explain(run: Run, point: tuple[float, float] | None) -> dict[str, Any]:
         "masks": masks.clip(0, 2).astype(float).round(3).tolist(),
         "plane": _plane(run, channel, frame, bin),
     }
+    if (expected := analysis.channels[channel].expected) is not None:
+        confidences = confidence_of(expected[:, frame, :shown], powers[:, frame, :shown])
+        story["confidences"] = confidences.astype(float).round(3).tolist()
     fit = analysis.estimate.details
     if not isinstance(fit, VqFit):
         return story
@@ -100,11 +104,20 @@ def _plane(run: Run, channel: int, frame: int, bin: int) -> dict[str, Any]:
         | {name: getattr(source, name) for name in ("angle", "along", "across", "magnitude")}
         for source in found.sources
     ]
+    for drawn, source in zip(sources, found.sources, strict=True):
+        if source.expected is not None:
+            turn = np.angle(source.expected * np.conj(found.mixture), deg=True)
+            drawn |= {
+                "expected": _pair(source.expected),
+                "confidence": source.confidence,
+                "turn": float(turn),
+            }
     if not scoring.why_no_scores(run):
         values = run.analysis.spectrum_of(scoring.truths(run)[:, channel])[:, frame, bin]
         for source, value in zip(sources, values, strict=True):
             source["truth"] = _pair(complex(value))
-    return {"mixture": _pair(found.mixture), "kappa": float(found.kappa), "sources": sources}
+    about = {"kappa": float(found.kappa), "followsPrior": found.follows_prior}
+    return {"mixture": _pair(found.mixture), "sources": sources} | about
 
 
 def code(run: Run) -> list[dict[str, str]]:

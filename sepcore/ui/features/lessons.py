@@ -28,6 +28,7 @@ def _step(label: str, **setup: Any) -> Step:
 
 _PAPER = {"model": "linear-vq", "published": True}
 _PHASE = {"model": "oracle", "filter": "anisotropic"}
+_UNAIDED = {"model": "neural", "hide_truth": True}
 _TALK = {"example": "conversation", "people": 3}
 
 LESSONS = (
@@ -119,6 +120,26 @@ LESSONS = (
             _step("κ = 0", **_PHASE, kappa=0, tau=0.5),
             _step("τ = 0", **_PHASE, kappa=5, tau=0),
             _step("κ = 5, τ = 0.5", **_PHASE, kappa=5, tau=0.5),
+        ),
+    ),
+    Lesson(
+        title="Phase without the true sources",
+        text="On your own recording nobody knows the true powers. But a network that has heard the mixture "
+        "can guess each source's value E in a bin: its angle is a favoured phase, and its length, against "
+        "the source's power v, a confidence c. Now κ says how far to trust the network's phase, and τ how "
+        "far to trust a steady tone instead. These steps hide the true sources, so judge by ear: pin one "
+        "under “Compare”, and play another.",
+        equation=r"\mu = \angle E \qquad c = \frac{|E|}{\sqrt{v}}",
+        question="Does a guessed phase beat the mixture's? And is a steady tone a better guess?",
+        answer="The last step shows the true scores of κ = 5: the network's phases beat “the same powers "
+        "with the continuous mask”, which is what κ = 0 gives. That gain is smaller than with true powers, "
+        "and too small for the estimated scores to tell. Forcing steady tones with τ = 10 loses: speech is "
+        "not that steady. Close the lesson, and try κ and τ on a recording of your own.",
+        steps=(
+            _step("κ = 0", **_UNAIDED, kappa=0, tau=0),
+            _step("κ = 5", **_UNAIDED, kappa=5, tau=0),
+            _step("κ = 5, τ = 10", **_UNAIDED, kappa=5, tau=10),
+            _step("κ = 5, with the true scores", model="neural", kappa=5, tau=0),
         ),
     ),
     Lesson(

@@ -138,7 +138,7 @@ def _conditions(points: list[tuple[Run, Changes]]) -> list[str]:
 def sweep(kind: str, run: Run, report: Report, *, slider: str = "") -> dict[str, Any]:
     """Report the plan, then each point's mean SDR in the plan's order."""
     if reason := scoring.why_no_scores(run):
-        raise SepcoreError(reason)
+        raise SepcoreError(f"{reason} Estimated scores are too rough to rank a sweep's points.")
     chosen = _FIXED.get(kind, partial(_one_slider, slider))(run)
     places = [(row, column) for row in range(len(chosen.series)) for column in range(len(chosen.columns))]
     every = [

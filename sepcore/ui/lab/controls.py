@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from sepcore.filters import FILTERS
+from sepcore.filters.anisotropic.prior import FULL_TRUST
+from sepcore.models import MODELS
 from sepcore.models.stand_ins import better_than
 from sepcore.models.talk.people import MAX_PEOPLE
 from sepcore.options import Option
@@ -25,6 +27,12 @@ _ORIGINS = [("Example", "example"), ("Mix", "mix"), ("Upload", "upload"), ("Reco
 _PAPERS_MODELS = ("max-vq", "linear-vq")
 # Any other option lies under More, unless it is a plug-in's.
 _PLACES: dict[str, Place] = {"size": "method", "kappa": "method", "tau": "method", "power_error_db": "inside"}
+_WITH_ITS_PHASES = "The anisotropic filter, on the model's own phases. A mask keeps the mixture's."
+_WITH_A_PRIOR = {
+    "kappa": f"How far to trust the model's phases. 0 is the continuous mask, {FULL_TRUST:g} takes the model "
+    "at its word, and more is surer than the model.",
+    "tau": "How far to trust steady sinusoids instead. 0 leaves the model's phases as they are.",
+}
 _CHOICE_TITLES = {"hmm": "HMM"}
 
 
@@ -57,8 +65,8 @@ def of_mixture(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Contr
     if setup.own_audio:
         yield _panel("mixture", f"{origin}.file", "mixture-input", origin=origin)
     if setup.file:
-        expect = KINDS[setup.kind].expect if setup.kind else "The answer decides which model is used."
-        yield own("list", "kind", choices=[(kind.title, name) for name, kind in KINDS.items()], info=expect)
+        hint = KINDS[setup.kind].hint if setup.kind else "The answer decides which model is used."
+        yield own("list", "kind", choices=[(kind.title, name) for name, kind in KINDS.items()], info=hint)
     if setup.counts_people:
         counts = [(str(count or "Count them"), count) for count in range(MAX_PEOPLE + 1)]
         yield own("pills", "people", choices=counts)
@@ -83,6 +91,7 @@ def of_mixture(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Contr
         yield own("slider", "start", range=(0, room, 0.5)) | {"value": min(setup.start, room)}
     if not setup.own_audio:
         yield own("slider", "level_db", "more")
+        yield own("switch", "hide_truth", "more", info="As on an upload: no ceiling, and estimated scores.")
     if setup.file:
         yield _stems_input("more", setup, "references", "Add the true sources, for scores")
 
@@ -105,26 +114,34 @@ def of_method(run: Run, used: dict[str, Any]) -> Iterator[Control]:
         )
     else:
         yield _control("more", "menu", "model", "Any model", model.name, choices=models)
+    if model.for_songs:
+        splits = [("Vocals and backing", 2), ("Four stems", 4)]
+        gesture = f"{run.setup.origin}.stems"
+        yield _control("method", "pills", "stems", "Stems", run.setup.stems, choices=splits, gesture=gesture)
     if run.setup.filter in (*MASKS, None):
         masks: list[tuple[str, str | None]] = [(FILTERS[name].title, name) for name in MASKS]
         if model.gives_phase:
             masks.append(("With its phases", None))
         mask = chosen.name if chosen.name in MASKS else None
-        yield _control("method", "pills", "mask", "Mask", mask, choices=masks)
+        info = _WITH_ITS_PHASES if model.gives_phase and mask is None else ""
+        yield _control("method", "pills", "mask", "Mask", mask, choices=masks, info=info)
     filters = [(each.title, name) for name, each in FILTERS.items()]
     yield _control("more", "menu", "filter", "Any filter", chosen.name, choices=filters, info=chosen.summary)
     values = run.plan.values(run.mixture.rate) | used
+    prior = used.get("follows_prior")
     for key, option in run.effect.options.items():
         if used.get(key, True) is not None and (control := _of_option(run, option, values[key])):
-            yield control
+            yield control | ({"info": _WITH_A_PRIOR[key]} if prior and key in _WITH_A_PRIOR else {})
     if "monotone" in run.effect.options:
         yield _panel("more", "objective", "objective")
 
 
 def _method(run: Run, models: list[tuple[str, str]], anisotropic: bool) -> Control:
-    """The papers' three methods, the model in use, and the one that the lab would pick."""
+    """The papers' three methods or a song's, the model in use, and the one that the lab would pick."""
     setup, model = run.setup, run.effect.model
-    choices = [(title, name) for title, name in models if name in _PAPERS_MODELS]
+    choices = [
+        (title, name) for title, name in models if name in _PAPERS_MODELS or effect.splits_songs(MODELS[name])
+    ]
     choices.append((FILTERS["anisotropic"].title, "anisotropic"))
     for each in (effect.default_model(setup, run.sources), *([] if anisotropic else [model])):
         choices.append((each.title, each.name))

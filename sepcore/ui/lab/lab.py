@@ -75,6 +75,10 @@ class Run:
     def holds(self, key: Hashable) -> bool:
         return self.lab.cache.holds(self._owner, key)
 
+    def reweigh(self, key: Hashable) -> None:
+        """Count a cached value again after it has grown."""
+        self.lab.cache.reweigh(self._owner, key)
+
     def but(self, **changes: object) -> "Run":
         return Run(self.lab, self.visitor, self.setup.but(**changes))
 

@@ -16,7 +16,7 @@ from sepcore.sources.examples import EXAMPLES, LISTENING_DB, VOICE_CREDITS, load
 from sepcore.sources.mixing import mix, white_noise
 from sepcore.stft import MODEL_RATE
 from sepcore.ui.server.storage import File
-from sepcore.ui.state.holdings import Upload
+from sepcore.ui.state.holdings import SONG_STEMS, Upload
 from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.state import Setup, digest
 
@@ -68,6 +68,8 @@ def nameable(setup: Setup) -> list[str]:
 
 def source_names(setup: Setup) -> list[str]:
     """The trained sources that belong to the mixture: bundled names, or ids of the visitor's voices."""
+    if setup.is_song:
+        return list(SONG_STEMS[setup.stems])
     if setup.origin == "example":
         return list(EXAMPLES[setup.example].sources)
     if setup.origin == "mix" or setup.kind == "known":
@@ -84,6 +86,8 @@ def title_of(setup: Setup, name: str) -> str:
 def reference_names(setup: Setup) -> list[str]:
     if setup.own_audio:
         return stem_names(setup.references)
+    if setup.hide_truth:
+        return []
     names = EXAMPLES[setup.example].stem_names if setup.origin == "example" else setup.chosen
     return [voice.name if (voice := setup.voice(name)) else name for name in names]
 
@@ -124,14 +128,14 @@ def mixture_key(setup: Setup) -> Hashable:
     if setup.file:
         return setup.file, setup.start, setup.references, given_estimates(setup), setup.snr_db
     if setup.origin == "example":
-        return setup.example, setup.snr_db, setup.level_db, setup.start if setup.cast else 0
+        return setup.example, setup.snr_db, setup.level_db, setup.start if setup.cast else 0, setup.hide_truth
     voices = tuple(setup.voice(name) or name for name in setup.chosen)
-    return voices, setup.take, setup.ratio_db, setup.snr_db, setup.level_db
+    return voices, setup.take, setup.ratio_db, setup.snr_db, setup.level_db, setup.hide_truth
 
 
 def sound_key(setup: Setup) -> str:
     """Equal for two set-ups whose mixtures sound the same, whatever is known of their sources."""
-    return digest(mixture_key(setup.but(references=(), estimates=())))
+    return digest(mixture_key(setup.but(references=(), estimates=(), hide_truth=False)))
 
 
 def make_mixture(setup: Setup, files: Files) -> Mixture:
@@ -149,7 +153,8 @@ def _made(setup: Setup, files: Files) -> Mixture:
         clips = [_clip(setup, place, files) for place in range(len(setup.chosen))]
         made, rate = mix(clips, ratio_db=setup.ratio_db, level_db=LISTENING_DB), MODEL_RATE
     gain = np.float32(10 ** (setup.level_db / 20))
-    return Mixture(made.mixture * gain, rate, made.mixture.shape[1] / rate, references=made.references * gain)
+    references = None if setup.hide_truth else made.references * gain
+    return Mixture(made.mixture * gain, rate, made.mixture.shape[1] / rate, references=references)
 
 
 def _clip(setup: Setup, place: int, files: Files) -> np.ndarray:

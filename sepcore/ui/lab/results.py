@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sepcore.audio import downmix, safe_name
+from sepcore.evaluation.matching import plain_name
 from sepcore.models.vq import VqFit
 from sepcore.options import Option
 from sepcore.sources.bundled import SOURCES
@@ -62,6 +63,15 @@ def stem_titles(run: Run) -> list[str]:
         f"{title} {titles[:place].count(title) + 1}" if counts[title] > 1 else title
         for place, title in enumerate(titles)
     ]
+
+
+def _parts(run: Run, titles: list[str]) -> list[str]:
+    """What a remix knows each stem by, so that the level of one model's vocals holds for another's voice."""
+    if run.plan.conversation:  # whose people may be renamed
+        people = len(run.plan.conversation.people)
+        titles = [f"person {place}" for place in range(people)] + titles[people:]
+    plain = list(map(plain_name, titles))
+    return plain if len(set(plain)) == len(plain) else titles
 
 
 def download_names(run: Run) -> list[str]:
@@ -262,6 +272,7 @@ def _show(run: Run) -> Shown:
         "title": method_title(run),
         "ceiling": run.analysis.true_powers,
         "names": names,
+        "parts": _parts(run, names),
         "files": download_names(run),
         "model": run.plan.model.name,
         "methods": [
@@ -290,5 +301,5 @@ def _show(run: Run) -> Shown:
     if fit is None:
         return Shown(result, display.files)
     # With a model's own phases there is no automatic κ to switch.
-    idle = {"auto_phase": None} if getattr(fit.recipe, "follows_prior", False) else {}
-    return Shown(result, display.files, {"kappa": float(fit.kappa)} | idle)
+    prior = {"follows_prior": True, "auto_phase": None} if getattr(fit.recipe, "follows_prior", False) else {}
+    return Shown(result, display.files, {"kappa": float(fit.kappa)} | prior)

@@ -9,9 +9,10 @@ import numpy as np
 from sepcore import stages
 from sepcore.evaluation.matching import Match, match_stems
 from sepcore.metrics import evaluate
+from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.lab import Run
-from sepcore.ui.state.effect import answers_a_kind
+from sepcore.ui.state.effect import splits_songs
 
 Values = dict[str, float | str]
 """Each measure's value, or the reason why it has none."""
@@ -20,16 +21,16 @@ Values = dict[str, float | str]
 def why_no_scores(run: Run) -> str | None:
     references, stems = run.mixture.references, len(run.plan.names)
     if references is None:
+        how = "If you have them, add them" if run.setup.own_audio else "They are hidden: show them again"
+        return f"A measured score needs the true sources. {how} under More."
+    parts = mixtures.reference_names(run.setup)
+    if not run.setup.own_audio and splits_songs(run.plan.model) and set(parts) != set(FOUR_STEMS):
         return (
-            "There are no scores, because a score compares each stem with its true source. "
-            "If you have the true sources, add them under More."
+            f"There are no measured scores, because this song's true sources are {' and '.join(parts)}, "
+            "which are not this model's stems. Anisotropic reads those two, and is scored on them."
         )
     if len(references) < stems:
-        return f"There are no scores, because there are {stems} stems but {len(references)} true sources."
-    if len(references) == stems and not run.setup.own_audio and answers_a_kind(run.plan.model):
-        return (
-            "There are no scores, because this model's stems are not the parts that this song was mixed from."
-        )
+        return f"There are no measured scores: there are {stems} stems but {len(references)} true sources."
     return None
 
 

@@ -18,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
 from sepcore.paths import ASSETS
-from sepcore.ui.features import conversation, export, inside, sweeps, uploads, voices
+from sepcore.ui.features import conversation, estimated_scores, export, inside, remix, sweeps, uploads, voices
 from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab, Run
@@ -44,6 +44,7 @@ class _Question(Checked):
         have: Keys of the sounds and pictures that the browser holds.
         lost: Files that the server asked for, and the browser no longer has.
         pinned: The state of a result to compare with.
+        levels: Of each stem in a remix.
     """
 
     state: dict[str, Any]
@@ -52,6 +53,7 @@ class _Question(Checked):
     slider: Annotated[str, Field(max_length=255)] = ""
     format: Name = "wav"
     name: Name = "Voice"
+    levels: remix.Levels = ()
     gestures: Annotated[tuple[tuple[str, Any], ...], Field(max_length=64)] = ()
     have: Annotated[frozenset[str], Field(max_length=200)] = frozenset()
     point: tuple[Share, Share] | None = None
@@ -110,6 +112,7 @@ class Routes:
         self.decoding = Queue("decoding", threads=2, places=40, each=3)
         self.jobs = Queue("job", threads=2, places=64, each=4)
         self.long_jobs = Queue("long-job", threads=1, places=8, each=2)
+        self.estimates = Queue("estimate", threads=1, places=40, each=2)
         self.uploads = Places(40, 3)
 
     def app(self) -> Starlette:
@@ -120,6 +123,8 @@ class Routes:
             "/code": self.code,
             "/stem": self.stem,
             "/pair": self.pair,
+            "/estimate": self.estimate,
+            "/remix": self.remix,
             "/voice": self.voice,
             "/piece": self.piece,
             "/turns": self.turns,
@@ -130,6 +135,7 @@ class Routes:
             "/jobs/train": self.train,
             "/jobs/export": self.export,
             "/jobs/whole": self.whole,
+            "/jobs/remix": self.whole_remix,
         }
         for kind in sweeps.KINDS:
             posts[f"/jobs/sweep/{kind}"] = partial(self.sweep, kind)
@@ -150,6 +156,12 @@ class Routes:
         run = Run(self.lab, _visitor(request), check(State, state).setup)
         _ = run.files  # a job's stream could no longer ask for a missing one
         return run
+
+    def _pinned(self, request: Request, question: _Question, run: Run) -> Run:
+        pinned = self._run(request, question.pinned)
+        if mixtures.sound_key(pinned.setup) != mixtures.sound_key(run.setup):
+            raise SepcoreError("Those results are of different mixtures.")
+        return pinned
 
     async def show(self, request: Request) -> Response:
         visitor, question = _visitor(request), check(_Question, await request.body())
@@ -181,10 +193,19 @@ class Routes:
 
     async def pair(self, request: Request) -> Response:
         run, question = await self._asked(request)
-        pinned = self._run(request, question.pinned)
-        if mixtures.sound_key(pinned.setup) != mixtures.sound_key(run.setup):
-            raise SepcoreError("Those results are of different mixtures.")
+        pinned = self._pinned(request, question, run)
         return JSONResponse({"places": await self.gestures.run(run.visitor, partial(pinned.places_of, run))})
+
+    async def estimate(self, request: Request) -> Response:
+        run, question = await self._asked(request)
+        pinned = self._pinned(request, question, run) if question.pinned else None
+        work = partial(estimated_scores.report, run, pinned)
+        return JSONResponse(await self.estimates.run(run.visitor, work))
+
+    async def remix(self, request: Request) -> Response:
+        run, question = await self._asked(request)
+        work = partial(remix.of_excerpt, run, question.levels, question.format)
+        return JSONResponse(await self.gestures.run(run.visitor, work))
 
     async def voice(self, request: Request) -> Response:
         visitor, voice = _visitor(request), check(Voice, await request.body())
@@ -253,6 +274,11 @@ class Routes:
     async def whole(self, request: Request) -> Response:
         run, question = await self._asked(request)
         return _streamed(self.long_jobs, run.visitor, partial(export.whole_file, run, format=question.format))
+
+    async def whole_remix(self, request: Request) -> Response:
+        run, question = await self._asked(request)
+        job = partial(remix.of_whole_file, run, levels=question.levels, format=question.format)
+        return _streamed(self.long_jobs, run.visitor, job)
 
     async def download(self, request: Request) -> Response:
         file = self.lab.store.redeem(request.path_params["ticket"])

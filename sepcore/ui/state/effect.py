@@ -14,7 +14,7 @@ from sepcore.models.neural import NEURAL
 from sepcore.options import Option
 from sepcore.pipeline import Plan, plan, settings_for
 from sepcore.settings import Settings
-from sepcore.sources.examples import EXAMPLES, LISTENING_DB
+from sepcore.sources.examples import LISTENING_DB
 from sepcore.sources.source import Source
 from sepcore.ui.lab import mixtures
 from sepcore.ui.state import options
@@ -53,18 +53,17 @@ def still_needed(setup: Setup) -> str | None:
     return None
 
 
-def answers_a_kind(model: Model) -> bool:
-    """Whether the model is an answer to "What is in it?", and makes no sense for any other."""
-    return any(kind.model == model.name for kind in KINDS.values())
+def splits_songs(model: Model) -> bool:
+    """Whether it makes sense for songs only. A plug-in that needs nothing is offered for any mixture."""
+    return model.for_songs or (model.needs == "nothing" and not model.plugin)
 
 
 def usable_models(setup: Setup, sources: Sequence[Source]) -> list[Model]:
     def fits(model: Model) -> bool:
         if setup.cast and model is NEURAL:
             return True
-        if model.needs == "nothing" and answers_a_kind(model):
-            song = setup.origin == "example" and not EXAMPLES[setup.example].balanced
-            return song or (setup.kind is not None and KINDS[setup.kind].model == model.name)
+        if splits_songs(model):
+            return setup.is_song
         given = {
             "sources": sources,
             "references": mixtures.reference_names(setup),
@@ -84,14 +83,12 @@ def default_model(setup: Setup, sources: Sequence[Source]) -> Model:
         return NEURAL
     if setup.kind and (name := KINDS[setup.kind].model):
         return MODELS[name]
-    if not sources:
-        return MODELS["oracle"]
     return MODELS[_OPENING_MODEL] if _opens_on_the_paper(setup) else best_model(sources)
 
 
 def _opens_on_the_paper(setup: Setup) -> bool:
     """The lab opens on the paper's method. Audio that nobody trained on needs the best there is."""
-    return not setup.own_audio and "speech" not in mixtures.source_names(setup)
+    return not (setup.own_audio or setup.is_song) and "speech" not in mixtures.source_names(setup)
 
 
 def shared_sizes(sources: Sequence[Source]) -> list[int]:

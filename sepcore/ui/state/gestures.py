@@ -148,7 +148,7 @@ def _take_lesson(state: State, place: Any) -> State:
     own = LessonPlace(
         number=number, step=step, origin=state.origin, example=state.has.example, asked=state.asked
     )
-    state = changed(state.holds("example", Holding()), origin="example", asked=Asked(), lesson=own)
+    state = changed(state.holds("example", Holdings().example), origin="example", asked=Asked(), lesson=own)
     return _loaded(state, LESSONS[number].steps[step].setup)
 
 

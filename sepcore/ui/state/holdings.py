@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from sepcore.models.song.stems import FOUR_STEMS, TWO_STEMS
 from sepcore.models.talk.people import MAX_PEOPLE
 from sepcore.pipeline import MAX_STEMS
 from sepcore.sources.bundled import SOURCES
@@ -21,6 +22,7 @@ MAX_DABS = 50_000  # in all of a visitor's paintings, which every request carrie
 RANGES = {"take": (1, 10, 1), "ratio_db": (-12, 12, 1), "level_db": (-60, 0, 5), "start": (0, 1e5, 0.5)}
 NOISE_LEVELS = (0, 20, 10, 5)  # signal-to-noise ratios in dB, where 0 stands for no noise
 BACKGROUNDS = ("", "noise", "music")
+SONG_STEMS = {2: TWO_STEMS, 4: FOUR_STEMS}
 SLOTS = ("first", "second", "third")
 
 SourceName = Annotated[str, Field(pattern=rf"^([0-9a-f]{{32}}|{'|'.join(SOURCES)}|)$")]
@@ -69,6 +71,8 @@ class Holding(Checked):
         take: Which test utterance a bundled voice brings to a mix.
         start: Of the excerpt, in seconds.
         people: How many speak in a conversation, or 0 to count them.
+        stems: How many a song is split into.
+        hide_truth: An example or a mix is taken as an upload is, without its true sources.
         paintings: By `Setup.canvas`, so that each comes back with the picture that it was made on.
     """
 
@@ -85,6 +89,8 @@ class Holding(Checked):
     file: MixtureFile | None = Field(default=None, title="The file")
     start: float = Field(default=0, title="Excerpt starts at (s)")
     kind: Annotated[str, one_of(KINDS)] | None = Field(default=None, title="What is in it?")
+    stems: Annotated[int, one_of(SONG_STEMS)] = Field(default=2, title="Stems")
+    hide_truth: bool = Field(default=False, title="Hide the true sources")
     references: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="True sources")
     estimates: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="The other tool's stems")
     paintings: dict[Name, Strokes] = Field(default={}, title="Painting")

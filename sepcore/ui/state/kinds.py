@@ -5,51 +5,30 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class MixtureKind:
-    """`expect` tells the visitor what quality to expect. With no `model`, the best for `sources` is used."""
+    """With no `model`, the best for `sources` is used. A song's sources follow from `Holding.stems`."""
 
     title: str
-    expect: str
     sources: tuple[str, ...] = ()
     model: str | None = None
+    hint: str = ""
 
 
 KINDS = {
     "people": MixtureKind(
         "People talking",
-        "The lab finds who speaks when in the whole recording, and gives each person a stem.",
+        hint="The lab finds who speaks when in the whole recording, and gives each person a stem.",
     ),
-    "woman-man": MixtureKind(
-        "A woman and a man",
-        "Expect each voice to stand out, with some of the other left, and more in an echoing room.",
-        ("female", "male"),
-    ),
-    "speech-noise": MixtureKind(
-        "Speech in noise",
-        "Expect much less noise, and speech that sounds a little processed.",
-        ("speech", "noise"),
-    ),
-    "speech-music": MixtureKind(
-        "Speech over music",
-        "Expect the music to be much quieter, not gone. Singing may count as speech.",
-        ("speech", "music"),
-    ),
-    "song": MixtureKind(
-        "A song: voice and backing",
-        "Expect a rough split, best where the backing repeats.",
-        model="repet",
-    ),
-    "drums": MixtureKind(
-        "A song: notes and drums",
-        "Expect sustained notes in one stem, and drums, attacks and consonants in the other.",
-        model="hpss",
-    ),
+    "woman-man": MixtureKind("A woman and a man", ("female", "male")),
+    "speech-noise": MixtureKind("Speech in noise", ("speech", "noise")),
+    "speech-music": MixtureKind("Speech over music", ("speech", "music")),
+    "song": MixtureKind("A song"),
     "known": MixtureKind(
         "My trained voices",
-        "Train them under Your voices. Expect a fair split if the microphone and the room are the same.",
+        hint="Train them under Your voices, with the same microphone and in the same room.",
     ),
     "stems": MixtureKind(
         "I have another tool's stems",
-        "They become the powers, for any filter. Expect a small change, and stems that add up.",
         model="estimates",
+        hint="They give the powers and the phases, for any filter.",
     ),
 }

@@ -12,11 +12,12 @@ from sepcore.ui.state.state import Holdings, Setup
 VERSION = 2
 
 _MIXTURE = {
-    "example": ("example", "snr_db", "level_db"),
-    "mix": (*SLOTS, "take", "ratio_db", "snr_db", "level_db"),
+    "example": ("example", "stems", "snr_db", "level_db", "hide_truth"),
+    "mix": (*SLOTS, "take", "ratio_db", "snr_db", "level_db", "hide_truth"),
 }
 _CONVERSATION = ("people", "start")
 _METHOD = ("model", "filter", "show")
+_SONGS_OF_VERSION_1 = ("guitar", "four-stems")  # they opened on the true powers
 _MOST_VALUES = 100
 _SENTENCE_ENDS = ".,;:!?)]>\"'”’»"  # what a link picks up from the text around it
 
@@ -57,6 +58,8 @@ def read(query: Any) -> dict[str, Any]:
         raise SepcoreError("This link was made by a newer sepcore, so it could not be opened.")
     if version == "1":
         values.setdefault("filter", "continuous")
+        if values.get("example") in _SONGS_OF_VERSION_1:
+            values.setdefault("model", "oracle")
         if values.get("size") == "0":  # stood for the largest
             del values["size"]
     # Sites add parameters of their own to a link that is shared.

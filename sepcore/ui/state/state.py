@@ -40,6 +40,10 @@ class Setup(Holding, Method):
     def own_audio(self) -> bool:
         return self.origin in OWN_AUDIO
 
+    @property
+    def is_song(self) -> bool:
+        return not EXAMPLES[self.example].balanced if self.origin == "example" else self.kind == "song"
+
     def voice(self, name: str) -> Voice | None:
         return next((voice for voice in self.voices if voice.id == name), None)
 
@@ -64,10 +68,11 @@ class Setup(Holding, Method):
         if self.counts_people:
             return digest((self.start, self.example, self.cast))
         if self.origin == "example":
-            return self.example
+            return f"{self.example} {self.stems}" if self.is_song else self.example
         if self.origin == "mix":
             return digest((*self.chosen, self.take))
-        parts = {"known": self.chosen, "stems": [stem.id for stem in self.estimates]}.get(self.kind or "", [])
+        given = [stem.id for stem in self.estimates]
+        parts = {"known": self.chosen, "stems": given, "song": [str(self.stems)]}.get(self.kind or "", [])
         return digest((self.start, self.kind, *parts))
 
     @property
@@ -76,7 +81,7 @@ class Setup(Holding, Method):
 
 
 class Holdings(Checked):
-    example: Holding = Holding()
+    example: Holding = Holding(stems=4)
     mix: Holding = Holding(first="allison", second="nsh")
     upload: Holding = Holding()
     record: Holding = Holding()
@@ -110,7 +115,7 @@ class State(Checked):
     @property
     def setup(self) -> Setup:
         holding, asked = self.holding(self.origin), self.asked
-        has_truth = self.origin not in OWN_AUDIO or len(holding.references) >= 2
+        has_truth = len(holding.references) >= 2 if self.origin in OWN_AUDIO else not holding.hide_truth
         true_powers = asked.filter == "anisotropic" and asked.true_powers and has_truth
         return Setup(
             **dict(holding),

@@ -10,6 +10,7 @@ import "./panels/inputs.js";
 import "./panels/inside.js";
 import "./panels/lesson.js";
 import "./panels/paint.js";
+import "./panels/remix.js";
 import "./panels/scores.js";
 import "./panels/sweeps.js";
 import "./panels/voices.js";

@@ -119,7 +119,7 @@ def test_whole_stems_go_out_of_date_with_the_settings_and_the_file_but_not_the_e
     def key(**gestures):
         return visitor.change(**gestures)["result"]["wholeKey"]
 
-    upload(visitor, two_talkers(11).sum(axis=0), kind="drums")
+    upload(visitor, two_talkers(11).sum(axis=0), kind="song")
     first = key()
     assert key(start=1, strokes=[STROKE]) == first != key(mask="binary")
-    assert key(mask=None, file=visitor.upload(speech("june", 1), RATE), kind="drums") != first
+    assert key(mask=None, file=visitor.upload(speech("june", 1), RATE), kind="song") != first

@@ -1,5 +1,6 @@
 """Each lesson's steps show what its answer claims."""
 
+import numpy as np
 import pytest
 
 from sepcore.ui.features.lessons import LESSONS
@@ -59,6 +60,27 @@ def test_kappa_and_tau(steps):
     assert sdr(no_kappa) == pytest.approx(mask, abs=0.01)
     assert sdr(no_tau) < mask - 0.2
     assert sdr(both) > mask + 1
+
+
+def test_phase_without_the_true_sources(steps, visitor):
+    true_gain = np.subtract(*(sdr(step) for step in steps("Why phase matters")[1::-1]))
+    number = [each.title for each in LESSONS].index("Phase without the true sources")
+    scored, states = [], []
+    for step in range(3):
+        hidden = visitor.change(lesson=[number, step])["result"]
+        assert not (hidden["scores"] or hidden["hasTruth"] or hidden["ceiling"])
+        heard = visitor.sounds(hidden, "estimate")
+        states.append(visitor.state)
+        scored.append(visitor.change(hide_truth=False))
+        assert np.array_equal(visitor.sounds(scored[-1]["result"], "estimate"), heard)
+    mask, trusting, steady = map(sdr, scored)
+    revealed = visitor.change(lesson=[number, 3])
+    assert sdr(revealed) == trusting
+    assert mask == pytest.approx(sdr(revealed, "baseline"), abs=0.01)
+    assert 0.2 < trusting - mask < true_gain - 0.3
+    assert steady < trusting - 0.5
+    rows = visitor.post("estimate", state=states[1], pinned=states[0]).json()["stems"]
+    assert [row["better"] for row in rows] == [None, None]
 
 
 def test_who_speaks_when(steps, visitor):

@@ -99,7 +99,7 @@ def test_every_registered_model_and_filter_is_on_offer_and_runs(visitor):
             assert result["title"].startswith(MODELS[model].title)
             assert result["ceiling"] == (MODELS[model].needs == "references")
             ran.add(model)
-    assert ran == {name for name, model in MODELS.items() if not model.for_songs}
+    assert ran == {name for name, model in MODELS.items() if not model.lacking()}
     assert len({visitor.change(model="oracle", filter=name)["result"]["key"] for name in FILTERS}) == len(
         FILTERS
     )
@@ -107,7 +107,7 @@ def test_every_registered_model_and_filter_is_on_offer_and_runs(visitor):
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_each_example_plays_at_true_relative_levels(visitor, example):
-    result = visitor.change(example=example)["result"]
+    result = visitor.change(example=example, model="oracle" if example == "guitar" else None)["result"]
     [mixture] = visitor.sounds(result, "mixture")
     for role in ("estimate", "truth"):
         assert np.abs(visitor.sounds(result, role).sum(axis=0) - mixture).max() < 1e-3
@@ -117,9 +117,8 @@ def test_each_example_plays_at_true_relative_levels(visitor, example):
 def test_a_model_that_cannot_work_is_stood_in_for_and_comes_back(visitor):
     visitor.change(method="max-vq", size=50)
     answer = visitor.change(example="guitar")
-    assert answer["result"]["ceiling"]
     assert answer["differences"] == [
-        "True powers stands in for Max-VQ, which needs a trained source for each stem."
+        "Song network stands in for Max-VQ. The model 'max-vq' does not know a song's 'vocals'."
     ]
     assert visitor.change(example="two-men")["result"]["title"].startswith("Max-VQ · K = 50")
     answer = upload(visitor, two_talkers(1).sum(axis=0), kind="woman-man")
@@ -134,11 +133,10 @@ def test_an_upload_waits_to_be_told_what_is_in_it(visitor):
             answer = visitor.change(kind=name)
             best = best_model([sepcore.load_source(source) for source in kind.sources])
             assert answer["result"]["title"].startswith(best.title)
-            assert answer["controls"]["kind"]["info"] == kind.expect
     assert "true source" in answer["result"]["noScores"]
     # With no voices of their own, a visitor still gets nobody else's.
     assert visitor.change(kind="known")["result"]["names"] == ["Person 1", "Person 2"]
-    assert visitor.change(kind="drums", file=visitor.upload(speech("june", 1), RATE))["result"]["names"] == []
+    assert visitor.change(kind="song", file=visitor.upload(speech("june", 1), RATE))["result"]["names"] == []
 
 
 @pytest.mark.parametrize(
@@ -156,7 +154,7 @@ def test_odd_audio_gives_a_finite_answer_everywhere(visitor, shape, rate, level)
 
 
 def test_each_example_opens_above_its_floor(visitor):
-    for example in EXAMPLES:
+    for example in EXAMPLES.keys() - {"guitar"}:  # which has no scores: see test_songs.py
         answer = visitor.change(example=example)
         assert mean_scores(answer)["sdr"] > mean_scores(answer, "floor")["sdr"] + 1, example
         assert answer["differences"] == []
@@ -195,7 +193,7 @@ def test_the_window_and_overlap_reach_the_stft(visitor):
 def test_a_file_that_is_gone_for_good_is_named_and_all_is_back_with_it(visitor):
     content = wav_bytes(two_talkers(1).sum(axis=0), RATE)
     file = visitor.send(content, "take.wav").json() | {"name": "take.wav"}
-    key = visitor.change(origin="upload", file=file, kind="drums")["result"]["key"]
+    key = visitor.change(origin="upload", file=file, kind="song")["result"]["key"]
     visitor.post("forget", ids=[file["id"]])
     answer, _ = unpack(visitor.ask("show", lost=[file["id"]]).content)
     assert "“take.wav” is no longer" in answer["notice"]["text"] and "upload.file" in answer["controls"]

@@ -28,8 +28,8 @@ ON_OWN_AUDIO = {"file": [file("a"), file("b"), None], "kind": list(KINDS), "back
 ON_OWN_AUDIO |= ON_A_CONVERSATION
 ON_OWN_AUDIO |= {"references": STEMS, "estimates": STEMS, "first": ["speech", "e" * 32]}
 ACTS = {
-    "example": ON_ANY_MIXTURE | ON_A_CONVERSATION | {"example": list(EXAMPLES), "level_db": [0, -20]},
-    "mix": ON_ANY_MIXTURE | {"first": ["june", "d" * 32], "third": ["", "ivr"], "take": [1, 2]},
+    "example": ON_ANY_MIXTURE | ON_A_CONVERSATION | {"example": list(EXAMPLES), "level_db": [0, -20], "stems": [2, 4]},
+    "mix": ON_ANY_MIXTURE | {"first": ["june", "d" * 32], "third": ["", "ivr"], "take": [1, 2], "hide_truth": [True, False]},
     "upload": ON_ANY_MIXTURE | ON_OWN_AUDIO,
     "record": ON_ANY_MIXTURE | ON_OWN_AUDIO,
 }
@@ -49,7 +49,7 @@ ASKS = {
 }
 # Controls that change the picture, and with it which painting applies.
 DETOURS = {"example", "level_db", "snr_db", "start", "take", "third", "references", "estimates"}
-DETOURS |= {"people", "background"}
+DETOURS |= {"people", "background", "stems", "hide_truth"}
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -102,7 +102,7 @@ def test_the_caption_scores_link_and_export_describe_one_result(
     for step in range(14):
         # The slow ones are left out: the largest codebooks, and three voices.
         movable = {name: each for name, each in answer["controls"].items() if each["widget"] != "panel"}
-        name = chance.choice(sorted(movable.keys() - {"origin", "size", "third", "iterations"}))
+        name = chance.choice(sorted(movable.keys() - {"origin", "size", "third", "iterations", "hide_truth"}))
         answer = visitor.change(**{name: move(chance, movable[name])})
         result, folder = answer["result"], tmp_path / str(step)
         assert answer["notice"] is None

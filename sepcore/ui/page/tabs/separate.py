@@ -23,6 +23,8 @@ def _tools() -> None:
     with gr.Tabs(overflow_behavior="wrap"):
         with gr.Tab("Scores"):
             panel("scores")
+        with gr.Tab("Remix", elem_id="remix"):
+            panel("remix")
         with gr.Tab("Inside the model"):
             panel("inside")
             panel("controls", place="inside")
@@ -43,6 +45,7 @@ _KEYS = """
 |---|---|
 | Space | Play or pause |
 | 0, 1, 2… | Hear the mixture, or a source |
+| R | Hear the remix |
 | T | Switch between the estimate and the true source |
 | P | Switch between the current and the pinned result |
 | L | Loop on or off |

@@ -6,11 +6,12 @@ import { decimal, signed } from "../core/numbers.js";
 import { listening } from "../player/listening.js";
 import { playback } from "../player/playback.js";
 import { BlindRound, luck, TRIALS } from "./blind-round.js";
+import { estimatedDifferences } from "./estimated-scores.js";
 
 const pairOnScreen = () => `${lab.pinned?.key} ${lab.result.key}`;
 
 class Compare extends Panel {
-  follows = ["listening"];
+  follows = ["listening", "estimates"];
   /** The blind round, and the `pair` of results that it is about. It waits while others are on screen. */
   round = null;
   pair = "";
@@ -52,7 +53,11 @@ class Compare extends Panel {
       ` ${title}${ceiling ? " (a ceiling)" : ""}`,
     ];
     if (!pinned.scores || !result.scores) {
-      return [h("p", null, label("A, pinned:", pinned)), h("p", null, label("B, current:", result))];
+      return [
+        h("p", null, label("A, pinned:", pinned)),
+        h("p", null, label("B, current:", result)),
+        !pinned.scores && !result.scores && estimatedDifferences(result),
+      ];
     }
     const [before, after] = [pinned, result].map(({ scores }) => scores.summary[0].values);
     const known = (name) => typeof before[name] === "number" && typeof after[name] === "number";

@@ -68,7 +68,7 @@ class Inside extends Panel {
   }
 
   spectra(width) {
-    const { spectrum, sources, masks, candidates, rule, binHz, hz, result } = this.story;
+    const { spectrum, sources, masks, confidences, candidates, rule, binHz, hz, result } = this.story;
     const shown = candidates?.[this.candidate];
     const khz = spectrum.map((_, bin) => (bin * binHz) / 1000);
     const xAxis = { title: "Frequency (kHz)", range: [0, khz.at(-1)] };
@@ -107,9 +107,22 @@ class Inside extends Panel {
       yAxis: shareAxis,
     });
     for (const [source, values] of masks.entries()) shares.line(khz, values, styleOf("", source));
-    for (const { line } of [levels, shares])
+    const charts = [levels, shares];
+    if (confidences) {
+      const label = "The model's confidence in each source's phase, in this frame";
+      const sure = chart({
+        label,
+        width,
+        height: 130,
+        xAxis,
+        yAxis: { title: "Confidence", range: [-0.05, 1.05] },
+      });
+      for (const [source, values] of confidences.entries()) sure.line(khz, values, styleOf("", source));
+      charts.push(sure);
+    }
+    for (const { line } of charts)
       line([hz / 1000, hz / 1000], [-200, 200], { colour: "var(--muted)", thickness: 1 });
-    return [key(lines.map(([, style]) => style)), levels.element, shares.element];
+    return [key(lines.map(([, style]) => style)), charts.map(({ element }) => element)];
   }
 
   candidates() {

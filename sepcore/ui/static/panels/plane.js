@@ -1,9 +1,10 @@
 // One bin on the complex plane: the mixture, each source's prior, the estimates, and the truth.
-import { colourOf, h, svg, swatch } from "../core/dom.js";
+import { colourOf, h, row, svg, swatch, table } from "../core/dom.js";
 import { decimal } from "../core/numbers.js";
 
 const MARKS = {
   wiener: ["Wiener", "M-4.5 -4.5h9v9h-9z", "none"],
+  expected: ["The model's value", "M0 -9L9 0L0 9L-9 0z", "none"],
   estimate: ["This filter", "M-5.5 0a5.5 5.5 0 1 0 11 0a5.5 5.5 0 1 0 -11 0", "currentColor"],
   truth: ["Truth", "M-6 -6L6 6M-6 6L6 -6", "none"],
 };
@@ -14,7 +15,7 @@ const sample = (content) =>
   svg("svg", { width: 18, height: 16, viewBox: "-9 -8 18 16", "aria-hidden": "true" }, content);
 const distance = ([a, b], [c, d]) => Math.hypot(a - c, b - d);
 
-export function plane({ plane: { mixture, sources, kappa }, result }, side) {
+export function plane({ plane: { mixture, sources, kappa, followsPrior }, result }, side) {
   const kinds = Object.keys(MARKS).filter((kind) => kind in sources[0]);
   // The scale leaves out the estimates, so that it holds still while κ moves.
   const lengths = sources.flatMap(({ magnitude, truth }) => [
@@ -62,10 +63,38 @@ export function plane({ plane: { mixture, sources, kappa }, result }, side) {
     kinds.map((kind) => h("span", null, sample(mark(kind, 0, 0)), MARKS[kind][0])),
     result.names.map((name, index) => h("span", null, swatch(index), name)),
   );
-  return [figure, legend, h("p.hint", null, verdict(sources, kappa))];
+  const offered = "expected" in sources[0];
+  return [
+    figure,
+    legend,
+    offered && priors(sources, result),
+    h("p.hint", null, verdict(sources, kappa, followsPrior)),
+  ];
 }
 
-function verdict(sources, kappa) {
+/** What the model itself says of each source's phase. */
+function priors(sources, { names }) {
+  const line = ({ turn, confidence }, index) =>
+    row(
+      [swatch(index), names[index]],
+      [`${turn >= 0.5 ? "+" : ""}${decimal(turn, 0)}°`, decimal(confidence, 2)],
+    );
+  return [
+    table("The model's phases", ["The model's", "Phase", "Confidence"], sources.map(line)),
+    h(
+      "p.hint",
+      null,
+      "Its favoured phase counts from the mixture's. Confidence runs from 0, any phase, to 1, just that one.",
+    ),
+  ];
+}
+
+function verdict(sources, kappa, followsPrior) {
+  if ("expected" in sources[0] && !followsPrior)
+    return "This filter does not use the model's phases. Choose “With its phases”.";
+  if (followsPrior && !kappa) return "At κ = 0 the model's phases are ignored, and the result is Wiener's.";
+  if (followsPrior && !sources[0].truth)
+    return "Move κ to carry each estimate between Wiener's and the model's value.";
   if (!kappa)
     return "No phase is favoured, so each prior is a circle. With Anisotropic and κ above 0, they narrow.";
   if (!sources[0].truth) return "Move κ to see the priors narrow.";

@@ -5,16 +5,18 @@ import { fill, h, Panel, row, swatch, table } from "../core/dom.js";
 import { lab } from "../core/lab.js";
 import { decimal, signed } from "../core/numbers.js";
 import { listening } from "../player/listening.js";
+import { estimatedScores } from "./estimated-scores.js";
 
 const measures = () => window.sepcorePage.measures;
 
 class Scores extends Panel {
-  follows = ["listening"];
+  follows = ["listening", "estimates"];
 
   draw() {
     const { result } = listening;
     if (!result) return;
-    if (!result.scores) return fill(this, h("p.hint", null, result.noScores));
+    if (!result.names.length) return fill(this, h("p.hint", null, result.noScores));
+    if (!result.scores) return fill(this, estimatedScores(result));
     const { columns, rows, summary } = result.scores;
     const reasons = new Set();
     const cell = (name, value) => {

@@ -3,7 +3,7 @@ import { fill, h, Panel, pills, refill, say } from "../core/dom.js";
 import { on } from "../core/events.js";
 import { lab } from "../core/lab.js";
 import { decimal } from "../core/numbers.js";
-import { listening, MIXTURE, trackOf } from "./listening.js";
+import { listening, MIXTURE, REMIX, trackOf } from "./listening.js";
 import { drawPicture, noticeText, playButton } from "./parts.js";
 import { playback } from "./playback.js";
 import { whole } from "./whole.js";
@@ -48,10 +48,12 @@ class Dock extends Panel {
       listening.choose({ source });
       if (!whole.playing) playback.play();
     };
-    refill(
-      this.rows,
-      pills("Hear", [["Mixture", MIXTURE], ...result.names.map(row)], listening.source, hear),
-    );
+    const rows = [
+      ["Mixture", MIXTURE],
+      ...result.names.map(row),
+      ...(result.names.length ? [["Remix", REMIX]] : []),
+    ];
+    refill(this.rows, pills("Hear", rows, listening.source, hear));
   }
 
   movePlayhead() {

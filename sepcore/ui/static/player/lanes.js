@@ -5,7 +5,9 @@ import { colourOf, fill, h, refill } from "../core/dom.js";
 import { on } from "../core/events.js";
 import { clamp, decimal } from "../core/numbers.js";
 import { brush } from "./brush.js";
-import { listening, MIXTURE, trackOf } from "./listening.js";
+import { estimates, roughly } from "./estimates.js";
+import { faders } from "./faders.js";
+import { listening, MIXTURE, REMIX, trackOf } from "./listening.js";
 import { drawPicture, percent } from "./parts.js";
 import { playback } from "./playback.js";
 import { whole } from "./whole.js";
@@ -23,9 +25,13 @@ export class Lanes {
   draw(result) {
     this.result = result;
     if (this.rows.length !== result.names.length + 1) this.layOut(result.names.length);
+    const remixed = listening.source === REMIX ? faders.levels(result) : [];
     for (const row of this.rows) {
       const track = trackOf(result, row.source);
-      row.element.classList.toggle("heard", row.source === listening.source);
+      row.element.classList.toggle(
+        "heard",
+        row.source === listening.source || Number.isFinite(remixed[row.source]),
+      );
       refill(row.head, this.choices(row.source));
       const marks = result.frequencies.map(([label, y]) =>
         h("span", { style: `bottom: ${percent(y)}` }, label),
@@ -99,9 +105,12 @@ export class Lanes {
       return h(`label.${kind}`, { title: label }, input, content);
     };
     const sdr = result.scores?.rows[source]?.values.sdr;
+    const estimate = estimates.of(result)?.[source];
     return [
       choice("name", name, false, h("span", null, name)),
       typeof sdr === "number" && h("span.sdr", null, h("b", null, decimal(sdr)), " dB SDR"),
+      typeof estimate?.sdr === "number" &&
+        h("span.sdr.estimated", null, h("b", null, roughly(estimate)), " estimated SDR"),
       source !== MIXTURE && result.hasTruth && choice("truth", `${name}, true source`, true, "true source"),
     ];
   }

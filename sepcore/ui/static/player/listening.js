@@ -1,9 +1,11 @@
 // What the visitor has chosen to hear and to point at. It outlasts each result.
 import { emit, on } from "../core/events.js";
 import { lab } from "../core/lab.js";
+import { faders } from "./faders.js";
 import { playback } from "./playback.js";
 
 export const MIXTURE = -1;
+export const REMIX = -2;
 
 export function trackOf(result, source, truth = false) {
   const find = (role) => result.tracks.find((track) => track.role === role && track.source === source);
@@ -13,7 +15,7 @@ export function trackOf(result, source, truth = false) {
 const inPin = (source) => lab.pinPlaces[source] ?? MIXTURE;
 
 export const listening = {
-  /** A place among the stems of `result`. */
+  /** A place among the stems of `result`, or MIXTURE, or REMIX. */
   source: MIXTURE,
   truth: false,
   usePinned: false,
@@ -31,20 +33,21 @@ export const listening = {
     Object.assign(this, choice);
     const { result } = this;
     if (!result) return;
-    if (this.source >= result.names.length) this.source = MIXTURE;
+    if (this.source >= result.names.length || !result.names.length) this.source = MIXTURE;
     if (!result.hasTruth) this.truth = false;
-    const track =
+    const single =
       this.blind === "pinned" && lab.pinned
         ? trackOf(lab.pinned, inPin(this.source), this.truth)
         : trackOf(result, this.source, this.truth);
-    playback.cue(track, result.seconds, afresh);
+    playback.cue(this.source === REMIX ? faders.track(result) : single, result.seconds, afresh);
     emit("listening");
   },
 
   /** Switch between the pinned and the current result, staying with the same source. */
   showPinned(usePinned) {
     if (!lab.pinned || this.blind || usePinned === this.usePinned) return;
-    this.choose({ usePinned, source: usePinned ? inPin(this.source) : lab.pinPlaces.indexOf(this.source) });
+    const source = usePinned ? inPin(this.source) : lab.pinPlaces.indexOf(this.source);
+    this.choose({ usePinned, source: this.source === REMIX ? REMIX : source });
   },
 
   pointAt(point) {

@@ -35,8 +35,11 @@ export function wake() {
 
 const onSample = (seconds) => Math.round(seconds * context.sampleRate) / context.sampleRate;
 
+const listOf = (one) => [one ?? []].flat();
+const same = (a, b) => listOf(a).length === listOf(b).length && listOf(a).every((x, i) => x === listOf(b)[i]);
+
 class Playback {
-  /** {wav, gain}: what is heard while playing. */
+  /** {wav, gain}: what is heard while playing. A remix has a list of each, which sound together. */
   track = null;
   seconds = 0;
   playing = false;
@@ -57,10 +60,18 @@ class Playback {
   }
 
   cue(track, seconds, afresh = false) {
-    const changed = track.wav !== this.track?.wav || track.gain !== this.track.gain;
+    const changed = afresh || !same(track.wav, this.track?.wav);
     Object.assign(this, { track, seconds });
     if (this.parked >= seconds) this.parked = 0;
-    if ((changed || afresh) && this.playing) this.sound();
+    if (changed && this.playing) this.sound();
+    else if (same(track.wav, this.voice?.wav)) this.glide();
+  }
+
+  /** Bring the sound that plays to the track's gains. */
+  glide() {
+    this.voice.wav = this.track.wav;
+    for (const [part, gain] of listOf(this.track.gain).entries())
+      this.voice.gains[part].gain.setTargetAtTime(gain, context.currentTime, FADE / 2);
   }
 
   play() {
@@ -102,25 +113,30 @@ class Playback {
   /** Fade `track` in where the last one is, and that one out. */
   async sound() {
     const turn = ++this.turn;
-    const { wav, gain } = this.track;
-    const buffer = await decode(wav);
+    const buffers = await Promise.all(listOf(this.track.wav).map(decode));
     if (turn !== this.turn) return;
-    const source = new AudioBufferSourceNode(context, { buffer, loop: this.looping });
+    const { wav, gain } = this.track; // a level may have moved meanwhile
+    const sources = buffers.map(
+      (buffer) => new AudioBufferSourceNode(context, { buffer, loop: this.looping }),
+    );
+    const gains = listOf(gain).map((each) => new GainNode(context, { gain: each }));
     const level = new GainNode(context, { gain: 0 });
-    source.connect(level).connect(context.destination);
+    for (const [part, each] of sources.entries()) each.connect(gains[part]).connect(level);
+    level.connect(context.destination);
+    const [source] = sources;
     const began = this.nextMoment();
     const wanted = onSample(this.voice ? this.positionAt(began) : this.parked);
-    const offset = wanted < buffer.duration ? wanted : 0;
+    const offset = wanted < source.buffer.duration ? wanted : 0;
     // The playhead waits for a start, but runs on through a cross-fade.
     const movesFrom = this.voice?.movesFrom ?? began;
     this.release(began);
-    level.gain.setValueAtTime(0, began).linearRampToValueAtTime(gain, began + FADE);
-    source.start(began, offset);
+    level.gain.setValueAtTime(0, began).linearRampToValueAtTime(1, began + FADE);
+    for (const each of sources) each.start(began, offset);
     source.addEventListener("ended", () => {
       level.disconnect();
       if (this.voice?.source === source) this.finish();
     });
-    this.voice = { wav, source, level, gain, began, movesFrom, origin: began - offset };
+    this.voice = { wav, source, sources, gains, level, began, movesFrom, origin: began - offset };
     emit("playback");
   }
 
@@ -137,9 +153,9 @@ class Playback {
 
   release(time = this.voice && this.nextMoment()) {
     if (!this.voice) return;
-    const { source, level, gain } = this.voice;
-    level.gain.setValueAtTime(gain, time).linearRampToValueAtTime(0, time + FADE);
-    source.stop(time + FADE);
+    const { sources, level } = this.voice;
+    level.gain.setValueAtTime(1, time).linearRampToValueAtTime(0, time + FADE);
+    for (const source of sources) source.stop(time + FADE);
     this.voice = null;
   }
 

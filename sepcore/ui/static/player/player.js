@@ -4,8 +4,9 @@ import { button, fill, h, Panel, pills, refill, say } from "../core/dom.js";
 import { emit, on } from "../core/events.js";
 import { lab } from "../core/lab.js";
 import { clock } from "../core/numbers.js";
+import { showTool } from "../core/tabs.js";
 import { Lanes } from "./lanes.js";
-import { listening, MIXTURE } from "./listening.js";
+import { listening, MIXTURE, REMIX } from "./listening.js";
 import { noticeText, playButton } from "./parts.js";
 import { playback } from "./playback.js";
 
@@ -30,10 +31,11 @@ function legend({ colours, labels, title }) {
 }
 
 class Player extends Panel {
-  follows = ["listening"];
+  follows = ["listening", "estimates"];
 
   build() {
     this.loop = button("Loop", () => playback.setLoop(!playback.looping));
+    this.remix = button("Remix", () => this.toggleRemix());
     this.time = h("span.time");
     this.caption = h("div.caption", { "aria-live": "polite" });
     this.versions = h("div.versions");
@@ -47,6 +49,7 @@ class Player extends Panel {
       null,
       playButton(),
       this.loop,
+      this.remix,
       this.time,
       this.versions,
       this.caption,
@@ -84,6 +87,8 @@ class Player extends Panel {
       this.versions,
       lab.pinned && !listening.blind && pills("Result to hear", versions, listening.usePinned, version),
     );
+    this.remix.disabled = !result.names.length;
+    this.remix.setAttribute("aria-pressed", listening.source === REMIX);
     this.lanes.draw(result);
     const show = (view) => lab.act({ show: view });
     refill(
@@ -98,6 +103,12 @@ class Player extends Panel {
     this.dataset.result = `${result.key} ${result.view}`;
     this.drawStatus();
     this.drawTransport();
+  }
+
+  toggleRemix() {
+    if (listening.source === REMIX) return listening.choose({ source: MIXTURE });
+    listening.choose({ source: REMIX, blind: null });
+    showTool("remix");
   }
 
   drawStatus() {
@@ -132,6 +143,7 @@ class Player extends Panel {
     );
     if (key === " " && !takesSpace) playback.toggle();
     else if (/^\d$/.test(key)) listening.choose({ source: MIXTURE + Number(key) });
+    else if (key === "r" && !listening.blind) listening.choose({ source: REMIX });
     else if (key === "t") listening.choose({ truth: !listening.truth });
     else if (key === "p") listening.showPinned(!listening.usePinned);
     else if (key === "l") playback.setLoop(!playback.looping);

@@ -1,0 +1,115 @@
+"""The stems added up again, each at a level of its own: of the excerpt, or of the whole file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from sepcore.audio import Details, safe_name
+from sepcore.audio.writing import get_format, write_together
+from sepcore.errors import SepcoreError
+from sepcore.pipeline import MAX_STEMS, stem_blocks
+from sepcore.ui.features.export import file_title
+from sepcore.ui.lab import mixtures, results
+from sepcore.ui.lab.lab import Run
+from sepcore.ui.server.queues import Report
+
+Level = Annotated[float, Field(ge=-60, le=24)] | None
+"""In dB, or None for a stem that is left out."""
+Levels = Annotated[Sequence[Level], Field(max_length=MAX_STEMS)]
+
+_NAME_LETTERS = 60
+
+
+def of_excerpt(run: Run, levels: Levels, format: str) -> dict[str, Any]:
+    mixture = run.mixture
+    span = f"{mixture.start:g} s to {mixture.start + mixture.seconds:.1f} s"
+    part = span if mixture.total > mixture.seconds else ""
+    remix = _Remix(run, levels, results.method_title(run), part)
+    return remix.offer([run.rendering.stems], mixture.rate, mixture.audio.shape, mixture.details, format)
+
+
+def of_whole_file(run: Run, report: Report, *, levels: Levels, format: str) -> dict[str, Any]:
+    """No stem is stored: each block is remixed as it is separated."""
+    if not (run.setup.file or run.talk):
+        raise SepcoreError("There is no uploaded or recorded file to remix.")
+    plan = run.plan
+    remix = _Remix(run, levels, results.method_title(run, whole=True), "")
+    alike_differ = len(set(zip(plan.names, levels, strict=True))) > len(set(plan.names))
+    if alike_differ and plan.sources and not plan.conversation:
+        raise SepcoreError(
+            "Stems of one source may come out in another order than in the excerpt. "
+            "Give them one level, or separate the whole file and remix its stems."
+        )
+    with mixtures.whole_recording(run.setup, run.files.__getitem__) as (recording, stems):
+        blocks = stem_blocks(
+            recording,
+            recording.rate,
+            plan,
+            stems=stems.get(plan.model.needs, []),
+            progress=lambda share: report(progress=share),
+        )
+        return remix.offer(blocks, recording.rate, recording.shape, recording.details, format)
+
+
+class _Remix:
+    """`part` says which stretch of the recording it is, unless it is all of it."""
+
+    def __init__(self, run: Run, levels: Levels, method: str, part: str) -> None:
+        if len(levels) != len(run.plan.names):
+            raise SepcoreError(f"There are {len(run.plan.names)} stems but {len(levels)} levels.")
+        if all(level is None for level in levels):
+            raise SepcoreError("Every stem is muted, so there is nothing to download.")
+        self.run, self.method, self.part = run, method, part
+        self.titled = list(zip(results.stem_titles(run), levels, strict=True))
+        self.gains = np.array([0 if level is None else 10 ** (level / 20) for level in levels], np.float32)
+        self.peak = 0.0
+
+    @property
+    def origin(self) -> str:
+        subject = ", ".join(filter(None, (mixtures.subject(self.run.setup), self.part)))
+        ceiling = " (a ceiling: it reads the true sources)" if self.run.analysis.true_powers else ""
+        levels = ", ".join(_described(*each) for each in self.titled)
+        return f"Remix of {subject}. {levels}. Stems: {self.method}{ceiling}."
+
+    @property
+    def name(self) -> str:
+        changes = ", ".join(_described(*each) for each in self.titled if each[1] != 0)[:_NAME_LETTERS]
+        kind = "remix excerpt" if self.part else "remix"
+        return safe_name(f"{file_title(self.run)} {kind}" + (changes and f" ({changes})"))
+
+    def _mixed(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        for block in blocks:
+            mixed = np.tensordot(self.gains, block, axes=1)
+            self.peak = max(self.peak, float(np.abs(mixed).max()))
+            yield mixed[None]
+
+    def offer(
+        self, blocks: Iterable[np.ndarray], rate: int, shape: tuple[int, ...], details: Details, format: str
+    ) -> dict[str, Any]:
+        run, form = self.run, get_format(format)
+        comment = " ".join(
+            filter(None, (self.origin, mixtures.credit(run.setup), details.tags.get("comment")))
+        )
+        details = replace(details, tags={**details.tags, "comment": comment})
+        with run.lab.store.scratch() as folder:
+            path = folder / f"remix.{form.extension}"
+            gain_db = write_together([path], self._mixed(blocks), rate, shape, format=format, details=details)
+            offer = run.lab.store.offer(run.visitor, path, self.name + path.suffix, run.files)
+        notes = []
+        if gain_db:
+            notes.append(f"It was lowered by {-gain_db:.1f} dB, so that it does not clip.")
+        elif self.peak > 1:
+            notes.append(
+                f"It peaks {20 * np.log10(self.peak):.1f} dB above full scale, which float WAV holds but a "
+                "player clips. The other formats are lowered to fit."
+            )
+        if form.rate_for(rate) != rate:
+            notes.append(f"{form.title} has no rate of {rate:,} Hz, so it is at {form.rate_for(rate):,} Hz.")
+        return offer | {"origin": self.origin, "note": " ".join(notes)}
+
+
+def _described(title: str, level: float | None) -> str:
+    return f"{title} muted" if level is None else f"{title} {level:+g} dB" if level else f"{title} 0 dB"

@@ -1,0 +1,44 @@
+// What the Scores and Compare panels show where there are no true sources.
+import { h, row, swatch, table } from "../core/dom.js";
+import { decimal } from "../core/numbers.js";
+import { estimates, roughly } from "../player/estimates.js";
+
+const hint = (...text) => h("p.hint", null, text);
+const waiting = () => h("p.hint", { role: "status" }, "Estimating each stem's SDR…");
+const known = ({ sdr }) => sdr !== null;
+const cell = (estimate) => (known(estimate) ? roughly(estimate) : "no estimate");
+const reasons = (stems) => [...new Set(stems.map(({ reason }) => reason))].filter(Boolean).join(" ");
+const margin = (stems) => decimal(Math.max(...stems.filter(known).map((each) => each.margin)));
+
+export function estimatedScores(result) {
+  const stems = estimates.of(result);
+  if (!stems) return [waiting(), hint(result.noScores)];
+  if (!stems.some(known))
+    return [h("p", null, `No estimate of the SDR. ${reasons(stems)}`), hint(result.noScores)];
+  const rows = stems.map((each, source) => row([swatch(source), result.names[source]], [cell(each)]));
+  return [
+    table("Estimated scores", ["Higher is better", "Estimated SDR"], rows),
+    hint(reasons(stems)),
+    hint(
+      "A small model guesses this from the mixture and the stems. ± is its mean error on test audio of this ",
+      `kind. It cannot rank results that are within ${margin(stems)} dB of each other: for those, listen.`,
+    ),
+    hint(result.noScores),
+  ];
+}
+
+export function estimatedDifferences(result) {
+  const stems = estimates.compared;
+  if (!stems) return waiting();
+  const both = stems.flatMap((each) => [each, each.pinned]);
+  if (!both.some(known)) return hint(`No estimate of the SDR. ${reasons(both)}`);
+  const verdict = (each) =>
+    ({ pinned: "A", current: "B" })[each.better] ??
+    (known(each) && known(each.pinned) ? "Too close to tell" : "Unknown");
+  const line = (each, source) =>
+    row([swatch(source), result.names[source]], [cell(each.pinned), cell(each), verdict(each)]);
+  return [
+    table("Estimated differences", ["Estimated SDR", "A", "B", "Better"], stems.map(line)),
+    hint(`± is the mean error. One is called better only by more than ${margin(both)} dB. ${reasons(both)}`),
+  ];
+}
