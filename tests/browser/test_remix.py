@@ -78,6 +78,11 @@ def test_estimates_come_after_the_sound_with_their_error_and_rank_no_small_diffe
     expect(page.locator("sep-player .sdr")).to_have_text([marked] * 2)
     expect(page.locator("sep-scores table")).to_contain_text("Estimated SDR")
 
+    page.set_viewport_size({"width": 1366, "height": 768})
+    page.evaluate("scrollTo(0, 0)")
+    for name in ("kappa", "tau"):
+        expect(lab.control(name).get_by_role("slider")).to_be_in_viewport()
+
     lab.tab("Compare")
     lab.press("Pin this result")
     lab.type("kappa", 4)

@@ -33,13 +33,16 @@ def _pair(value: complex) -> list[float]:
 
 
 def explain(run: Run, point: tuple[float, float] | None) -> dict[str, Any]:
-    """The frame and the bin at (x, y); by default where the sources overlap most."""
+    """The frame and the bin at (x, y); by default where phase matters most."""
     analysis, filtered = run.analysis, run.rendering.filtered
     grid = grid_of(analysis)
     channel = int(power(analysis.spectrum).sum(axis=(1, 2)).argmax())
     heard, powers = analysis.spectrum[channel], analysis.channels[channel].powers
     shown = int(np.searchsorted(grid.bin_hz, _SHOWN_HZ, "right"))
-    if point is None:
+    expected = analysis.channels[channel].expected
+    if point is None and expected is not None:
+        frame, bin = _most_turned(expected[..., :shown], heard[:, :shown])
+    elif point is None:
         frame, bin = _most_contested(powers[..., :shown], heard[:, :shown])
     else:
         frame, bin = grid.frame_at(point[0]), int(grid.bin_at(point[1]))
@@ -58,7 +61,7 @@ def explain(run: Run, point: tuple[float, float] | None) -> dict[str, Any]:
         "masks": masks.clip(0, 2).astype(float).round(3).tolist(),
         "plane": _plane(run, channel, frame, bin),
     }
-    if (expected := analysis.channels[channel].expected) is not None:
+    if expected is not None:
         confidences = confidence_of(expected[:, frame, :shown], powers[:, frame, :shown])
         story["confidences"] = confidences.astype(float).round(3).tolist()
     fit = analysis.estimate.details
@@ -79,6 +82,12 @@ def _most_contested(powers: np.ndarray, mixture: np.ndarray) -> tuple[int, int]:
     frame = int(magnitudes[-2].sum(axis=1).argmax())
     heard, own = np.abs(mixture[frame]), magnitudes[:, frame]
     return frame, int((np.minimum(own[-2], heard) * np.minimum(own[-2], own.sum(axis=0) - heard)).argmax())
+
+
+def _most_turned(expected: np.ndarray, mixture: np.ndarray) -> tuple[int, int]:
+    """The frame and the bin where a model's value lies farthest from any that a mask could give."""
+    across = np.abs((expected * np.sign(mixture).conj()).imag).max(axis=0)
+    return divmod(int(across.argmax()), across.shape[1])
 
 
 def _codewords(fit: VqFit, frame: int, shown: int) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.state import Setup
 
 Control = dict[str, Any]
-Place = Literal["mixture", "method", "more", "inside"]
+Place = Literal["mixture", "method", "more", "inside", "player"]
 Widget = Literal["pills", "list", "menu", "slider", "switch", "panel"]
 
 _ORIGINS = [("Example", "example"), ("Mix", "mix"), ("Upload", "upload"), ("Record", "record")]
@@ -158,6 +158,8 @@ def _method(run: Run, models: list[tuple[str, str]], anisotropic: bool) -> Contr
 def _of_option(run: Run, option: Option, value: Any) -> Control | None:
     key = option.key
     place = _PLACES.get(key, "method" if option.of_plugin else "more")
+    if key in ("kappa", "tau") and run.setup.own_audio:
+        place = "player"  # a file's own controls would push them off the screen
     if key == "size":
         return _sizes(run, option)
     if option.choices:

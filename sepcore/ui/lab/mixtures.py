@@ -187,9 +187,9 @@ def whole_recording(setup: Setup, files: Files) -> Iterator[tuple[Recording, dic
     """All of the mixture, and its "references" and "estimates"."""
     if not setup.file:
         made = _made(setup, files)
-        assert made.references is not None
         recording, names = _as_recording(made.audio, made.rate), reference_names(setup)
-        truths = align_stems(list(made.references), names, recording, made.rate, kind="references")
+        given = [] if made.references is None else list(made.references)
+        truths = align_stems(given, names, recording, made.rate, kind="references")
         yield recording, {"references": truths}
         return
     with ExitStack() as stack:

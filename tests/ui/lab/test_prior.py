@@ -22,7 +22,7 @@ def test_it_opens_on_the_prior_and_both_sliders_are_at_hand_and_matter(visitor, 
     controls = opened["controls"]
     assert controls["filter"]["value"] == "anisotropic" and controls["mask"]["value"] is None
     for name in ("kappa", "tau"):
-        assert controls[name]["place"] == "method" and "the model's phases" in controls[name]["info"]
+        assert controls[name]["place"] == "player" and "the model's phases" in controls[name]["info"]
     default, mask = heard(), heard(mask="continuous")
     assert np.allclose(heard(mask=None, kappa=0), mask, atol=1e-3)
     for other in (mask, heard(kappa=None, tau=5)):

@@ -28,8 +28,11 @@ ON_OWN_AUDIO = {"file": [file("a"), file("b"), None], "kind": list(KINDS), "back
 ON_OWN_AUDIO |= ON_A_CONVERSATION
 ON_OWN_AUDIO |= {"references": STEMS, "estimates": STEMS, "first": ["speech", "e" * 32]}
 ACTS = {
-    "example": ON_ANY_MIXTURE | ON_A_CONVERSATION | {"example": list(EXAMPLES), "level_db": [0, -20], "stems": [2, 4]},
-    "mix": ON_ANY_MIXTURE | {"first": ["june", "d" * 32], "third": ["", "ivr"], "take": [1, 2], "hide_truth": [True, False]},
+    "example": ON_ANY_MIXTURE
+    | ON_A_CONVERSATION
+    | {"example": list(EXAMPLES), "level_db": [0, -20], "stems": [2, 4]},
+    "mix": ON_ANY_MIXTURE
+    | {"first": ["june", "d" * 32], "third": ["", "ivr"], "take": [1, 2], "hide_truth": [True, False]},
     "upload": ON_ANY_MIXTURE | ON_OWN_AUDIO,
     "record": ON_ANY_MIXTURE | ON_OWN_AUDIO,
 }

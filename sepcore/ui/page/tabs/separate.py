@@ -13,6 +13,7 @@ def build() -> None:
             panel("lesson")
             panel("conversation")
             panel("player")
+            panel("controls", place="player")
             panel("whole-file")
         with gr.Column(elem_id="tools", elem_classes="card"):
             _tools()

@@ -4,7 +4,7 @@ import { decimal } from "../core/numbers.js";
 
 const MARKS = {
   wiener: ["Wiener", "M-4.5 -4.5h9v9h-9z", "none"],
-  expected: ["The model's value", "M0 -9L9 0L0 9L-9 0z", "none"],
+  expected: ["The model's value", "M0 -7.5L7.5 0L0 7.5L-7.5 0z", "none"],
   estimate: ["This filter", "M-5.5 0a5.5 5.5 0 1 0 11 0a5.5 5.5 0 1 0 -11 0", "currentColor"],
   truth: ["Truth", "M-6 -6L6 6M-6 6L6 -6", "none"],
 };
@@ -80,11 +80,11 @@ function priors(sources, { names }) {
       [`${turn >= 0.5 ? "+" : ""}${decimal(turn, 0)}°`, decimal(confidence, 2)],
     );
   return [
-    table("The model's phases", ["The model's", "Phase", "Confidence"], sources.map(line)),
+    table("The model's phases", ["The model's prior", "Phase", "Confidence"], sources.map(line)),
     h(
       "p.hint",
       null,
-      "Its favoured phase counts from the mixture's. Confidence runs from 0, any phase, to 1, just that one.",
+      "The favoured phase counts from the mixture's. Confidence runs from 0, any phase, to 1, just that one.",
     ),
   ];
 }

@@ -7,6 +7,7 @@ import { Task } from "../core/task.js";
 import { faders } from "../player/faders.js";
 import { listening, REMIX } from "../player/listening.js";
 import { playback } from "../player/playback.js";
+import { whole as conversation } from "../player/whole.js";
 import { format, formatMenu } from "./formats.js";
 
 const RANGE = { min: -30, max: 12, step: 1 };
@@ -72,7 +73,7 @@ class Remix extends Panel {
 
   hear() {
     listening.choose({ source: REMIX, blind: null });
-    playback.play();
+    if (!conversation.playing) playback.play();
   }
 
   change(apply) {

@@ -2,7 +2,9 @@
 // sounds and the next are held, so an hour takes no more memory than a minute.
 import { emit, on } from "../core/events.js";
 import { post, unpack } from "../core/server.js";
-import { listening } from "./listening.js";
+import { faders } from "./faders.js";
+import { gainsOf } from "./levels.js";
+import { listening, REMIX } from "./listening.js";
 import { playback, wake } from "./playback.js";
 
 const SWITCH = 0.004; // the time constant of a change of stem
@@ -78,8 +80,9 @@ class Whole {
   /** Follow the choice of stem. */
   hear() {
     for (const { voices } of this.pieces) {
+      const shares = sharesOf(this.result, voices[0].gain);
       for (const [track, { level, gain }] of voices.entries())
-        level.gain.setTargetAtTime(isHeard(track) ? gain : 0, this.context.currentTime, SWITCH);
+        level.gain.setTargetAtTime(shares[track] * gain, this.context.currentTime, SWITCH);
     }
   }
 
@@ -119,9 +122,10 @@ class Whole {
     edges.gain.setValueAtTime(0, origin + from).linearRampToValueAtTime(1, risen);
     edges.gain.setValueAtTime(1, origin + to).linearRampToValueAtTime(0, origin + to + fade);
     edges.connect(context.destination);
+    const shares = sharesOf(this.result, gains[0]);
     const voices = buffers.map((buffer, track) => {
       const source = new AudioBufferSourceNode(context, { buffer });
-      const level = new GainNode(context, { gain: isHeard(track) ? gains[track] : 0 });
+      const level = new GainNode(context, { gain: shares[track] * gains[track] });
       source.connect(level).connect(edges);
       source.start(origin + from, from - start);
       return { source, level, gain: gains[track] };
@@ -132,8 +136,13 @@ class Whole {
   }
 }
 
-/** Track 0 is the mixture, which also stands in for a remix. */
-const isHeard = (track) => track === Math.max(0, listening.source + 1);
+/** How much of each track is heard. Track 0 is the mixture, which has this `peak`. */
+function sharesOf(result, peak) {
+  if (listening.source === REMIX) return [0, ...gainsOf(faders.levels(result), peak)];
+  return Array.from({ length: result.names.length + 1 }, (_, track) =>
+    Number(track === listening.source + 1),
+  );
+}
 
 export const whole = new Whole();
 
