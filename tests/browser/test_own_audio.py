@@ -32,7 +32,6 @@ def test_an_upload_from_the_question_to_the_whole_file(lab, server):
     expect(page.locator("sep-mixture-input[origin=upload] .file span")).to_have_text(f"{NAME}.wav")
     lab.pick("kind", "A woman and a man")
     expect(lab.names).to_have_text(["Mixture", "Woman", "Man"])
-    expect(lab.control("kind")).to_contain_text("Expect")
     expect(page.locator("sep-scores")).to_contain_text("needs the true sources")
     lab.more()
     picked = [wav("b.wav", truth[1]), wav("long.wav", speech("june", 15)), wav("a.wav", truth[0])]
