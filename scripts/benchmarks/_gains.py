@@ -47,7 +47,7 @@ class Case:
         self.analysis = analyse(mixture, rate, request.model, settings, sources=request.sources, stems=stems)
         self.masked = render(self.analysis, Settings(filter="continuous")).stems[:, 0]
         # Strangers come in any order. The mask's best order serves for every filter.
-        orders = map(list, permutations(references)) if request.interchangeable else [references]
+        orders = map(list, permutations(references)) if sources and len(set(sources)) == 1 else [references]
         self.references = max(map(np.stack, orders), key=lambda order: sdr(order, self.masked).sum())
         self.mask_sdr = sdr(self.references, self.masked)
 
