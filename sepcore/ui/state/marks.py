@@ -15,7 +15,7 @@ MAX_MARKS = 8000  # in all markings of one mixture, which every request carries
 MAX_NAMES = 24
 NAMED_SPANS = 8
 
-_MARKED_AT_ONCE = 4  # a span for two people, and a sample of each
+_MARKED_AT_ONCE = 8  # a span for two people, and three samples of each
 _NO_ROOM = "There is no room for more marks. Undo some first."
 
 

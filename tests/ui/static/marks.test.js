@@ -4,12 +4,13 @@ import { marking, renamed } from "../../../sepcore/ui/static/core/marks.js";
 
 const person = (more) => ({ name: "", label: null, naming: null, clear: [], turns: [], marks: [], ...more });
 
-test("a first mark takes a sample of the voice from outside the span", () => {
+test("a first mark takes samples of the voice from outside the span", () => {
   const people = [person({ label: "person1" }), person({ clear: [[10, 20]] })];
   assert.deepEqual(marking(people, [1], [9, 16]).turns, [
     [9, 16, "person2"],
-    [17, 19, "person2"],
+    [16.25, 19.75, "person2"],
   ]);
+  assert.deepEqual(marking(people, [1], [0, 1]).turns[1], [13.5, 16.5, "person2"]);
   assert.deepEqual(marking(people, [1], [9, 21]).turns, [[9, 21, "person2"]]);
   assert.deepEqual(marking(people, [0], [1, 2]).turns, [[1, 2, "person1"]]);
 });

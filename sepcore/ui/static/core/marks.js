@@ -13,6 +13,9 @@
 
 export const SHORTEST_MARK = 0.2;
 const SAMPLE_SECONDS = 2;
+const SAMPLE_RATIO = 3;
+const MOST_SAMPLES = 3;
+const EDGE = 0.25; // of a turn, where the next voice may have begun
 
 const isUnnamed = (label) => /^person[1-6]$/.test(label);
 const length = ([start, end]) => end - start;
@@ -24,21 +27,30 @@ function freeLabel(people) {
   return `person${number}`;
 }
 
-/** The middle of a person's longest clear speech outside a span, or null if there is none. */
-function sampleOf({ clear }, [from, to]) {
+/**
+ * The middles of a person's longest clear turns outside a span. They outweigh the span, which may well sound like
+ * someone else, or it would not need marking.
+ */
+function samplesOf({ clear }, [from, to]) {
   const outside = clear.flatMap(([start, end]) => [
     [start, Math.min(end, from)],
     [Math.max(start, to), end],
   ]);
-  const [longest] = outside.sort((a, b) => length(b) - length(a));
-  if (!longest || length(longest) < SHORTEST_MARK) return null;
-  const trim = Math.max(0, length(longest) - SAMPLE_SECONDS) / 2;
-  return [longest[0] + trim, longest[1] - trim];
+  const samples = [];
+  let wanted = Math.max(SAMPLE_SECONDS, SAMPLE_RATIO * (to - from));
+  for (const turn of outside.sort((a, b) => length(b) - length(a)).slice(0, MOST_SAMPLES)) {
+    const seconds = Math.min(length(turn) - 2 * EDGE, wanted);
+    if (seconds < SHORTEST_MARK) break;
+    const trim = (length(turn) - seconds) / 2;
+    samples.push([turn[0] + trim, turn[1] - trim]);
+    wanted -= seconds;
+  }
+  return samples;
 }
 
 /**
  * The marking that gives a span to some people; null among them stands for someone new. A person's first mark
- * takes a sample of their voice along. Alone, it would only rename whoever has the span now.
+ * takes samples of their voice along. Alone, it would only rename whoever has the span now.
  * @param {Person[]} people
  * @param {(number | null)[]} speakers
  * @param {Span} span
@@ -50,8 +62,7 @@ export function marking(people, speakers, span) {
     if (person?.label) return [[...span, person.label]];
     const label = freeLabel(taken);
     taken.push({ ...person, label });
-    const sample = person && sampleOf(person, span);
-    return [[...span, label], ...(sample ? [[...sample, label]] : [])];
+    return [span, ...(person ? samplesOf(person, span) : [])].map((each) => [...each, label]);
   });
   return { turns, afresh: false };
 }

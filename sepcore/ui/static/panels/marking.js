@@ -83,7 +83,7 @@ export class Marking {
       this.together.checked && Math.max(...shares) > 0 ? [shares.indexOf(Math.max(...shares))] : [];
     const added = marking(people, [who, ...there], span);
     addMarking(result, added);
-    const sampled = added.turns.length > 1 + there.length ? " A sample of the voice is marked too." : "";
+    const sampled = added.turns.length > 1 + there.length ? " So are samples of that voice." : "";
     say(
       this.status,
       `${clock(span[0])} to ${clock(span[1])} is marked as ${result.names[who] ?? "someone else"}.${sampled}`,
