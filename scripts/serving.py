@@ -101,10 +101,14 @@ class Visitor:
         response = self.ask("show", gestures=list(gestures.items()), have=list(self.files))
         answer, files = unpack(response.raise_for_status().content)
         self.state = answer["state"]
-        if answer["result"]:
-            keys = [track[kind] for track in answer["result"]["tracks"] for kind in ("sound", "picture")]
-            self.files = {key: files.get(key) or self.files[key] for key in keys}
+        self.keep(answer["result"], files)
         return answer
+
+    def keep(self, result: Mapping[str, Any] | None, fresh: Mapping[str, bytes]) -> None:
+        """Hold this result's sounds and pictures, and no others."""
+        if result:
+            keys = [track[kind] for track in result["tracks"] for kind in ("sound", "picture")]
+            self.files = {key: fresh.get(key) or self.files[key] for key in keys}
 
     def send(self, content: bytes, name: str, kind: str = "audio", **about: Any) -> httpx.Response:
         return self.client.post(

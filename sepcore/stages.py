@@ -5,13 +5,13 @@ They are apart so that a caller who changes only the filter's settings can keep 
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sepcore.filters import apply_filter, filter_for
 from sepcore.filters.base import Filtered, FilterInput
+from sepcore.lazy import cached_property
 from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.models.talk.conversation import Conversation
 from sepcore.models.talk.model import estimate_talk

@@ -7,36 +7,46 @@ from pathlib import Path
 
 import numpy as np
 
+from scripts.benchmarks._checkouts import THIS, Checkout
 from scripts.benchmarks.common import best_time, table
 from sepcore import train, write_audio
 from sepcore.sources.examples import utterances
 
+_RATE = 16_000
+
+
+def _speech(seconds: float) -> np.ndarray:
+    return np.concatenate([*utterances("allison"), *utterances("june")])[: round(seconds * _RATE)]
+
+
+def _run(checkout: Checkout, *arguments: object) -> None:
+    line = [*checkout.command, *map(str, arguments)]
+    subprocess.run(line, check=True, capture_output=True, cwd=checkout.folder)
+
+
+def importing(repeats: int = 3) -> float:
+    """What no separation of a file can do without."""
+    line = [sys.executable, "-c", "import numpy, scipy.fft, onnxruntime, av"]
+    return best_time(lambda: subprocess.run(line, check=True), repeats)
+
+
+def short_separation(checkout: Checkout, repeats: int = 3) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        write_audio(short := Path(folder, "short.wav"), _speech(3.5), _RATE)
+        line = "separate", short, "--source", "female", "--source", "male", "--out"
+        return best_time(lambda: _run(checkout, *line, tempfile.mkdtemp(dir=folder)), repeats)
+
 
 def main(corpora: Path) -> None:
-    def python(*arguments: object) -> float:
-        line = [sys.executable, *map(str, arguments)]
-        return best_time(lambda: subprocess.run(line, check=True, capture_output=True), 3)
-
-    def command(*arguments: object) -> float:
-        return python("-m", "sepcore", *arguments)
-
-    minute = np.concatenate([*utterances("allison"), *utterances("june")])[: 60 * 16_000]
+    minute, imports, separation = _speech(60), importing(), short_separation(THIS)
     with tempfile.TemporaryDirectory() as folder:
-        audio, out = Path(folder, "minute.wav"), Path(folder, "minute.npz")
-        write_audio(audio, minute, 16_000)
-        write_audio(short := Path(folder, "short.wav"), minute[:56_000], 16_000)
-        imports = python("-c", "import numpy, scipy.fft, onnxruntime, av")
-        separation = command("separate", short, "--source", "female", "--source", "male", "--out", folder)
-        table(
-            ["Work", "Seconds"],
-            [
-                ["`sepcore --help`", command("--help")],
-                ["Importing NumPy, `scipy.fft`, onnxruntime and PyAV", imports],
-                [f"`sepcore separate` on 3.5 s: {separation / imports:.1f} times that", separation],
-                ["`sepcore train` on 60 s", command("train", audio, "--out", out, "--overwrite")],
-                [
-                    "`train()` on 60 s, in a running program",
-                    best_time(lambda: train(minute, 16_000, name="a"), 3),
-                ],
-            ],
-        )
+        write_audio(audio := Path(folder, "minute.wav"), minute, _RATE)
+        training = "train", audio, "--out", Path(folder, "minute.npz"), "--overwrite"
+        rows = [
+            ("`sepcore --help`", best_time(lambda: _run(THIS, "--help"), 3)),
+            ("Importing NumPy, `scipy.fft`, onnxruntime and PyAV", imports),
+            (f"`sepcore separate` on 3.5 s: {separation / imports:.1f} times that", separation),
+            ("`sepcore train` on 60 s", best_time(lambda: _run(THIS, *training), 3)),
+            ("`train()` on 60 s, in a running program", best_time(lambda: train(minute, _RATE, name="a"), 3)),
+        ]
+    table(["Work", "Seconds"], rows)

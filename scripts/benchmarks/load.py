@@ -6,7 +6,8 @@ A shorter form: python -m scripts.benchmarks.load --short
 import argparse
 import random
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,25 @@ import httpx
 import numpy as np
 import psutil
 
+from scripts.benchmarks._checkouts import THIS, Attendee, Checkout, wait_until_warm
 from scripts.benchmarks.common import table
-from scripts.serving import Server, Visitor, serve
-from sepcore.sources.examples import EXAMPLES, VOICE_CREDITS, utterances
+from scripts.serving import Server, Visitor
+from sepcore.sources.examples import VOICE_CREDITS, utterances
 from sepcore.sources.mixing import mix
-from sepcore.stft import MODEL_RATE
 
-VISITORS = 30
+VISITORS = 60
 PAUSE_SECONDS = 5
+AIMS = {
+    "Answers": "",
+    "Errors": 0,
+    "Crossed results": 0,
+    "Median answer, s": "",
+    "95th percentile, s": 0.5,
+    "Slowest, s": "",
+    "Server's peak memory, MB": 1500,
+    "Server's CPU time for each answer, s": "",
+}
+_REST_SECONDS = 0.4
 _VOICES = list(VOICE_CREDITS)
 # The controls that a visitor moves, if they are in view. None stands for any of the choices on offer.
 _MOVES: dict[str, Any] = {
@@ -30,17 +42,13 @@ _MOVES: dict[str, Any] = {
     "size": None,
     "powers": None,
     "first": None,
-    "example": list(EXAMPLES),
+    "example": None,
     "kappa": np.arange(0, 20, 0.1).round(1).tolist(),
     "tau": np.arange(0, 5, 0.05).round(2).tolist(),
     "take": list(range(1, 11)),
     "ratio_db": list(range(-12, 13)),
     "snr_db": [0, 20, 10, 5],
 }
-
-
-def _visitor(server: Server) -> Visitor:
-    return Visitor(httpx.Client(base_url=server.address, timeout=120))
 
 
 def _own_recording(number: int, repeats: int = 1) -> np.ndarray:
@@ -67,67 +75,96 @@ def _change(visitor: Visitor, move: dict[str, Any]) -> dict[str, Any]:
         return visitor.change(**move)
 
 
-def _attend(server: Server, number: int, start: float, moves: int) -> list[tuple[float, str]]:
-    """One visitor's class: each move's seconds and outcome. A third each use examples, mixes and uploads."""
-    visitor, chance = _visitor(server), random.Random(number)
+@dataclass
+class Tally:
+    """What a class met with. `answers` and `estimates` are their seconds, and `peak` is bytes of memory."""
+
+    answers: list[float] = field(default_factory=list)
+    estimates: list[float] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    crossed: list[str] = field(default_factory=list)
+    peak: int = 0
+    busy_seconds: float = 0
+
+    def figures(self) -> dict[str, float]:
+        """Those that `AIMS` lists."""
+        values = (
+            *map(len, (self.answers, self.errors, self.crossed)),
+            *np.percentile(self.answers, [50, 95, 100]),
+            self.peak // 10**6,
+            self.busy_seconds / len(self.answers),
+        )
+        return dict(zip(AIMS, values, strict=True))
+
+
+def _next_move(controls: dict[str, Any], chance: random.Random) -> dict[str, Any]:
+    offered = {
+        name: [
+            value
+            for value in values or [value for _, value in controls[name]["choices"]]
+            if value != controls[name]["value"]
+        ]
+        for name, values in _MOVES.items()
+        if name in controls
+    }
+    name = chance.choice([name for name, values in offered.items() if values])
+    return {name: chance.choice(offered[name])}
+
+
+def _estimate(visitor: Visitor, tally: Tally) -> None:
+    """As the page asks for estimated scores, once the controls are at rest."""
+    time.sleep(_REST_SECONDS)
+    began = time.perf_counter()
+    try:
+        visitor.ask("estimate").raise_for_status()
+        tally.estimates.append(time.perf_counter() - began)
+    except httpx.HTTPError as error:
+        tally.errors.append(f"Estimating: {error!r}")
+
+
+def _attend(visitor: Attendee, number: int, start: float, seconds: float, tally: Tally) -> None:
+    """One visitor's class. A third each use examples, mixes and uploads."""
+    chance = random.Random(number)
     own = _own_recording(number) if number % 3 == 2 else None
     arrival = start + PAUSE_SECONDS * chance.random()
     time.sleep(max(0, arrival - time.monotonic()))
-    if own is None:
-        answer = visitor.change(origin=("example", "mix")[number % 3])
-    else:
-        answer = visitor.change(origin="upload", file=visitor.upload(own, MODEL_RATE), kind="woman-man")
-    log = []
-    for count in range(1, moves + 1):
-        time.sleep(max(0, arrival + count * PAUSE_SECONDS - time.monotonic()))
-        offered = {
-            name: [
-                value
-                for value in values or [value for _, value in answer["controls"][name]["choices"]]
-                if value != answer["controls"][name]["value"]
-            ]
-            for name, values in _MOVES.items()
-            if name in answer["controls"]
-        }
-        name = chance.choice([name for name, values in offered.items() if values])
-        move = {name: chance.choice(offered[name])}
-        began = time.perf_counter()
-        try:
-            answer = _change(visitor, move)
-            fault = answer["notice"]
-        except httpx.HTTPError as error:
-            fault = error
-        seconds = time.perf_counter() - began
-        if fault:
-            print(f"Visitor {number}, {move}: {fault!r}")
-        log.append((seconds, "error" if fault else "crossed" if _crossed(visitor, answer, move, own) else ""))
-    return log
+    answer = visitor.change(origin=("example", "mix")[number % 3]) if own is None else visitor.bring(own)
+    with ThreadPoolExecutor(1) as beside:
+        estimating = None
+        for count in range(1, int(seconds / PAUSE_SECONDS) + 1):
+            if visitor.wants_estimates(answer) and (not estimating or estimating.done()):
+                estimating = beside.submit(_estimate, visitor, tally)
+            time.sleep(max(0, arrival + count * PAUSE_SECONDS - time.monotonic()))
+            move, began = _next_move(answer["controls"], chance), time.perf_counter()
+            try:
+                answer = _change(visitor, move)
+                fault = answer["notice"]
+            except httpx.HTTPError as error:
+                fault = error
+            tally.answers.append(time.perf_counter() - began)
+            if fault:
+                tally.errors.append(f"Visitor {number}, {move}: {fault!r}")
+            elif _crossed(visitor, answer, move, own):
+                tally.crossed.append(f"Visitor {number}, {move}: crossed")
+            if time.monotonic() > arrival + seconds + PAUSE_SECONDS:
+                break  # a server that cannot keep up does not prolong the class
 
 
-def _a_class(server: Server, seconds: int) -> None:
-    process = psutil.Process(server.pid)
+def a_class(checkout: Checkout, server: Server, visitors: int, seconds: float) -> Tally:
+    process, tally = psutil.Process(server.pid), Tally()
+    attendees = [checkout.attendee(server) for _ in range(visitors)]
     start, busy = time.monotonic() + 1, sum(process.cpu_times()[:2])
-    peak = 0
-    with ThreadPoolExecutor(VISITORS) as pool:
-        visits = [pool.submit(_attend, server, n, start, seconds // PAUSE_SECONDS) for n in range(VISITORS)]
-        while not all(visit.done() for visit in visits):
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.05)
-    times, outcomes = zip(*(entry for visit in visits for entry in visit.result()), strict=True)
-    cores = (sum(process.cpu_times()[:2]) - busy) / (time.monotonic() - start)
-    rows = [
-        ("Answers", len(times), ""),
-        ("Errors", outcomes.count("error"), "0"),
-        ("Crossed results", outcomes.count("crossed"), "0"),
-        ("Median answer, s", np.median(times), ""),
-        ("95th percentile, s", np.percentile(times, 95), "2"),
-        ("Slowest, s", max(times), ""),
-        ("Server's peak memory, MB", peak // 10**6, "2000"),
-        ("Cores that the server kept busy", cores, ""),
-    ]
-    table(
-        [f"{VISITORS} visitors, a change every {PAUSE_SECONDS} s for {seconds} s", "Measured", "Target"], rows
-    )
+    with ThreadPoolExecutor(visitors) as pool:
+        visits = [pool.submit(_attend, each, n, start, seconds, tally) for n, each in enumerate(attendees)]
+        while wait(visits, timeout=0.1).not_done:
+            tally.peak = max(tally.peak, process.memory_info().rss)
+    for visit in visits:
+        if error := visit.exception():
+            tally.errors.append(f"A visitor left: {error!r}")
+    tally.busy_seconds = sum(process.cpu_times()[:2]) - busy
+    for fault in (*tally.errors, *tally.crossed):
+        print(fault)
+    return tally
 
 
 def _slide(visitor: Visitor, move: int) -> float:
@@ -138,7 +175,7 @@ def _slide(visitor: Visitor, move: int) -> float:
 
 
 def _sliders(server: Server, moves: int) -> None:
-    visitor, process = _visitor(server), psutil.Process(server.pid)
+    visitor, process = THIS.attendee(server), psutil.Process(server.pid)
     visitor.change(method="anisotropic")
     rows, times = [], []
     for move in range(moves + 1):
@@ -147,9 +184,9 @@ def _sliders(server: Server, moves: int) -> None:
         times.append(_slide(visitor, move))
     table(["Slider moves", "Memory, MB", "Disk, MB"], rows)
 
-    other = _visitor(server)
-    upload = other.upload(_own_recording(0, repeats=moves // 8), MODEL_RATE)
-    other.change(origin="upload", upload=upload, kind="woman-man", filter="consistent")
+    other = THIS.attendee(server)
+    other.bring(_own_recording(0, repeats=moves // 8))
+    other.change(filter="consistent")
     beside = []
     with ThreadPoolExecutor(1) as pool:
         job = pool.submit(other.job, "whole")
@@ -164,8 +201,17 @@ def _sliders(server: Server, moves: int) -> None:
 
 
 def main(corpora: Path, *, short: bool = False) -> None:
-    with serve(env={"SEPCORE_HOSTED": "1"}) as server:
-        _a_class(server, 40 if short else 300)
+    seconds = 40 if short else 300
+    with THIS.serve() as server:
+        THIS.attendee(server).change()
+        wait_until_warm(server)
+        tally = a_class(THIS, server, VISITORS, seconds)
+        rows = [(label, value, AIMS[label]) for label, value in tally.figures().items()]
+        rows.append(("Estimated scores, 95th percentile, s", np.percentile(tally.estimates, 95), ""))
+        table(
+            [f"{VISITORS} visitors, a change every {PAUSE_SECONDS} s for {seconds} s", "Measured", "Aim"],
+            rows,
+        )
         _sliders(server, 200 if short else 1000)
 
 

@@ -1,25 +1,43 @@
 """In Chromium: the time from launch to the first result, and from a gesture to the new sound and picture."""
 
+import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from urllib.parse import urlencode
 
-import psutil
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
+from scripts.benchmarks._checkouts import THIS, Checkout, wait_until_warm
 from scripts.benchmarks.common import table
-from scripts.serving import launch_chromium, serve
+from scripts.serving import Server, launch_chromium, serve
 
-_REPEATS = 5
+FIRST, LATER, FIRST_GESTURE = "The very first launch", "A later launch", "A later launch and a gesture"
+AIMS = {
+    "Mask toggle": 0.07,
+    "κ": 0.07,
+    "τ": 0.07,
+    "Linear-VQ, K = 500": 0.12,
+    "Max-VQ, K = 500": 0.25,
+    "κ, 10 s of four stems": 0.3,
+}
+_PATIENCE_MS = 240_000
+
+_EMPTY_PAGE = """
+import gradio as gr
+with gr.Blocks(analytics_enabled=False) as blocks:
+    gr.Markdown("Empty")
+print("Gradio is at", blocks.launch(quiet=True, ssr_mode=False, prevent_thread_lock=True)[1], flush=True)
+blocks.block_thread()
+"""
 
 # Moves a control, and resolves when its result has been drawn and its sound has begun, on the audio clock.
 _TIME_GESTURE = """async ([selector, value]) => {
   const frame = () => new Promise(requestAnimationFrame);
   const player = document.querySelector("sep-player");
-  const { playback } = sepcore;
+  const { playback } = hooks;
   const [shown, voice, control] = [player.dataset.result, playback.voice, document.querySelector(selector)];
   const began = performance.now();
   if (value === null) control.click();
@@ -29,86 +47,116 @@ _TIME_GESTURE = """async ([selector, value]) => {
   }
   const sounding = () =>
     playback.voice !== voice && playback.voice.source.context.currentTime >= playback.voice.began;
-  while (player.dataset.result === shown) await frame();
-  do await frame(); while (!sounding());
+  const until = async (done) => {
+    do {
+      if (performance.now() - began > 60000) throw new Error(`${selector} brought no new result`);
+      await frame();
+    } while (!done());
+  };
+  await until(() => player.dataset.result !== shown);
+  await until(sounding);
   return (performance.now() - began) / 1000;
 }"""
 
 
-def _open(page: Page, address: str) -> None:
-    page.goto(address)
-    page.wait_for_selector("sep-player[data-result]")
+def _new_page(browser: Browser) -> Page:
+    """With an empty cache."""
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.set_default_timeout(_PATIENCE_MS)
+    return page
+
+
+def _until(page: Page, condition: str) -> None:
+    page.wait_for_function(condition, polling=20)  # waiting for a selector looks only twice a second
+
+
+def empty_launch(browser: Browser) -> float:
+    with _new_page(browser) as page:
+        began = time.perf_counter()
+        with serve([sys.executable, "-c", _EMPTY_PAGE], env={"GRADIO_ANALYTICS_ENABLED": "False"}) as server:
+            page.goto(server.address, wait_until="commit")
+            _until(page, "document.querySelector('.prose p')?.textContent === 'Empty'")
+            return time.perf_counter() - began
+
+
+@contextmanager
+def _launch(browser: Browser, checkout: Checkout, **env: str) -> Iterator[tuple[Server, Page, float]]:
+    """Yields as the first result is on screen, with the time at which the launch began."""
+    with _new_page(browser) as page:
+        began = time.perf_counter()
+        with checkout.serve(**env) as server:
+            page.goto(server.address, wait_until="commit")
+            _until(page, "document.querySelector('sep-player[data-result]')")
+            yield server, page, began
+
+
+@contextmanager
+def launched(
+    browser: Browser, checkout: Checkout, *, first: bool = True
+) -> Iterator[tuple[Server, Page, dict[str, float]]]:
+    """A warm server, its page, and the launches' seconds. The `first` starts with no compiled kernel."""
+    with tempfile.TemporaryDirectory() as kernels:
+        seconds, env = {}, {"NUMBA_CACHE_DIR": kernels} if first else {}
+        if first:
+            with _launch(browser, checkout, **env) as (server, _, began):
+                seconds[FIRST] = time.perf_counter() - began
+                wait_until_warm(server)
+        with _launch(browser, checkout, **env) as (server, page, began):
+            seconds[LATER] = time.perf_counter() - began
+            page.locator("#mask input[value='binary']").evaluate("(radio) => radio.click()")
+            _until(page, "document.querySelector('sep-player .caption').textContent.includes('Binary')")
+            seconds[FIRST_GESTURE] = time.perf_counter() - began
+            wait_until_warm(server)
+            yield server, page, seconds
 
 
 def _load(page: Page, **setup: object) -> None:
     """Set the lab up, and wait until that result is playing."""
-    page.evaluate("(link) => sepcore.lab.act({ link })", urlencode(setup))
-    page.wait_for_function(
-        "!sepcore.lab.working && sepcore.playback.voice?.wav === sepcore.playback.track.wav"
-    )
-    page.wait_for_timeout(300)
+    page.evaluate("(setup) => hooks.load(setup)", setup)
+    _until(page, "!sepcore.lab.working && hooks.playback.voice?.wav === hooks.playback.track.wav")
 
 
-def _choices(page: Page, model: str, control: str, value: str, first_ratio: int) -> list[float]:
-    """Each on a mixture of its own, so that no cache answers."""
-    times = []
-    for ratio in range(first_ratio, first_ratio + _REPEATS):
-        _load(page, origin="mix", ratio_db=ratio / 10, model=model)
-        times.append(page.evaluate(_TIME_GESTURE, [f"#{control} input[value='{value}']", None]))
-    return times
+def gestures(page: Page, checkout: Checkout, repeats: int = 5) -> dict[str, list[float]]:
+    """The seconds of each gesture in `AIMS`. Each has its own mixture or value, so no cache answers."""
 
+    def timed(selector: str, value: float | None = None) -> float:
+        page.wait_for_timeout(200)
+        return page.evaluate(_TIME_GESTURE, [selector, value])
 
-def _slides(page: Page, control: str, values: Iterable[float]) -> list[float]:
-    return [page.evaluate(_TIME_GESTURE, [f"#{control} input[type=range]", value]) for value in values]
+    def choices(model: str, control: str, value: str, first_ratio: int) -> Iterator[float]:
+        for ratio in range(first_ratio, first_ratio + repeats):
+            _load(page, origin="mix", ratio_db=ratio / 10, model=model)
+            yield timed(f"#{control} input[value='{value}']")
 
-
-def _drag(page: Page) -> float:
-    """Seconds from the end of a long drag until the result of its last value is shown."""
-    box = page.locator("#kappa input[type=range]").bounding_box()
-    assert box
-    page.mouse.move(box["x"] + 10, box["y"] + box["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] + 20, box["y"], steps=60)
-    began = time.perf_counter()
-    page.mouse.up()
-    page.wait_for_function("sepcore.lab.result.state.asked.options.kappa === 20")
-    return time.perf_counter() - began
-
-
-def _gestures(page: Page) -> None:
-    page.locator("sep-player .name").nth(1).click()
-    rows = [
-        ("Mask toggle", _choices(page, "linear-vq", "mask", "binary", 1), 0.2),
-        ("Linear-VQ, K = 500", _choices(page, "oracle", "method", "linear-vq", 11), 0.3),
-        ("Max-VQ, K = 500", _choices(page, "linear-vq", "method", "max-vq", 21), 0.7),
-    ]
-    for example, label, target in (("woman-man", "", 0.3), ("four-stems", ", 10 s of four-stem music", 1.5)):
+    def slides(example: str, control: str, first: int) -> Iterator[float]:
         _load(page, example=example, model="oracle", filter="anisotropic")
-        rows.append((f"κ{label}", _slides(page, "kappa", range(6, 6 + _REPEATS)), target))
-        rows.append((f"τ{label}", _slides(page, "tau", range(1, 1 + _REPEATS)), target))
-        if not label:
-            rows.append(("End of a 60-step drag of κ", [_drag(page)], 2 * target))
-    header = ["Gesture to new sound and picture, s", "Median", "Slowest", "Aim"]
-    table(header, [(label, median(times), max(times), target) for label, times, target in rows])
+        for value in range(first, first + repeats):
+            yield timed(f"#{control} input[type=range]", value)
 
-
-def _wait_until_quiet(pid: int) -> None:
-    """The song models are prepared in the background after the start."""
-    while psutil.Process(pid).cpu_percent(interval=2) > 25:
-        pass
+    page.evaluate(checkout.page_hooks)
+    page.locator("sep-player .name").nth(1).click()
+    runs = [
+        choices("linear-vq", "mask", "binary", 1),
+        slides("woman-man", "kappa", 6),
+        slides("woman-man", "tau", 1),
+        choices("oracle", "method", "linear-vq", 11),
+        choices("linear-vq", "method", "max-vq", 21),
+        slides("four-stems", "kappa", 6),
+    ]
+    return dict(zip(AIMS, map(list, runs), strict=True))
 
 
 def main(corpora: Path) -> None:
-    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as kernels:
-        page = launch_chromium(playwright).new_page(viewport={"width": 1440, "height": 900})
-        launches = []
-        for label, target in (("The very first launch", 25), ("A later launch", 10)):
-            began = time.perf_counter()
-            with serve(env={"NUMBA_CACHE_DIR": kernels}) as server:
-                _open(page, server.address)
-                shown = time.perf_counter() - began
-                _wait_until_quiet(server.pid)
-                launches.append((label, shown, target))
-                if len(launches) == 2:
-                    table(["Launch to the first result on screen, s", "Measured", "Aim"], launches)
-                    _gestures(page)
+    with sync_playwright() as playwright:
+        browser = launch_chromium(playwright)
+        empty = min(empty_launch(browser) for _ in range(2))
+        with launched(browser, THIS) as (_, page, launches):
+            rows = [(label, seconds, seconds / empty) for label, seconds in launches.items()]
+            table(["Until the result is on screen", "Seconds", "Over an empty Gradio page"], rows)
+            table(
+                ["Gesture to new sound and picture, s", "Median", "Slowest", "Aim"],
+                [
+                    (label, median(each), max(each), AIMS[label])
+                    for label, each in gestures(page, THIS).items()
+                ],
+            )

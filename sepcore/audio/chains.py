@@ -7,8 +7,10 @@ import struct
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import IO, Literal
+
+from sepcore.lazy import cached_property
 
 Fault = Literal["missing", "abrupt", "stale"]
 

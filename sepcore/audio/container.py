@@ -7,7 +7,6 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from sepcore.audio.framing import Part, ends_in_zeros, find_parts
 from sepcore.audio.limits import Limits
 from sepcore.audio.names import StrPath, quoted
 from sepcore.errors import SepcoreError
+from sepcore.lazy import cached_property
 
 # Only containers that hold their own sound, and no protocol by which one could open anything else.
 _OPTIONS = {

@@ -7,7 +7,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cached_property
 from itertools import chain, groupby
 from numbers import Integral
 from typing import IO
@@ -22,6 +21,7 @@ from sepcore.audio.limits import LOCAL_LIMITS, Limits
 from sepcore.audio.names import StrPath, check_path, quoted
 from sepcore.audio.speakers import routing, usual_speakers
 from sepcore.errors import SepcoreError, check_type
+from sepcore.lazy import cached_property
 
 _SPOOL_BYTES = 1 << 24  # shorter recordings never touch the disk
 _READ_SAMPLES = 1 << 16

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from sepcore.evaluation.blind.excerpts import Excerpts, Listener, choose_excerpt
 from sepcore.evaluation.blind.kinds import KINDS, subject_of
 from sepcore.evaluation.blind.opinion import SecondOpinion
 from sepcore.evaluation.tracks import as_track, as_tracks, common_rate, common_shape
+from sepcore.lazy import cached_property
 from sepcore.pipeline import MAX_STEMS, Plan
 from sepcore.sources.source import Source
 

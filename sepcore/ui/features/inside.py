@@ -156,7 +156,7 @@ def codeword(run: Run, source: int, index: int | None) -> tuple[dict[str, Any], 
         "frequencies": grid.frequency_marks(),
         "gain": _TONE_PEAK,
     }
-    files = {"picture": pictures.level_png(pooled, float(pooled.max())), "sound": _tone(magnitudes[index])}
+    files = {"picture": pictures.level_bitmap(pooled, float(pooled.max())), "sound": _tone(magnitudes[index])}
     return message, files
 
 

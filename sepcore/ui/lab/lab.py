@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from sepcore import stages
 from sepcore.errors import SepcoreError
 from sepcore.evaluation.matching import match_stems
+from sepcore.lazy import cached_property
 from sepcore.models import MODELS
 from sepcore.models.talk.conversation import Conversation
 from sepcore.pipeline import Plan
@@ -37,19 +38,21 @@ class Lab:
         self.quotas = quotas
         self.store = Store(folder, quotas)
         self.cache = Cache(quotas.memory // 2, quotas.lifetime)
-        # What filters work on and return. It is bulky and quick to make, and would push out the analyses.
-        self.bench = Cache(quotas.memory // 2, quotas.lifetime)
+        # What filters work on, and what they return. Each is bulkier and quicker to make than the one above,
+        # and would push that out: a dragged slider makes a rendering a step.
+        self.bench = Cache(quotas.memory // 3, quotas.lifetime)
+        self.renderings = Cache(quotas.memory // 6, quotas.lifetime)
 
     def forget(self, visitor: str, file_ids: list[str]) -> None:
         self.store.forget(visitor, file_ids)
-        self.cache.forget(visitor)
-        self.bench.forget(visitor)
+        for cache in (self.cache, self.bench, self.renderings):
+            cache.forget(visitor)
 
     def expire(self, now: float | None = None) -> None:
         """Delete what has outlived its time by `now`, a time on the monotonic clock."""
         self.store.expire(now)
-        self.cache.expire(now)
-        self.bench.expire(now)
+        for cache in (self.cache, self.bench, self.renderings):
+            cache.expire(now)
 
 
 class Run:
@@ -207,7 +210,7 @@ class Run:
 
     @cached_property
     def rendering(self) -> stages.Rendering:
-        return self.lab.bench.get(self._owner, self.key, self._render)
+        return self.lab.renderings.get(self._owner, self.key, self._render)
 
     def _render(self) -> stages.Rendering:
         rendering = stages.render(self.analysis, self.plan.settings)

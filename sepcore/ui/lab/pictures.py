@@ -1,18 +1,19 @@
-"""Spectrograms as small palette PNGs, on a mel frequency axis. The browser draws the axes."""
+"""Spectrograms as palette bitmaps, on a mel frequency axis. The browser draws the axes."""
 
 import io
 from dataclasses import dataclass
+from functools import cache, reduce
 
 import numpy as np
 from PIL import Image, ImageColor
 
-from sepcore.stft import Transform, power
+from sepcore.stft import Transform
 
 ROWS = 256
 RANGE_DB = 70
 _TOP_HZ = 24_000
 _MEL_BREAK_HZ = 700
-_LEVELS = 64  # more shades would only make the files larger
+_LEVELS = 64
 
 # Samples of matplotlib's magma and viridis (CC0), which read alike to every kind of colour vision.
 LEVEL_COLOURS = (
@@ -90,35 +91,41 @@ class Grid:
         marks = (1, 3) if self.rate < 30_000 else (2, 8)
         return [(f"{khz:g}", float(y)) for khz in (0, *marks) if (y := self.y_of(1000 * khz)) < 0.8]
 
-    def pool(self, spectrum: np.ndarray) -> np.ndarray:
-        """Complex (channels, frames, bins) as the peak power under each pixel, (frames, ROWS)."""
+    def pool(self, channels: np.ndarray | list[np.ndarray]) -> np.ndarray:
+        """Each channel's complex (frames, bins) as the peak power under each pixel, (frames, ROWS)."""
         *edges, last = self.bin_at(np.arange(ROWS + 1) / ROWS)
-        return np.maximum.reduceat(power(spectrum[..., : last + 1]).sum(axis=0), edges, axis=-1)
+        powers = reduce(np.add, (np.abs(channel[:, : last + 1]) ** 2 for channel in channels))
+        return np.maximum.reduceat(powers, edges, axis=-1)
 
 
 def decibels(pooled: np.ndarray, peak: float) -> np.ndarray:
     return 10 * np.log10(pooled / np.float32(max(peak, 1e-30)) + np.float32(1e-12))
 
 
-def level_png(pooled: np.ndarray, peak: float) -> bytes:
-    return _png(1 + decibels(pooled, peak) / RANGE_DB, LEVEL_COLOURS)
+def level_bitmap(pooled: np.ndarray, peak: float) -> bytes:
+    return _bitmap(1 + decibels(pooled, peak) / RANGE_DB, LEVEL_COLOURS)
 
 
 def share(pooled: np.ndarray, mixture: np.ndarray) -> np.ndarray:
     return np.sqrt(pooled / (mixture + np.float32(1e-30)))
 
 
-def share_png(pooled: np.ndarray, mixture: np.ndarray) -> bytes:
-    return _png(share(pooled, mixture), SHARE_COLOURS)
+def share_bitmap(pooled: np.ndarray, mixture: np.ndarray) -> bytes:
+    return _bitmap(share(pooled, mixture), SHARE_COLOURS)
 
 
-def _png(values: np.ndarray, colours: tuple[str, ...]) -> bytes:
-    """(columns, rows from the bottom) of values from 0 to 1."""
+@cache
+def _palette(colours: tuple[str, ...]) -> bytes:
     anchors = np.array([ImageColor.getrgb(colour) for colour in colours])
     places = np.linspace(0, len(colours) - 1, _LEVELS)
     palette = np.stack([np.interp(places, range(len(colours)), part) for part in anchors.T], axis=1)
+    return palette.round().astype(np.uint8).tobytes()
+
+
+def _bitmap(values: np.ndarray, colours: tuple[str, ...]) -> bytes:
+    """(columns, rows from the bottom) of values from 0 to 1. Compressing would outlast a mask's filter."""
     image = Image.fromarray((values.clip(0, 1) * (_LEVELS - 1) + 0.5).astype(np.uint8).T[::-1])
-    image.putpalette(palette.round().astype(np.uint8).tobytes())
+    image.putpalette(_palette(colours))
     file = io.BytesIO()
-    image.save(file, "PNG", compress_level=1)
+    image.save(file, "BMP")
     return file.getvalue()

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sepcore.audio import downmix, safe_name
 from sepcore.evaluation.matching import plain_name
+from sepcore.lazy import cached_property
 from sepcore.models.vq import VqFit
 from sepcore.options import Option
 from sepcore.sources.bundled import SOURCES
@@ -182,43 +183,48 @@ class Display:
     @cached_property
     def gain(self) -> float:
         """One gain for every track of a mixture, so that their levels stay true to each other."""
-        return playback_gain(self.run, float(np.abs(self.for_two_ears(self.mixture.audio)).max()))
+        return playback_gain(self.run, self.sound("mixture", self.run.mixture_key, self.mixture.audio)[1])
 
     def for_two_ears(self, audio: np.ndarray) -> np.ndarray:
         return downmix(audio, self.mixture.details.speakers)
 
-    def track(self, role: str, source: int, name: str, key: object, audio: np.ndarray) -> dict[str, Any]:
+    def sound(self, role: str, key: object, audio: np.ndarray) -> tuple[str, float]:
+        """Its file's name, and its peak."""
         sound = f"{digest((role, key))}.wav"
         self.files[sound], peak = self.run.cached(
             sound, lambda: playable(self.for_two_ears(audio), self.mixture.rate)
         )
+        return sound, peak
+
+    def track(self, role: str, source: int, name: str, key: object, audio: np.ndarray) -> dict[str, Any]:
+        sound, peak = self.sound(role, key, audio)
         return {"role": role, "source": source, "name": name, "sound": sound, "gain": peak * self.gain}
 
     def picture(self, key: object, make: Callable[[], bytes]) -> str:
-        name = f"{digest((key, self.grid, self.keeps_offset))}.png"
+        name = f"{digest((key, self.grid, self.keeps_offset))}.bmp"
         self.files[name] = self.run.cached(name, make)
         return name
 
     def pooled(self, view: str, source: int) -> np.ndarray:
         """The power that a view shows for one stem, (frames, ROWS)."""
         if view in ("estimate", "mask"):
-            return self.grid.pool(np.stack([each.spectra[source] for each in self.run.rendering.filtered]))
+            return self.grid.pool([each.spectra[source] for each in self.run.rendering.filtered])
         truth = scoring.truths(self.run)[source]
         return self.grid.pool(
             self.spectrum(truth if view == "truth" else self.run.rendering.stems[source] - truth)
         )
 
-    def stem_png(self, view: str, source: int) -> bytes:
+    def of_stem(self, view: str, source: int) -> bytes:
         if view == "mask":
-            return pictures.share_png(self.pooled(view, source), self.pooled_mixture)
-        return pictures.level_png(self.pooled(view, source), self.peak)
+            return pictures.share_bitmap(self.pooled(view, source), self.pooled_mixture)
+        return pictures.level_bitmap(self.pooled(view, source), self.peak)
 
     def mixture_alone(self) -> dict[str, Any]:
         """The result before anything is separated."""
         run, mixture = self.run, self.mixture
         track = self.track("mixture", _MIXTURE, "Mixture", run.mixture_key, mixture.audio)
         track["picture"] = self.picture(
-            run.mixture_key, lambda: pictures.level_png(self.pooled_mixture, self.peak)
+            run.mixture_key, lambda: pictures.level_bitmap(self.pooled_mixture, self.peak)
         )
         return {
             "key": run.mixture_key,
@@ -243,9 +249,9 @@ def show_mixture(run: Run) -> Shown:
     return Shown(display.mixture_alone(), display.files)
 
 
-def show(run: Run) -> Shown:
+def show(run: Run, made_elsewhere: Callable[[], Shown | None] = lambda: None) -> Shown:
     key = "shown", run.key, run.setup.show, run.plan.names, repr(run.paint_places), len(run.setup.strokes)
-    return run.cached((*key, run.setup.names), lambda: _show(run))
+    return run.cached((*key, run.setup.names), lambda: made_elsewhere() or _show(run))
 
 
 def _show(run: Run) -> Shown:
@@ -257,7 +263,7 @@ def _show(run: Run) -> Shown:
     truths = None if no_scores else scoring.truths(run)
     for source, name in enumerate(names):
         track = display.track("estimate", source, name, (run.key, source), run.rendering.stems[source])
-        track["picture"] = display.picture((run.key, view, source), partial(display.stem_png, view, source))
+        track["picture"] = display.picture((run.key, view, source), partial(display.of_stem, view, source))
         result["tracks"].append(track)
         if truths is not None:
             key = run.mixture_key, scoring.match(run).groups[source]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sepcore import stages
-from sepcore.evaluation.matching import Match, match_stems
+from sepcore.evaluation.matching import Match, match_stems, plain_name
 from sepcore.metrics import evaluate
 from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.ui.lab import mixtures
@@ -34,8 +34,16 @@ def why_no_scores(run: Run) -> str | None:
     return None
 
 
+def _distinct(names: list[str]) -> bool:
+    return len(set(map(plain_name, names))) == len(names)
+
+
 def match(run: Run) -> Match:
     """The true sources that belong to each stem."""
+    names = list(run.plan.names)
+    # Only on a visitor's own files can names mislead, so that the sound has to be compared.
+    if not run.setup.own_audio and names == mixtures.reference_names(run.setup) and _distinct(names):
+        return Match(tuple((place,) for place in range(len(names))), "name")
 
     def find() -> Match:
         assert run.mixture.references is not None
@@ -55,7 +63,9 @@ def match(run: Run) -> Match:
 def truths(run: Run) -> np.ndarray:
     """(stems, channels, samples): each stem's true sources, added up."""
     assert run.mixture.references is not None
-    return match(run).truths(run.mixture.references)
+    found, references = match(run), run.mixture.references
+    in_order = found.groups == tuple((place,) for place in range(len(references)))
+    return references if in_order else found.truths(references)
 
 
 def truth_names(run: Run) -> list[str]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from sepcore.audio import Recording, downmix
+from sepcore.lazy import cached_property
 from sepcore.models.neural import NEURAL
 from sepcore.models.talk.cast import stem_names
 from sepcore.models.talk.conversation import Conversation, TalkRequest, follow_talk

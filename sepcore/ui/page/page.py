@@ -13,7 +13,6 @@ from sepcore.audio import FORMATS
 from sepcore.metrics import MEASURES
 from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.lab import pictures
-from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.page.endpoint import add_endpoint
 from sepcore.ui.page.tabs import experiments, learn, separate, voices
@@ -34,7 +33,7 @@ class Page:
         self.quotas = quotas
         self.lab = Lab(folder / "page", quotas)
         self.api_folder = ApiFolder(folder / "api", quotas)
-        answer(self.lab, "", {})  # leaves the opening result in the cache
+        self.routes = Routes(self.lab)
         with gr.Blocks(
             title="sepcore: a source separation lab", analytics_enabled=False, fill_width=True
         ) as blocks:
@@ -62,7 +61,7 @@ class Page:
             favicon_path=STATIC / "icon.svg",
             footer_links=["api", "gradio"],
             app_kwargs={
-                "routes": [Mount("/lab", Routes(self.lab).app())],
+                "routes": [Mount("/lab", self.routes.app())],
                 "middleware": [
                     Middleware(OwnPageOnly, private),
                     Middleware(Guard, self.quotas, self.api_folder),

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import threading
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -107,6 +108,7 @@ def _answering(handle: _Handler) -> _Handler:
 class Routes:
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
+        self.has_answered = threading.Event()
         # More threads than cores, so that a quick answer shares the processor with a slow one.
         self.gestures = Queue("gesture", threads=6, places=96, each=4)
         self.decoding = Queue("decoding", threads=2, places=40, each=3)
@@ -168,6 +170,7 @@ class Routes:
 
         def work() -> bytes:
             message, files = answer(self.lab, visitor, question.state, question.gestures, question.lost)
+            self.has_answered.set()
             return pack(message, {key: file for key, file in files.items() if key not in question.have})
 
         return _binary(await self.gestures.run(visitor, work))

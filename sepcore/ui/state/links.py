@@ -11,6 +11,7 @@ from sepcore.ui.state.state import Holdings, Setup
 
 VERSION = 2
 
+_UNTOUCHED = Holdings()
 _MIXTURE = {
     "example": ("example", "stems", "snr_db", "level_db", "hide_truth"),
     "mix": (*SLOTS, "take", "ratio_db", "snr_db", "level_db", "hide_truth"),
@@ -36,7 +37,7 @@ def write(setup: Setup) -> str:
     """What differs from the defaults."""
     values = method_values(setup) | ({} if setup.show == "estimate" else {"show": setup.show})
     if is_public(setup):
-        given, default = dict(setup), dict(getattr(Holdings(), setup.origin))
+        given, default = dict(setup), dict(getattr(_UNTOUCHED, setup.origin))
         names = _MIXTURE[setup.origin] + (_CONVERSATION if setup.cast else ())
         mixture = {name: given[name] for name in names if given[name] != default[name]}
         values = ({"origin": "mix"} if setup.origin == "mix" else {}) | mixture | values

@@ -24,24 +24,22 @@ export const filesIn = (state) =>
     .flatMap(({ file, references, estimates }) => [file, ...references, ...estimates])
     .flatMap((file) => (file ? [file.id] : []));
 
-async function fetchAnswer(state, gestures) {
+/** `alongside` gets the result while its pictures are being opened. */
+async function fetchAnswer(state, gestures, alongside = (_result) => {}) {
   const held = new Map(files);
   const { message, files: fresh } = await unpack(
     await post("show", { state, gestures, have: [...held.keys()] }),
   );
-  const open = async ([key, bytes]) =>
-    held.set(key, key.endsWith(".png") ? await createImageBitmap(new Blob([bytes])) : bytes);
-  await Promise.all([...fresh].map(open));
-  if (message.result) {
-    Object.assign(message.result, {
-      state: { ...message.state, voices: state.voices },
-      strokes: message.strokes,
-    });
-    for (const track of message.result.tracks) {
-      track.wav = held.get(track.sound);
-      track.bitmap = held.get(track.picture);
-    }
-  }
+  const { result } = message;
+  if (!result) return message;
+  for (const [key, bytes] of fresh)
+    held.set(key, key.endsWith(".bmp") ? createImageBitmap(new Blob([bytes])) : bytes);
+  Object.assign(result, { state: { ...message.state, voices: state.voices }, strokes: message.strokes });
+  const open = async (track) => {
+    track.wav = held.get(track.sound);
+    track.bitmap = await held.get(track.picture);
+  };
+  await Promise.all([...result.tracks.map(open), alongside(result)]);
   return message;
 }
 
@@ -71,6 +69,8 @@ class Lab {
   pin = null;
   /** @type {number[] | null} For each stem of `result`, the same source's place in `pin`, if they can be compared. */
   pinPlaces = null;
+  /** @type {(result: Result) => any} The player decodes what will be heard, so that the sound comes first. */
+  prepareSound = () => {};
 
   outbox = new Outbox(
     (gestures) => this.#exchange(gestures),
@@ -124,7 +124,7 @@ class Lab {
 
   async #exchange(gestures) {
     await this.#opened;
-    const { result, ...answer } = await fetchAnswer(withVoices(this.state), gestures);
+    const { result, ...answer } = await fetchAnswer(withVoices(this.state), gestures, this.prepareSound);
     const earlier = filesIn(this.state);
     const pin = this.pin;
     const paired = result && (await this.#pair(pin, result).catch(() => [pin, null]));

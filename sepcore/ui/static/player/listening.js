@@ -56,6 +56,12 @@ export const listening = {
   },
 };
 
+lab.prepareSound = (result) => {
+  if (!playback.playing) return;
+  const { source, truth } = listening;
+  return playback.prepare([source === REMIX ? faders.track(result) : trackOf(result, source, truth)]);
+};
+
 /** The result on screen before the latest. */
 let previous = null;
 

@@ -2,14 +2,16 @@
 import { emit, on } from "../core/events.js";
 
 const FADE = 0.012;
-const LEAD = 0.03; // time for the audio thread to receive what is scheduled
+const LEAD = 0.02; // time for the audio thread to receive what is scheduled
 const EDGE = 0.003;
 
 let context = null;
+/** By WAV: its AudioBuffer, or until then the promise of it. */
 const decoded = new WeakMap();
 
 function decode(wav) {
-  if (!decoded.has(wav)) decoded.set(wav, context.decodeAudioData(wav.slice(0)).then(softenEdges));
+  const keep = (buffer) => decoded.set(wav, softenEdges(buffer)).get(wav);
+  if (!decoded.has(wav)) decoded.set(wav, context.decodeAudioData(wav.slice(0)).then(keep));
   return decoded.get(wav);
 }
 
@@ -113,7 +115,9 @@ class Playback {
   /** Fade `track` in where the last one is, and that one out. */
   async sound() {
     const turn = ++this.turn;
-    const buffers = await Promise.all(listOf(this.track.wav).map(decode));
+    let buffers = listOf(this.track.wav).map(decode);
+    // What is decoded starts at once, not after the page has been redrawn.
+    if (buffers.some((each) => each instanceof Promise)) buffers = await Promise.all(buffers);
     if (turn !== this.turn) return;
     const { wav, gain } = this.track; // a level may have moved meanwhile
     const sources = buffers.map(
@@ -162,7 +166,7 @@ class Playback {
   /** Decode tracks ahead, so that none is slower to start than another. */
   prepare(tracks) {
     wake();
-    for (const { wav } of tracks) decode(wav);
+    return Promise.allSettled(tracks.flatMap(({ wav }) => listOf(wav)).map(decode));
   }
 
   /** Play a short sound by itself. */
