@@ -102,4 +102,7 @@ def _head(quotas: Quotas) -> str:
         "maxStrokes": holdings.MAX_STROKES,
     }
     text = json.dumps(facts).replace("<", "\\u003c")
-    return f'<script>window.sepcorePage = {text}; import("./lab/static/main.js");</script>'
+    # All at once, or the browser would learn of each module only from the one that imports it.
+    modules = (path.relative_to(STATIC).as_posix() for path in sorted(STATIC.glob("*/*.js")))
+    links = "".join(f'<link rel="modulepreload" href="./lab/static/{module}">' for module in modules)
+    return f'<script>window.sepcorePage = {text}; import("./lab/static/main.js");</script>{links}'

@@ -27,8 +27,10 @@ export function svg(selector, attributes, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, attributes, children);
 }
 
+const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
+
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  element.replaceChildren(...present(children));
   return element;
 }
 
@@ -55,6 +57,33 @@ export function refill(element, ...children) {
   const key = element.contains(document.activeElement) && document.activeElement.getAttribute("data-key");
   fill(element, children);
   if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+}
+
+/** Whether two lists of nodes differ in their text at most. Each pair of texts is added to `texts`. */
+function alike(shown, wanted, texts) {
+  const same = (a, b) => {
+    if (a.nodeName !== b.nodeName) return false;
+    if (a instanceof Text) return texts.push([a, b]);
+    return (
+      a.checked === b.checked &&
+      a.attributes.length === b.attributes.length &&
+      b.getAttributeNames().every((name) => a.getAttribute(name) === b.getAttribute(name)) &&
+      alike([...a.childNodes], [...b.childNodes], texts)
+    );
+  };
+  return shown.length === wanted.length && shown.every((node, place) => same(node, wanted[place]));
+}
+
+/**
+ * Like `refill`, but where only text differs it rewrites just that, which spares the browser styling and
+ * painting it all anew. The elements then keep their earlier listeners.
+ */
+export function amend(element, ...children) {
+  const nodes = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  const texts = [];
+  if (!alike([...element.childNodes], nodes, texts)) return refill(element, nodes);
+  postponed.delete(element);
+  for (const [shown, wanted] of texts) if (shown.data !== wanted.data) shown.data = wanted.data;
 }
 
 /** Leaves equal text alone, which a screen reader would otherwise read out again. */
@@ -126,8 +155,9 @@ export function saveAs(name, content) {
 export class Panel extends HTMLElement {
   /** @type {string[]} */
   follows = [];
+  /** As last laid out. Asking the browser in the middle of a redraw would make it lay the page out again. */
+  laidOutWidth = 0;
   #built = false;
-  #width = 0;
 
   connectedCallback() {
     if (this.#built) return this.draw();
@@ -136,15 +166,15 @@ export class Panel extends HTMLElement {
     this.build();
     for (const name of this.follows) on(name, () => this.isConnected && this.draw());
     new ResizeObserver(() => {
-      if (this.#width === this.clientWidth) return;
-      this.#width = this.clientWidth;
+      if (this.laidOutWidth === this.clientWidth) return;
+      this.laidOutWidth = this.clientWidth;
       requestAnimationFrame(() => this.draw());
     }).observe(this);
     this.draw();
   }
 
   get shown() {
-    return this.clientWidth > 0;
+    return this.laidOutWidth > 0;
   }
 
   build() {}

@@ -92,13 +92,19 @@ const WIDGETS = { pills: radios, list: radios, menu, slider, switch: toggle };
 
 function make(first) {
   if (first.widget === "panel") return { element: h(`sep-${first.element}`, first.attributes), show() {} };
-  let gesture;
+  let gesture, drawn;
   const info = h("p.hint", { id: `${first.name}-info` });
-  const move = (value) => lab.act({ [gesture]: value });
+  const move = (value) => {
+    drawn = null;
+    lab.act({ [gesture]: value });
+  };
   const [parts, showValue] = WIDGETS[first.widget](first, move, { "aria-describedby": info.id });
   const show = (control) => {
     gesture = control.gesture ?? control.name;
-    showValue(control, lab.outbox.latest(gesture, control.value));
+    const value = lab.outbox.latest(gesture, control.value);
+    if (drawn === JSON.stringify([control, value])) return;
+    drawn = JSON.stringify([control, value]);
+    showValue(control, value);
     say(info, control.info ?? "");
   };
   return { element: h("div.control", { id: first.name }, parts, info), show };

@@ -1,7 +1,7 @@
 // The score table, and the curve of the objective that EM climbs.
 
 import { chart, extent } from "../core/chart.js";
-import { fill, h, Panel, row, swatch, table } from "../core/dom.js";
+import { amend, fill, h, Panel, row, swatch, table } from "../core/dom.js";
 import { lab } from "../core/lab.js";
 import { decimal, signed } from "../core/numbers.js";
 import { listening } from "../player/listening.js";
@@ -15,8 +15,8 @@ class Scores extends Panel {
   draw() {
     const { result } = listening;
     if (!result) return;
-    if (!result.names.length) return fill(this, h("p.hint", null, result.noScores));
-    if (!result.scores) return fill(this, estimatedScores(result));
+    if (!result.names.length) return amend(this, h("p.hint", null, result.noScores));
+    if (!result.scores) return amend(this, estimatedScores(result));
     const { columns, rows, summary } = result.scores;
     const reasons = new Set();
     const cell = (name, value) => {
@@ -44,7 +44,7 @@ class Scores extends Panel {
       h("dt", null, "–"),
       h("dd", null, `Undefined. ${[...reasons].join(" ")}`),
     ];
-    fill(
+    amend(
       this,
       table("Scores", ["Higher is better", ...titles], lines),
       h("dl", null, columns.map(explain), dashes),

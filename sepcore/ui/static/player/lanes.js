@@ -1,7 +1,7 @@
 // One row for the mixture and one for each source, on one time axis.
 
 import { ticks } from "../core/chart.js";
-import { colourOf, fill, h, refill } from "../core/dom.js";
+import { amend, colourOf, fill, h } from "../core/dom.js";
 import { on } from "../core/events.js";
 import { clamp, decimal } from "../core/numbers.js";
 import { brush } from "./brush.js";
@@ -12,19 +12,23 @@ import { drawPicture, percent } from "./parts.js";
 import { playback } from "./playback.js";
 import { whole } from "./whole.js";
 
-const inspecting = () => document.querySelector("sep-inside")?.clientWidth > 0;
+const inspecting = () => /** @type {any} */ (document.querySelector("sep-inside"))?.shown;
 
 export class Lanes {
   constructor() {
     this.element = h("div.lanes");
     this.rows = [];
+    this.width = this.axisWidth = 0;
     on("point", () => this.drawMarks());
     on("brush", () => this.drawMarks());
   }
 
-  draw(result) {
+  /** `width` is the player's. */
+  draw(result, width) {
     this.result = result;
-    if (this.rows.length !== result.names.length + 1) this.layOut(result.names.length);
+    const regrouped = this.rows.length !== result.names.length + 1;
+    if (regrouped) this.layOut(result.names.length);
+    if (regrouped || width !== this.width) Object.assign(this, { width, axisWidth: this.times.clientWidth });
     const remixed = listening.source === REMIX ? faders.levels(result) : [];
     for (const row of this.rows) {
       const track = trackOf(result, row.source);
@@ -32,20 +36,20 @@ export class Lanes {
         "heard",
         row.source === listening.source || Number.isFinite(remixed[row.source]),
       );
-      refill(row.head, this.choices(row.source));
+      amend(row.head, this.choices(row.source));
       const marks = result.frequencies.map(([label, y]) =>
         h("span", { style: `bottom: ${percent(y)}` }, label),
       );
-      fill(row.axis, marks, h("b", null, "kHz"));
+      amend(row.axis, marks, h("b", null, "kHz"));
       const view = row.source === MIXTURE ? null : result.views.find(([, name]) => name === result.view)[0];
-      fill(row.tag, result.view !== "estimate" && view);
+      amend(row.tag, result.view !== "estimate" && view);
       row.picture.setAttribute("aria-label", `Spectrogram of ${track.name}${view ? `: ${view}` : ""}`);
       drawPicture(row.picture, track.bitmap, result.span);
     }
     const { start, seconds } = result;
-    const times = ticks(start, start + seconds, this.times.clientWidth / 80);
+    const times = ticks(start, start + seconds, this.axisWidth / 80);
     const mark = (time) => h("span", { style: `left: ${percent((time - start) / seconds)}` }, `${time} s`);
-    fill(this.times, times.map(mark));
+    amend(this.times, times.map(mark));
     this.drawMarks();
   }
 

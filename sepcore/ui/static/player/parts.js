@@ -27,7 +27,8 @@ const drawn = new WeakMap();
 /** `span` is where the picture's edges lie: its outer frames reach beyond the sound. */
 export function drawPicture(canvas, bitmap, [first, last]) {
   if (drawn.get(canvas) === bitmap) return;
-  Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
+  const { width, height } = bitmap;
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   Object.assign(canvas.style, { left: percent(first), width: percent(last - first) });
   canvas.getContext("2d").drawImage(bitmap, 0, 0);
   drawn.set(canvas, bitmap);

@@ -1,6 +1,6 @@
 // The transport, the rows of spectrograms, and their keys.
 
-import { button, fill, h, Panel, pills, refill, say } from "../core/dom.js";
+import { amend, button, fill, h, Panel, pills, say } from "../core/dom.js";
 import { emit, on } from "../core/events.js";
 import { lab } from "../core/lab.js";
 import { clock } from "../core/numbers.js";
@@ -83,20 +83,20 @@ class Player extends Panel {
       ["Pinned", true],
     ];
     const version = (usePinned) => listening.showPinned(usePinned);
-    refill(
+    amend(
       this.versions,
       lab.pinned && !listening.blind && pills("Result to hear", versions, listening.usePinned, version),
     );
     this.remix.disabled = !result.names.length;
     this.remix.setAttribute("aria-pressed", listening.source === REMIX);
-    this.lanes.draw(result);
+    this.lanes.draw(result, this.laidOutWidth);
     const show = (view) => lab.act({ show: view });
-    refill(
+    amend(
       this.views,
       result.views.length > 0 && pills("Show", result.views, lab.outbox.latest("show", result.view), show),
       h("div.legends", null, result.legends.map(legend)),
     );
-    fill(
+    amend(
       this.notes,
       result.notes.map((note) => h("p.hint", null, note)),
     );
