@@ -8,20 +8,18 @@ import sys
 import tempfile
 import threading
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from threadpoolctl import threadpool_limits
-
-import sepcore
 from sepcore.errors import SepcoreError
+from sepcore.ui.server import starting
 from sepcore.ui.server.origins import is_loopback
 from sepcore.ui.server.quotas import HOSTED, LOCAL, Quotas
 
+if TYPE_CHECKING:
+    from sepcore.ui.page.page import Page
+
 _SWEEP_SECONDS = 20
-_HEAD_START_SECONDS = 3
-_SWITCH_SECONDS = 2e-4
 
 
 def is_private(host: str) -> bool:
@@ -78,26 +76,25 @@ def _serve(folder: Path, quotas: Quotas, options: dict[str, Any]) -> None:
     print("Starting sepcore. The very first start takes longer, as it compiles its kernels.", flush=True)
     # Gradio's audio components want ffmpeg, but the page uses none of them.
     warnings.filterwarnings("ignore", "Couldn't find ffmpeg", RuntimeWarning)
-    with ThreadPoolExecutor(1) as pool:
-        warm = pool.submit(sepcore.warm_up, songs=False)
-        from sepcore.ui.page.page import Page
+    with starting.second_process(folder / "page") as process:
+        with starting.loading():
+            page, address = _open(folder, quotas, options)
+        starting.get_ready(page, process)
+        _keep_open(page, address, quotas)
 
-        warm.result()
+
+def _open(folder: Path, quotas: Quotas, options: dict[str, Any]) -> tuple["Page", str]:
+    from sepcore.ui.page.page import Page
+
     page = Page(folder, quotas)
     try:
-        address = page.open(**options)
+        return page, page.open(**options)
     except OSError as error:
         where = f"{options['server_name']}, port {options['server_port'] or 7860}"
         raise SepcoreError(f"Cannot listen on {where}: it is in use, or is not this computer's.") from error
-    # BLAS's threads spin after each product, and take a core from the kernels and the browser.
-    threadpool_limits(1, "blas")
-    gc.freeze()  # or each full collection would pause every visitor to walk Gradio's objects
-    # A gesture gives up the interpreter at each array operation, and would wait 5 ms to get it back.
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    # What only an upload or training needs gets ready while the visitor hears the first result.
-    rest = threading.Timer(_HEAD_START_SECONDS, sepcore.warm_up)
-    rest.daemon = True
-    rest.start()
+
+
+def _keep_open(page: "Page", address: str, quotas: Quotas) -> None:
     print(f"sepcore is at {address} (Ctrl+C stops it)", flush=True)
     try:
         while not threading.Event().wait(min(_SWEEP_SECONDS, quotas.lifetime)):
