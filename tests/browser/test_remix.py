@@ -87,3 +87,13 @@ def test_estimates_come_after_the_sound_with_their_error_and_rank_no_small_diffe
     lab.press("Pin this result")
     lab.type("kappa", 4)
     expect(page.locator("sep-compare tbody td:last-child")).to_have_text(["Too close to tell"] * 2)
+
+
+def test_a_pin_with_hidden_true_sources_keeps_its_estimates_once_they_are_shown(lab):
+    lab.act(example="speech-noise", hide_truth=True)
+    lab.page.evaluate("sepcore.lab.setPin(sepcore.lab.result)")
+    lab.act(hide_truth=False, mask="binary")
+    expect(lab.page.locator("sep-scores tr.floor")).to_be_visible()
+    expect(lab.page.locator(".sdr.estimated")).to_have_count(0)
+    lab.page.get_by_label("Pinned", exact=True).click()
+    expect(lab.page.locator(".sdr.estimated")).to_have_count(2)

@@ -38,7 +38,7 @@ export const roughly = ({ sdr, error }) => `≈ ${decimal(sdr, 0)} ± ${decimal(
 
 const ask = latestOnly(async () => {
   const [{ result, pinPlaces: places }, pinned] = [lab, pin()];
-  if (lab.working || lab.stale || !wanted(result)) return;
+  if (lab.working || lab.stale || !(wanted(result) || pinned)) return;
   const about = { key: result.key, pinKey: pinned?.key, places };
   if (found?.key === about.key && found.pinKey === about.pinKey) return;
   try {
