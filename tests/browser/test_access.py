@@ -79,11 +79,12 @@ def test_on_a_phone_a_controls_effect_and_errors_stay_in_view(lab):
     slider = lab.control("tau").get_by_role("slider")
     slider.focus()
     dock.get_by_label("Allison").click()
-    picture, scores = dock.locator("canvas").evaluate("(canvas) => canvas.toDataURL()"), dock.inner_text()
+    picture = dock.locator("canvas").evaluate("(canvas) => canvas.toDataURL()")
+    scores = dock.locator("b").all_inner_texts()
     slider.press("Home")
     expect(dock).to_contain_text(re.compile(r"τ = 0(?!\.)"))
     assert dock.locator("canvas").evaluate("(canvas) => canvas.toDataURL()") != picture
-    assert dock.inner_text().split()[-2] != scores.split()[-2]
+    assert dock.locator("b").all_inner_texts() != scores
     assert lab.listen(0.2)[1].any()
     box = slider.bounding_box()
     assert 0 <= box["y"] < box["y"] + box["height"] <= dock.bounding_box()["y"]

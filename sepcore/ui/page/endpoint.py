@@ -11,14 +11,14 @@ def add_endpoint(folder: ApiFolder) -> None:
         audio: gr.FileData,
         sources: list[str] | None = None,
         model: str | None = None,
-        filter: str = "continuous",
+        filter: str | None = None,
         kappa: float | None = None,
         tau: float | None = None,
     ) -> list[gr.FileData]:
         """Split a recording into stems that add up to it: one WAV file for each source.
 
         Give `audio` as handle_file("a local file"), and `sources` as bundled names, such as
-        ["female", "male"] or ["speech", "noise"]. For a song, give only the model, "repet" or "hpss".
+        ["female", "male"], ["speech", "noise"] or ["vocals", "backing"].
         """
         path = audio.get("path") if isinstance(audio, dict) else None
         try:

@@ -55,7 +55,7 @@ class _Call(Checked):
     path: Path
     sources: Annotated[list[Name], Field(max_length=MAX_STEMS)]
     model: Name | None
-    filter: Name
+    filter: Name | None
     kappa: float | None
     tau: float | None
 
