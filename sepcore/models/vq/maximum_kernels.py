@@ -70,7 +70,7 @@ def _add_squares(sums: Vector, a: tuple, b: tuple) -> Vector:
 @inlined
 def _add_chunk(
     a: ndarray, a_terms: ndarray, b: ndarray, b_terms: ndarray, a_rests: ndarray, b_rests: ndarray,
-    sums: ndarray, alive: ndarray, start: int, stop: int, limit: float,
+    sums: ndarray, alive: ndarray, start: int, stop: int, limit: np.float32,
     group: int, chunk: int, n: int, alike: bool,
 ) -> np.uint64:  # fmt: skip
     """Add the nth chunk to the sums of the rows alive[start:stop]. Returns a bit for each with a chance."""
@@ -105,7 +105,7 @@ def _add_chunk(
 
 
 @inlined
-def _keep(alive: ndarray, start: int, stop: int, chances: np.uint64, kept: int) -> int:
+def _keep(alive: ndarray, start: int, stop: int, chances: np.uint64, kept: np.int64) -> np.int64:
     """Move the rows whose bit is set to the front, after the `kept` that are there, and count them all."""
     for place in range(start, stop):
         alive[np.uint64(kept)] = alive[np.uint64(place)]
@@ -172,7 +172,7 @@ def search(
             for n in range(chunks):
                 if not living:
                     break
-                steps, before, living = steps + living, living, np.int64(0)
+                steps, before, living = steps + int(living), living, np.int64(0)
                 for start in range(0, before, _BURST):
                     stop = min(start + _BURST, before)
                     chances = _add_chunk(
@@ -181,7 +181,7 @@ def search(
                     )  # fmt: skip
                     living = _keep(alive, start, stop, chances, living)
             for place in range(living):
-                i = np.int64(alive[place])
+                i = int(np.int64(alive[place]))
                 if less_bits(load(sums, (i, 0)), limit):
                     count = offer(costs, pairs, count, limit, sums, i, i * width + group * LANES)
                     if count > 2 * places:
