@@ -16,7 +16,7 @@ from sepcore.evaluation.tables import Row
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
 # Part of every checkpoint's name: raise it when results change, so that old ones are not resumed.
-_CHECKPOINT_VERSION = 1
+_CHECKPOINT_VERSION = 2
 
 
 def select(rows: Sequence[Row], **wanted: Any) -> list[Row]:
