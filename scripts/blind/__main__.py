@@ -23,8 +23,8 @@ from sepcore.evaluation.tables import bootstrap
 
 _MANUAL = Path(__file__).parents[2] / "docs" / "scores.md"
 _HEADER = "| Kind of audio | Mixtures | Mean error, dB | Rank correlation | Default alone | Margin | Shown |"
-_ROUND = ("voices", "background", "voices", "song", "voices", "trained", "background", "voices", "song")
-_TEST_EVERY = 4  # trials; it shares no factor with the round's length, so every kind gets its part
+_ROUND = ("voices", "background", "trained", "song", "voices")
+_TEST_EVERY = 3  # trials; it shares no factor with the round's length, so every kind gets its part
 _FEWEST_MIXTURES = 8  # a kind with fewer counts as not measured
 
 
@@ -86,7 +86,7 @@ def benchmark(regression: Regression, testing: Sequence[Stem]) -> tuple[dict[str
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.blind", description=__doc__.splitlines()[0])
     parser.add_argument("--corpora", type=Path, required=True, help="see docs/development.md")
-    parser.add_argument("--seconds", type=float, default=220, help="of CPU time, after which no trial starts")
+    parser.add_argument("--seconds", type=float, default=225, help="of CPU time, after which no trial starts")
     parser.add_argument("--trials", type=int, help="run exactly this many, however long they take")
     parser.add_argument("--kinds", nargs="+", choices=list(MAKERS), default=list(MAKERS))
     arguments = parser.parse_args()

@@ -20,7 +20,7 @@ LEAST_RANK_CORRELATION = 0.8
 RANGE_DB = (-15, 30)
 
 _STEPS = 30  # a standard deviation of a cue, in the whole numbers that examples are stored as
-_BREADTH = 0.3
+_DECAY = 0.1  # of likeness with distance; chosen by cross-validation among the training mixtures
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Regression:
         )
         products = own @ known.T
         distances = np.vecdot(own, own)[:, None] + np.vecdot(known, known) - 2 * products
-        return np.exp(-_BREADTH * distances) + products + 1, distances
+        return np.exp(-_DECAY * distances) + products + 1, distances
 
     def predict(self, stems: Sequence[Mapping[str, float]]) -> list[float | None]:
         """Each stem's SDR, or None if it is out of reach."""
