@@ -19,7 +19,6 @@ from scripts.neural.network import Network
 from scripts.neural.recipes import CONVERSATIONS, ORDERS, TRAINING_TASKS, VALIDATION_TASKS, draw_recipes
 from sepcore.models.neural.network import SLOTS
 
-PEAK_RATE = 1.3e-3
 # (mixtures, frames). Short ones give variety; conversations must be long enough to hear each voice alone.
 SHORT, LONG = (18, 128), (6, 384)
 NAMED_SHARE = 0.03  # how often a bundled voice stands in for a stranger
@@ -54,6 +53,7 @@ def errors(masker: Masker, batch: Batch, floor: float) -> tuple[Tensor, Tensor]:
 def main() -> None:
     parser = loop.parser_for(__doc__)
     parser.add_argument("network", choices=TRAINING_TASKS)
+    parser.add_argument("--rate", type=float, default=1.3e-3, help="the peak learning rate")
     arguments = parser.parse_args()
     tasks = TRAINING_TASKS[arguments.network]
     converses = arguments.network in ("shared", "strangers")
@@ -88,7 +88,12 @@ def main() -> None:
         return "SNR " + ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
 
     loop.fit(
-        network, loss_at, validate, arguments.run / f"{arguments.network}.pt", arguments, peak_rate=PEAK_RATE
+        network,
+        loss_at,
+        validate,
+        arguments.run / f"{arguments.network}.pt",
+        arguments,
+        peak_rate=arguments.rate,
     )
 
 

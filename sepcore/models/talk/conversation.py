@@ -119,7 +119,7 @@ def follow_talk(
             _without_turns(count, speech.any(), crowded),
         )
     else:
-        active, notes = _who_is_active(found.odds, speech, heard.overlap), []
+        active, notes = _who_is_active(found.odds, speech, heard.unusual_overlap), []
     fixed = np.pad(fixed, ((0, 0), (0, active.shape[1] - len(named))))
     active = np.where(fixed.any(axis=1, keepdims=True), fixed, active)
 
@@ -136,9 +136,13 @@ def follow_talk(
         for start, stop in runs(own)
     )
     alone = active & (active.sum(axis=1, keepdims=True) == 1)
-    clarity = (alone * odds * (heard.speech * (1 - heard.overlap))[:, None]).T
+    clarity = (alone * odds * (heard.speech * (1 - heard.unusual_overlap))[:, None]).T
     samples = [_sample(mixture, rate, own, background) for own in clarity] if alone.any() else []
     notes = notes or _doubts(people, found.distances[np.ix_(order, order)], active)
+    if found.maybe_more:
+        notes.append(
+            "Two voices that sound alike may have been taken for one. If so, say how many people speak."
+        )
     turns = [Turn(float(start), float(end), person) for start, end, person in turns if end > start]
     return Conversation(
         people, tuple(turns), tuple(notes), heard.times, heard.speech, odds, active, fixed, tuple(samples)

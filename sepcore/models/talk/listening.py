@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.fft
@@ -15,6 +16,8 @@ CEPSTRA = 19
 
 _WINDOW, _MARGIN = 448, 32  # frames that count, and that are read on each side of them
 _BANDS = 36
+_USUAL_OVERLAP = 0.15  # the median chance in a dry room
+_OVERLAP_CAUTION = 1.5  # on the odds; the network was trained on more overlap than is usual
 _FAINT = 1e-4  # of the power of loud speech
 
 
@@ -34,6 +37,15 @@ class Heard:
     cepstra: np.ndarray
     speech: np.ndarray
     overlap: np.ndarray
+
+    @cached_property
+    def unusual_overlap(self) -> np.ndarray:
+        """`overlap` for people who mostly take turns, without the part that a room's echoes add throughout."""
+        if not (self.speech > 0.5).any():
+            return self.overlap
+        usual = max(_USUAL_OVERLAP, float(np.quantile(self.overlap[self.speech > 0.5], 0.5)))
+        odds = self.overlap * (1 - usual) / usual * _USUAL_OVERLAP / (1 - _USUAL_OVERLAP) / _OVERLAP_CAUTION
+        return odds / (odds + 1 - self.overlap + np.float32(1e-9))
 
 
 def listen(

@@ -22,30 +22,39 @@ _MOST_SPANS = 1500
 _SPARE_GROUPS = 2
 _LEAST_SECONDS = 1.0  # of clear speech, for someone to count as a person unasked
 _FIXED_WEIGHT = 3.0
-_SHARPNESS = 3.0  # of a step's likeness to a voice, as log odds
-_SWITCH_IN_SPEECH, _SWITCH_ELSEWHERE = 0.002, 0.03
+_OVERLAP_EXPONENT = 1.5
+_SHARPNESS = 5.0  # of a step's likeness to a voice, as log odds
+_SWITCH_IN_SPEECH, _SWITCH_ELSEWHERE = 0.015, 0.15
 _CHANCE_DISTANCE = 0.25  # that one second of a voice lies from the whole of it
 _SIZE_EXPONENT = 0.3
-_DISTINCT = 0.35  # the distance from which two groups are two people
-_FITTED_SHARPNESS, _SHRINKAGE, _SUREST = 0.15, 0.5, 2.0
+_DISTINCT, _DISTINCT_IF_BRIEF = 0.26, 1.4  # see `_needed_distance`
+_NEARLY = 0.75  # of the needed distance
+_NEARLY_SECONDS = 8
+_FITTED_SHARPNESS, _SHRINKAGE, _SUREST = 0.45, 0.2, 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class People:
-    """Attributes:
-    odds: (steps, people), the chance that each is the one who speaks. Those with fixed turns come first.
-    distances: (people, people), how far apart their voices are: about 0 for one voice, and up to 1 or more.
+    """The voices that were found. Those with fixed turns come first.
+
+    Attributes:
+        odds: (steps, people), the chance that each is the one who speaks.
+        distances: (people, people), about 0 for one voice, and 1 or more for very different ones.
+        maybe_more: Whether the people were counted, and one of them was nearly counted as two.
     """
 
     odds: np.ndarray
     distances: np.ndarray
+    maybe_more: bool = False
 
 
 def find_people(heard: Heard, count: int | None, fixed: np.ndarray) -> People | None:
     """`fixed` (steps, named people) marks the known turns. None if too little is heard of anyone alone."""
     named = fixed.shape[1]
     alone = fixed.sum(axis=1) == 1
-    weights = heard.speech * np.where(fixed.any(axis=1), _FIXED_WEIGHT * alone, (1 - heard.overlap) ** 2)
+    weights = heard.speech * np.where(
+        fixed.any(axis=1), _FIXED_WEIGHT * alone, (1 - heard.unusual_overlap) ** _OVERLAP_EXPONENT
+    )
     prints = heard.prints / np.float32(
         np.linalg.norm(heard.prints, axis=1) @ weights / (weights.sum() + 1e-9) + 1e-9
     )
@@ -53,7 +62,9 @@ def find_people(heard: Heard, count: int | None, fixed: np.ndarray) -> People | 
     groups = _first_groups(weighted, weights, (count or MAX_PEOPLE) + _SPARE_GROUPS)
     if named + len(groups) < (count or 1):
         return None
-    switching = np.where((heard.speech > 0.5) & (heard.overlap < 0.5), _SWITCH_IN_SPEECH, _SWITCH_ELSEWHERE)
+    switching = np.where(
+        (heard.speech > 0.5) & (heard.unusual_overlap < 0.5), _SWITCH_IN_SPEECH, _SWITCH_ELSEWHERE
+    )
 
     def odds_from(scores: np.ndarray) -> np.ndarray:
         scores[fixed.any(axis=1)] = -30
@@ -61,6 +72,7 @@ def find_people(heard: Heard, count: int | None, fixed: np.ndarray) -> People | 
         return smooth(scores, switching)
 
     sums = np.concatenate([fixed.T @ weighted, groups])
+    maybe_more = False
     while True:
         for _ in range(2):
             odds = odds_from(_SHARPNESS * np.minimum(weights, 1)[:, None] * (prints @ _unit(sums).T))
@@ -70,12 +82,14 @@ def find_people(heard: Heard, count: int | None, fixed: np.ndarray) -> People | 
         pair = _most_alike(distances, seconds, named, count)
         if pair is None:
             break
+        nearly_two = distances[pair] > _NEARLY * _needed_distance(*seconds[list(pair)])
+        maybe_more = bool(not count and nearly_two and seconds[list(pair)].min() > _NEARLY_SECONDS)
         sums[pair[0]] += sums[pair[1]]
         sums = np.delete(sums, pair[1], axis=0)
 
     for _ in range(2 if len(sums) > 1 else 0):
         odds = odds_from(_fitted_scores(np.hstack([prints, heard.cepstra]), odds, weights))
-    return People(odds, distances)
+    return People(odds, distances, maybe_more)
 
 
 def _first_groups(weighted: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
@@ -106,6 +120,11 @@ def _distances(sums: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return distances
 
 
+def _needed_distance(first_seconds: np.ndarray, second_seconds: np.ndarray) -> np.ndarray:
+    """From which two groups are two people. A brief group may be one person in another mood."""
+    return _DISTINCT + _DISTINCT_IF_BRIEF / (np.minimum(first_seconds, second_seconds) + 1)
+
+
 def _most_alike(
     distances: np.ndarray, seconds: np.ndarray, named: int, count: int | None
 ) -> tuple[int, int] | None:
@@ -123,7 +142,9 @@ def _most_alike(
     if count is None and len(seconds) <= MAX_PEOPLE:
         brief = seconds < max(_LEAST_SECONDS, 0.02 * seconds.sum())
         brief[:named] = False
-        costs[(apart > _DISTINCT) & ~brief[first] & ~brief[second]] = np.inf
+        costs[
+            (apart > _needed_distance(seconds[first], seconds[second])) & ~brief[first] & ~brief[second]
+        ] = np.inf
     best = costs.argmin()
     return (int(first[best]), int(second[best])) if np.isfinite(costs[best]) else None
 
