@@ -22,7 +22,8 @@ from sepcore.stft import MODEL_RATE, model_transform, power
 
 WIDTH, LAYERS = 112, 3
 SECONDS = 3
-MIXTURES = {"train": 2400, "validation": 120}  # of speech; there are a third as many songs
+MIXTURES = {"train": 1800, "validation": 60}  # of speech; there are a third as many songs
+BACKINGS = {"band": 0.6, "rock": 0.25, "instrumentals": 0.15}
 BINS_A_CONTEST = 1500
 BATCH = 4096
 LARGEST_ERROR = 4.0  # in the network's unit; more is a mask's blunder, which no phase can mend
@@ -88,7 +89,7 @@ def song_examples(given: argparse.Namespace, split: str, random: np.random.Gener
     from scripts.songs.mixer import Mixer
     from sepcore.models.song.network import predict_shares, song_transform
 
-    mixer, transform = Mixer(given.songs / split, seed=1), song_transform(RATE)
+    mixer, transform = Mixer(given.songs / split, seed=1, backings=BACKINGS), song_transform(RATE)
     for _ in range(MIXTURES[split] // 3):
         song = mixer.draw(2 * SECONDS * RATE)
         sources = transform.forward(song.stems)

@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -81,6 +81,10 @@ def draw_recipes(
             pools["anyone", clip.in_a_room].append(clip)
         elif clip.kind == "music":  # songs count for more than loops of a second or two
             pools["music"] += [clip] * (clip.length // 500)
+
+    # Each recording of noise counts about alike, however long it is.
+    pieces = Counter(clip.name for clip in pools["noise"])
+    pools["noise"] = [clip for clip in pools["noise"] for _ in range(-(-20 // pieces[clip.name]))]
 
     def draw(who: str, taken: list[Clip]) -> Clip:
         if who == "same sex":

@@ -32,30 +32,36 @@ _UNTURN = ((-1j) ** (np.arange(4)[:, None] * _FRAME_STEPS) * (-1.0) ** _BIN_STEP
 
 
 def with_phase(block: ModelInput, shares: np.ndarray) -> Estimate:
-    """From shares (sources, frames, bins) of every channel, in a Hann STFT with 75 % overlap.
-
-    A source's power is that of its expected value plus its variance, so sources that cancel can be louder
-    than the mixture.
-    """
-    expected, powers = shares[:, None] * block.spectrum, shares[:, None] * power(block.spectrum)
+    """From each source's share (sources, frames, bins) of every channel."""
     hertz_a_bin = block.rate / block.transform.n_fft
-    low = slice(low_bins(hertz_a_bin))
-    own = shares[..., low]
-    for channel, mixture in enumerate(block.spectrum[..., low]):
-        # With two sources, one answer is the other's too.
-        found = [
-            Contest(mixture, share, hertz_a_bin).settle() for share in own[: 1 if len(own) == 2 else None]
-        ]
-        if len(own) == 2:
-            found.append((mixture - found[0][0], found[0][1]))
+    found = [values_and_powers(channel, shares, hertz_a_bin) for channel in block.spectrum]
+    if len(found) == 1:
+        return Estimate(found[0][1], expected=found[0][0])
+    # Channel by channel in memory, as the filters read them.
+    expected, powers = (np.stack(each).swapaxes(0, 1) for each in zip(*found, strict=True))
+    return Estimate(powers, expected=expected)
+
+
+def values_and_powers(
+    mixture: np.ndarray, shares: np.ndarray, hertz_a_bin: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each source's expected value and power, for one channel of a Hann STFT with 75 % overlap.
+
+    The values add up to the mixture. A power is that of the value plus its variance, so sources that cancel
+    can be louder than the mixture.
+    """
+    expected, powers = shares * mixture, shares * power(mixture)
+    low = np.s_[..., : low_bins(hertz_a_bin)]
+    mixture, shares = np.ascontiguousarray(mixture[low]), shares[low]
+    if len(shares) == 2:
+        value, variance = Contest(mixture, shares[0], hertz_a_bin).settle()
+        values, variances = np.stack([value, mixture - value]), variance
+    else:
+        found = (Contest(mixture, share, hertz_a_bin).settle() for share in shares)
         values, variances = map(np.stack, zip(*found, strict=True))
-        values += own * (mixture - values.sum(axis=0))
-        expected[:, channel, :, low], powers[:, channel, :, low] = values, power(values) + variances
-    return (
-        Estimate(powers, expected=expected)
-        if len(block.spectrum) > 1
-        else Estimate(powers[:, 0], expected=expected[:, 0])
-    )
+        values += shares * (mixture - values.sum(axis=0))
+    expected[low], powers[low] = values, power(values) + variances
+    return expected, powers
 
 
 def low_bins(hertz_a_bin: float) -> int:
@@ -86,7 +92,8 @@ class Contest:
 
     def settle(self) -> tuple[np.ndarray, np.ndarray]:
         """The source's expected value and its variance in every bin."""
-        expected, variance = self.heard.copy(), self.share * (1 - self.share) * power(self.mixture)
+        expected, variance = self.heard.copy(), self.share * (1 - self.share).clip(0) * power(self.mixture)
+        expected[self.mixture == 0] = 0  # digital silence stays silent
         doubtful = self.doubtful_bins()
         for start in range(0, len(doubtful), _BATCH):
             bins = doubtful[start : start + _BATCH]
@@ -100,7 +107,7 @@ class Contest:
         """Flat indices of the bins that are worth the network's time."""
         open_doubt = self.doubt - np.float32(_LEAST_DOUBT) * power(self.mixture)
         least = _NEGLIGIBLE * max(open_doubt.mean(), _QUIET * power(self.mixture).mean())
-        bins = np.flatnonzero(open_doubt > max(least, _TINY))
+        bins = np.flatnonzero((open_doubt > max(least, _TINY)) & (self.mixture != 0))
         most = _BINS_A_FRAME * len(self.mixture)
         return (
             bins if len(bins) <= most else np.sort(bins[np.argpartition(-open_doubt.flat[bins], most)[:most]])

@@ -1,8 +1,7 @@
-"""The song network's shares as powers for any filter."""
-
-import numpy as np
+"""The song network's shares as powers and phases for any filter."""
 
 from sepcore.models.base import Estimate, Model, ModelInput
+from sepcore.models.neural.phase import values_and_powers, with_phase
 from sepcore.models.song.network import PATH, predict_shares, song_transform
 from sepcore.models.song.stems import TWO_STEMS, grouped, objection
 from sepcore.models.song.stereo import is_stereo, to_channels
@@ -10,11 +9,10 @@ from sepcore.models.song.stereo import is_stereo, to_channels
 
 def _estimate(block: ModelInput) -> Estimate:
     shares = grouped(predict_shares(block.spectrum), block.sources)
-    if is_stereo(block.spectrum):
-        return to_channels(block.spectrum, shares, shares * block.spectrum.mean(axis=0))
-    # The shares were trained as the continuous filter applies them: as shares of the power.
-    heard = block.spectrum[0] if len(block.spectrum) == 1 else block.magnitude.astype(np.complex64)
-    return Estimate(shares * block.magnitude**2, expected=shares * heard)
+    if not is_stereo(block.spectrum):
+        return with_phase(block, shares)
+    middle, _ = values_and_powers(block.spectrum.mean(axis=0), shares, block.rate / block.transform.n_fft)
+    return to_channels(block.spectrum, shares, middle)
 
 
 SONG = Model(

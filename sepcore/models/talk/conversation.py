@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from sepcore.audio.signals import Signal
 from sepcore.errors import SepcoreError
 from sepcore.models.neural.network import predict_masks
+from sepcore.models.talk import exemplars
 from sepcore.models.talk.listening import FRAMES_A_STEP, Heard, band_power
 from sepcore.models.talk.people import MAX_PEOPLE, People, find_people
 from sepcore.models.talk.turns import Turn, activity, runs
@@ -18,12 +20,13 @@ from sepcore.models.talk.turns import Turn, activity, runs
 _LONGEST_PAUSE = 8  # inside one turn
 _SHORTEST_TURN = 3
 _NEIGHBOURHOOD = 40  # in which the second voice of an overlap is looked for
-_SAMPLE = 24
+_SPAN, _SPANS = 24, 14  # of each voice, to know it by
 
 _LEAST_SPEECH_SECONDS = 0.3
-_MOSTLY_OVERLAP = 0.42  # the mean chance of overlap from which there are too few clear turns to go by
+_MOSTLY_OVERLAP = 0.62  # the mean chance of overlap from which there are too few clear turns to go by
+_SURE_OVERLAP = 0.75  # for the turns that are reported; the stems allow for any likely one
 _COVERED = 0.85  # share of the speech from which fixed turns are taken to name everybody
-_ALIKE = 0.3  # a distance between voices
+_CLEAR = 0.3  # the chance that a step is one person alone
 
 Progress = Callable[[float], None]
 
@@ -50,6 +53,13 @@ class TalkRequest:
         return list(dict.fromkeys(turn.person for turn in self.turns))
 
 
+class Voice(NamedTuple):
+    """The power (frames, bins) of a person's clearest span, and their `exemplars.codebook`."""
+
+    sample: np.ndarray
+    codebook: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Conversation:
     """Times are in seconds, and arrays have a row for each step of 64 ms and a column for each person.
@@ -58,9 +68,9 @@ class Conversation:
         people: In the order in which they first speak: the names that the user gave, or `person1` and so on.
         notes: What the user should know about how far to trust it.
         odds: The chance that each is the main speaker.
-        active: Whether each is in a turn.
+        active: Whether each may be speaking: their turns, and doubtful overlaps too.
         fixed: Whether the user said so.
-        samples: The power of a clear span of each voice, (frames, bins). Empty if there are no clear turns.
+        voices: Empty if there are no clear turns.
     """
 
     people: tuple[str, ...]
@@ -71,7 +81,7 @@ class Conversation:
     odds: np.ndarray
     active: np.ndarray
     fixed: np.ndarray
-    samples: tuple[np.ndarray, ...]
+    voices: tuple[Voice, ...]
 
     def from_time(self, start: float) -> "Conversation":
         """For a block or an excerpt that starts at `start`. `turns` keep the whole recording's clock."""
@@ -95,58 +105,55 @@ def follow_talk(
     mixture: Signal, rate: int, heard: Heard, request: TalkRequest, *, background: bool
 ) -> Conversation:
     """Find the people in what `listen` heard. This is quick, so it can be run again when a turn is fixed."""
-    seconds, named, count = mixture.shape[1] / rate, request.named, request.count
+    seconds, named = mixture.shape[1] / rate, request.named
     if late := [turn for turn in request.turns if turn.start >= seconds]:
         raise SepcoreError(
             f"A turn of {late[0].person!r} starts at {late[0].start:g} s, but the recording lasts "
             f"{seconds:.1f} s. Times must be in seconds, and from this recording."
         )
     fixed = activity(request.turns, named, heard.times)
-    speech = heard.speech > 0.5
-    step = float(heard.times[1] - heard.times[0]) if len(speech) > 1 else 0.0
-    if speech.sum() * step < _LEAST_SPEECH_SECONDS and not (count or named):
-        raise SepcoreError("No speech was found in the recording, so there are no people to count.")
-    if not count and named and fixed.any(axis=1) @ speech >= _COVERED * speech.sum():
-        count = len(named)
-
-    crowded = heard.overlap @ speech > _MOSTLY_OVERLAP * speech.sum() and count in (None, 2, 3) and not named
-    found = find_people(heard, count, fixed) if step and not crowded else None
-    if found is None:
-        count = count or max(len(named), 1 + crowded)
-        found = People(np.full((len(speech), count), 1 / count, np.float32), np.full((count, count), np.inf))
-        active, notes = (
-            np.tile(_bridged(speech)[:, None], count),
-            _without_turns(count, speech.any(), crowded),
-        )
-    else:
-        active, notes = _who_is_active(found.odds, speech, heard.unusual_overlap), []
+    found, (active, surely), notes = _search(heard, request.count, fixed)
     fixed = np.pad(fixed, ((0, 0), (0, active.shape[1] - len(named))))
-    active = np.where(fixed.any(axis=1, keepdims=True), fixed, active)
+    active, surely = (np.where(fixed.any(axis=1, keepdims=True), fixed, each) for each in (active, surely))
 
-    order = np.argsort(np.where(active.any(axis=0), active.argmax(axis=0), len(active)), kind="stable")
+    order = np.argsort(np.where(surely.any(axis=0), surely.argmax(axis=0), len(surely)), kind="stable")
     people = _names(named, order)
-    odds, active, fixed = found.odds[:, order], active[:, order], fixed[:, order]
-    turns = sorted(
-        Turn(
-            round(max(0, heard.times[start] - step / 2), 3),
-            round(min(seconds, heard.times[stop - 1] + step / 2), 3),
-            person,
-        )
-        for person, own in zip(people, active.T, strict=True)
-        for start, stop in runs(own)
-    )
+    odds, active, surely, fixed = (each[:, order] for each in (found.odds, active, surely, fixed))
     alone = active & (active.sum(axis=1, keepdims=True) == 1)
     clarity = (alone * odds * (heard.speech * (1 - heard.unusual_overlap))[:, None]).T
-    samples = [_sample(mixture, rate, own, background) for own in clarity] if alone.any() else []
-    notes = notes or _doubts(people, found.distances[np.ix_(order, order)], active)
+    voices = tuple(_voice(mixture, rate, own, background) for own in clarity) if alone.any() else ()
+    notes = notes or _doubts(people, found.alike[np.ix_(order, order)], surely)
     if found.maybe_more:
-        notes.append(
-            "Two voices that sound alike may have been taken for one. If so, say how many people speak."
-        )
-    turns = [Turn(float(start), float(end), person) for start, end, person in turns if end > start]
-    return Conversation(
-        people, tuple(turns), tuple(notes), heard.times, heard.speech, odds, active, fixed, tuple(samples)
+        notes.append("Two voices that sound alike may have been taken for one. If so, say how many speak.")
+    turns = _turns(people, surely, heard, seconds)
+    return Conversation(people, turns, tuple(notes), heard.times, heard.speech, odds, active, fixed, voices)
+
+
+def _search(heard: Heard, count: int | None, fixed: np.ndarray) -> tuple[People, list[np.ndarray], list[str]]:
+    """The people, where each may speak and surely does, and a note if their turns cannot be found."""
+    speech, named = heard.speech > 0.5, fixed.shape[1]
+    if speech.sum() * heard.step < _LEAST_SPEECH_SECONDS and not (count or named):
+        raise SepcoreError("No speech was found in the recording, so there are no people to count.")
+    if not count and named and speech[fixed.any(axis=1)].sum() >= _COVERED * speech.sum():
+        count = named
+    crowded = heard.overlap @ speech > _MOSTLY_OVERLAP * speech.sum() and count in (None, 2, 3) and not named
+    if not crowded and (found := find_people(heard, count, fixed)):
+        overlaps = (heard.unusual_overlap > chance for chance in (0.5, _SURE_OVERLAP))
+        return found, [_who_is_active(found.odds, speech, each) for each in overlaps], []
+    count = count or max(named, 1 + crowded)
+    unknown = People(np.full((len(speech), count), 1 / count, np.float32), np.zeros((count, count), bool))
+    everyone = np.tile(_bridged(speech)[:, None], count)
+    return unknown, [everyone, everyone], _without_turns(count, speech.any(), crowded)
+
+
+def _turns(people: Sequence[str], active: np.ndarray, heard: Heard, seconds: float) -> tuple[Turn, ...]:
+    edges = np.append(heard.times, heard.times[-1] + heard.step) - heard.step / 2
+    turns = (
+        Turn(*edges[run].clip(0, seconds).round(3).tolist(), person)
+        for person, own in zip(people, active.T, strict=True)
+        for run in runs(own)
     )
+    return tuple(sorted(turn for turn in turns if turn.end > turn.start))
 
 
 def _who_is_active(odds: np.ndarray, speech: np.ndarray, overlap: np.ndarray) -> np.ndarray:
@@ -154,7 +161,7 @@ def _who_is_active(odds: np.ndarray, speech: np.ndarray, overlap: np.ndarray) ->
     everyone = np.arange(odds.shape[1])
     main = (odds.argmax(axis=1)[:, None] == everyone) & speech[:, None]
     active = main.copy()
-    for start, stop in runs(speech & (overlap > 0.5)):
+    for start, stop in runs(speech & overlap):
         near = np.arange(max(0, start - _NEIGHBOURHOOD), min(len(odds), stop + _NEIGHBOURHOOD))
         closeness = np.exp(-4 * np.maximum(start - near, near - stop).clip(0) / _NEIGHBOURHOOD)
         active[start:stop, np.argsort(-(closeness * speech[near]) @ odds[near])[:2]] = True
@@ -180,14 +187,20 @@ def _names(named: Sequence[str], order: np.ndarray) -> tuple[str, ...]:
     return tuple(kept[who] or f"person{number}" for number, who in enumerate(order, 1))
 
 
-def _sample(mixture: Signal, rate: int, clarity: np.ndarray, background: bool) -> np.ndarray:
-    """The clearest span of a voice, without the steps in it that are not clearly that voice."""
-    length = min(_SAMPLE, len(clarity))
-    start = int(np.convolve(clarity, np.ones(length), "valid").argmax())
-    band = band_power(mixture, rate, max(0, start * FRAMES_A_STEP), (start + length) * FRAMES_A_STEP)
-    if background:
-        band *= predict_masks(band, ("speech", "background"))[0] ** 2
-    return band[np.repeat(clarity[start : start + length] > 0.2, FRAMES_A_STEP)[: len(band)]]
+def _voice(mixture: Signal, rate: int, clarity: np.ndarray, background: bool) -> Voice:
+    """From a person's clearest spans, without the steps in them that are not clearly that person."""
+    length, clarity, spans = min(_SPAN, len(clarity)), clarity.copy(), []
+    for _ in range(_SPANS):
+        start = int(np.convolve(clarity, np.ones(length), "valid").argmax())
+        own = clarity[start : start + length]
+        if spans and own.mean() < _CLEAR:
+            break
+        band = band_power(mixture, rate, start * FRAMES_A_STEP, (start + length) * FRAMES_A_STEP)
+        if background:
+            band *= predict_masks(band, ("speech", "background"))[0] ** 2
+        spans.append(band[np.repeat(own > _CLEAR, FRAMES_A_STEP)[: len(band)]])
+        own[:] = 0
+    return Voice(spans[0], exemplars.codebook(spans) if len(spans[0]) else spans[0])
 
 
 def _without_turns(count: int, any_speech: bool, crowded: bool) -> list[str]:
@@ -199,7 +212,7 @@ def _without_turns(count: int, any_speech: bool, crowded: bool) -> list[str]:
     return [f"{cause}, so their turns could not be found, and a voice may change stems."]
 
 
-def _doubts(people: Sequence[str], distances: np.ndarray, active: np.ndarray) -> list[str]:
+def _doubts(people: Sequence[str], alike: np.ndarray, active: np.ndarray) -> list[str]:
     notes = [
         f"No turn was found for {person}."
         for person, own in zip(people, active.T, strict=True)
@@ -209,5 +222,5 @@ def _doubts(people: Sequence[str], distances: np.ndarray, active: np.ndarray) ->
     return notes + [
         f"{people[first]} and {people[second]} sound too alike to tell apart with confidence, and may be one "
         "person. Mark a few turns of each to settle it."
-        for first, second in np.argwhere(np.triu((distances < _ALIKE) & heard, 1))
+        for first, second in np.argwhere(np.triu(alike & heard, 1))
     ]

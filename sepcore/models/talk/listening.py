@@ -18,6 +18,7 @@ _WINDOW, _MARGIN = 448, 32  # frames that count, and that are read on each side 
 _BANDS = 36
 _USUAL_OVERLAP = 0.15  # the median chance in a dry room
 _OVERLAP_CAUTION = 1.5  # on the odds; the network was trained on more overlap than is usual
+_SURE, _SURE_SHARE = 0.95, 0.2
 _FAINT = 1e-4  # of the power of loud speech
 
 
@@ -26,12 +27,14 @@ class Heard:
     """What each step of a recording sounds like.
 
     Attributes:
-        times: The middle of each step, in seconds.
+        step: The length of a step, in seconds.
+        times: The middle of each step.
         prints: (steps, 96). The direction of their sum over a span says whose voice it is.
         cepstra: (steps, CEPSTRA), the spectrum's outline, which also holds a person's seat and microphone.
         speech, overlap: The chance that anyone speaks, and that two do.
     """
 
+    step: float
     times: np.ndarray
     prints: np.ndarray
     cepstra: np.ndarray
@@ -40,7 +43,7 @@ class Heard:
 
     @cached_property
     def unusual_overlap(self) -> np.ndarray:
-        """`overlap` for people who mostly take turns, without the part that a room's echoes add throughout."""
+        """`overlap` for people who mostly take turns, without what a room's echoes add throughout."""
         if not (self.speech > 0.5).any():
             return self.overlap
         usual = max(_USUAL_OVERLAP, float(np.quantile(self.overlap[self.speech > 0.5], 0.5)))
@@ -71,9 +74,12 @@ def listen(
     level = bands.sum(axis=1)
     loud = np.quantile(level[speech > 0.5], 0.9) if (speech > 0.5).any() else 0
     speech *= level > _FAINT * loud
+    # A melody can pass for speech now and then, but never surely.
+    speech *= (speech > _SURE).sum() >= _SURE_SHARE * (speech > 0.5).sum()
     outline = np.log(bands + np.float32(1e-6 * loud + 1e-30))
     times = transform.frame_times(len(level) * FRAMES_A_STEP, rate).reshape(-1, FRAMES_A_STEP).mean(axis=1)
-    return Heard(times, prints, scipy.fft.dct(outline, norm="ortho")[:, 1 : CEPSTRA + 1], speech, overlap)
+    cepstra = scipy.fft.dct(outline, norm="ortho")[:, 1 : CEPSTRA + 1]
+    return Heard(FRAMES_A_STEP * transform.hop / rate, times, prints, cepstra, speech, overlap)
 
 
 def band_power(mixture: Signal, rate: int, start: int, stop: int) -> np.ndarray:

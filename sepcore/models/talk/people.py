@@ -22,7 +22,6 @@ _MOST_SPANS = 1500
 _SPARE_GROUPS = 2
 _LEAST_SECONDS = 1.0  # of clear speech, for someone to count as a person unasked
 _FIXED_WEIGHT = 3.0
-_OVERLAP_EXPONENT = 1.5
 _SHARPNESS = 5.0  # of a step's likeness to a voice, as log odds
 _SWITCH_IN_SPEECH, _SWITCH_ELSEWHERE = 0.015, 0.15
 _CHANCE_DISTANCE = 0.25  # that one second of a voice lies from the whole of it
@@ -39,12 +38,12 @@ class People:
 
     Attributes:
         odds: (steps, people), the chance that each is the one who speaks.
-        distances: (people, people), about 0 for one voice, and 1 or more for very different ones.
+        alike: (people, people), whether two would have been counted as one, and are not both named.
         maybe_more: Whether the people were counted, and one of them was nearly counted as two.
     """
 
     odds: np.ndarray
-    distances: np.ndarray
+    alike: np.ndarray
     maybe_more: bool = False
 
 
@@ -53,7 +52,7 @@ def find_people(heard: Heard, count: int | None, fixed: np.ndarray) -> People | 
     named = fixed.shape[1]
     alone = fixed.sum(axis=1) == 1
     weights = heard.speech * np.where(
-        fixed.any(axis=1), _FIXED_WEIGHT * alone, (1 - heard.unusual_overlap) ** _OVERLAP_EXPONENT
+        fixed.any(axis=1), _FIXED_WEIGHT * alone, (1 - heard.unusual_overlap) ** 1.5
     )
     prints = heard.prints / np.float32(
         np.linalg.norm(heard.prints, axis=1) @ weights / (weights.sum() + 1e-9) + 1e-9
@@ -77,7 +76,7 @@ def find_people(heard: Heard, count: int | None, fixed: np.ndarray) -> People | 
         for _ in range(2):
             odds = odds_from(_SHARPNESS * np.minimum(weights, 1)[:, None] * (prints @ _unit(sums).T))
             sums = odds.T @ weighted
-        seconds = weights @ odds * (heard.times[1] - heard.times[0])
+        seconds = weights @ odds * heard.step
         distances = _distances(sums, seconds)
         pair = _most_alike(distances, seconds, named, count)
         if pair is None:
@@ -87,9 +86,11 @@ def find_people(heard: Heard, count: int | None, fixed: np.ndarray) -> People | 
         sums[pair[0]] += sums[pair[1]]
         sums = np.delete(sums, pair[1], axis=0)
 
+    alike = distances < _needed_distance(seconds[:, None], seconds)
+    alike[:named, :named] = False
     for _ in range(2 if len(sums) > 1 else 0):
         odds = odds_from(_fitted_scores(np.hstack([prints, heard.cepstra]), odds, weights))
-    return People(odds, distances, maybe_more)
+    return People(odds, alike, maybe_more)
 
 
 def _first_groups(weighted: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:

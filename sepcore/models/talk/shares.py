@@ -4,11 +4,12 @@ import numpy as np
 
 from sepcore.models.neural.network import predict_masks
 from sepcore.models.neural.tracking import Sample, follow, in_windows
+from sepcore.models.talk import exemplars
 from sepcore.models.talk.conversation import Conversation
 
 # In frames of 16 ms.
 _WINDOW = 448
-_REACH = 24  # how far from a turn its voice may still be heard
+_REACH = 10  # how far from a turn its voice may still be heard
 _FADE = 5
 
 _HINTED = 0.8  # the odds from which a step is given to the network as someone's own
@@ -22,9 +23,9 @@ def network_shares(
     `samples` carries voices from block to block in a conversation that has no clear turns.
     """
     count = len(talk.people)
-    if count == 1 or (not talk.samples and count > 3):
+    if count == 1 or (not talk.voices and count > 3):
         return np.full((count, *power.shape), 1 / count, np.float32)
-    if not talk.samples:
+    if not talk.voices:
         return follow(power, ("speech",) * count, samples)
     steps = talk.steps_at(times)
     active, gates = talk.active[steps], turn_gates(times, talk)
@@ -45,14 +46,16 @@ def network_shares(
         return shares
 
     shares = (in_windows(len(power), _WINDOW, window_shares) + np.float32(1e-4)) * gates[..., None]
-    return shares / shares.sum(axis=0)
+    shares /= shares.sum(axis=0)
+    exemplars.reconsider(shares, power, gates, [voice.codebook for voice in talk.voices])
+    return shares
 
 
 def _against_the_rest(
     power: np.ndarray, hints: np.ndarray, who: int, others: list[int], talk: Conversation
 ) -> np.ndarray:
     """A sample of each side's voice is played first, so the network always hears both alone."""
-    own, other = talk.samples[who], talk.samples[others[0]]
+    own, other = talk.voices[who].sample, talk.voices[others[0]].sample
     sides = np.stack([hints[:, who], hints[:, others].any(axis=1)], axis=1)
     known = np.repeat(np.eye(2), (len(own), len(other)), axis=0)
     masks = predict_masks(

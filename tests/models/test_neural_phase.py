@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from sepcore import evaluate, load_example, separate
+from sepcore.models.neural import phase
+from sepcore.stft import model_transform, power
+
+RATE = 16_000
+TRANSFORM = model_transform(RATE, window="hann")
+
+
+@pytest.fixture(scope="module")
+def pair():
+    return load_example("woman-man")[0].references[:, 0]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_values_add_up_and_no_confidence_is_over_one(pair, count):
+    mixture = TRANSFORM.forward(np.pad(pair.sum(axis=0)[:RATE], (0, 4000)))
+    shares = (
+        np.random.default_rng(count)
+        .dirichlet([1] * count, mixture.shape)
+        .transpose(2, 0, 1)
+        .astype(np.float32)
+    )
+    expected, powers = phase.values_and_powers(mixture, shares, RATE / TRANSFORM.n_fft)
+    np.testing.assert_allclose(expected.sum(axis=0), mixture, atol=1e-5)
+    assert (power(expected) <= powers * 1.001 + 1e-12).all()
+    assert not expected[:, -5:].any()
+
+
+def test_the_low_band_alone_gives_the_masked_sound_its_phase(pair):
+    spectra = TRANSFORM.forward(pair)
+    mixture, share = spectra.sum(axis=0), power(spectra[0]) / (power(spectra).sum(axis=0) + 1e-20)
+    naive = TRANSFORM.forward(
+        TRANSFORM.inverse(share * mixture, len(mixture) * TRANSFORM.hop - TRANSFORM.padding)
+    )
+    low = phase.low_bins(15.625)
+    heard = phase.Contest(mixture[:, :low], share[:, :low], 15.625).heard
+    assert power(heard - naive[:, :low])[:, :230].sum() < 1e-6 * power(naive).sum()
+
+
+def test_a_steady_tone_looks_the_same_in_every_frame():
+    mixture = TRANSFORM.forward(np.cos(2 * np.pi * 1020 * np.arange(RATE) / RATE).astype(np.float32))[:, :257]
+    contest = phase.Contest(mixture, np.full(mixture.shape, 0.7, np.float32), 15.625)
+    patches, _ = contest.patches(np.arange(20, 30) * 257 + 65)
+    assert patches.shape == (10, phase.FEATURES)
+    assert np.ptp(patches, axis=0).max() < 0.01
+
+
+def test_the_phase_is_the_default_and_beats_the_mask_which_kappa_zero_is(pair):
+    default, mask, none = (
+        separate(pair.sum(axis=0), RATE, ["allison", "nsh"], **settings)
+        for settings in ({}, {"filter": "continuous"}, {"kappa": 0})
+    )
+    assert default.settings.filter == "anisotropic"
+    np.testing.assert_allclose(none.stems, mask.stems, atol=1e-6)
+    with_phase, without = (
+        np.mean([each.sdr for each in evaluate(pair, found.stems)]) for found in (default, mask)
+    )
+    assert with_phase > without + 0.05
