@@ -123,8 +123,8 @@ def _plane(run: Run, channel: int, frame: int, bin: int) -> dict[str, Any]:
             }
     if not scoring.why_no_scores(run):
         values = run.analysis.spectrum_of(scoring.truths(run)[:, channel])[:, frame, bin]
-        for source, value in zip(sources, values, strict=True):
-            source["truth"] = _pair(complex(value))
+        for drawn, value in zip(sources, values, strict=True):
+            drawn["truth"] = _pair(complex(value))
     about = {"kappa": float(found.kappa), "followsPrior": found.follows_prior}
     return {"mixture": _pair(found.mixture), "sources": sources} | about
 
