@@ -16,7 +16,7 @@ from sepcore.pipeline import separate
 
 MODELS = ("max-vq", "linear-vq", "nmf", "neural")
 FILTERS: dict[str, dict[str, Any]] = {
-    "continuous": {},
+    "continuous": {"filter": "continuous"},
     "binary": {"filter": "binary"},
     "anisotropic": {"filter": "anisotropic"},
     "consistent": {"filter": "consistent"},

@@ -1,6 +1,5 @@
 """The neural model beyond the main table, and in long conversations: the tables of docs/neural.md."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,12 +12,8 @@ from scripts.benchmarks._trials import RATE, Trial
 from scripts.benchmarks.common import table
 from scripts.benchmarks.neural import run, scores
 from sepcore.metrics import evaluate
-from sepcore.models.neural import NEURAL, tracking
-from sepcore.models.neural.network import BINS, VOICES
+from sepcore.models.neural.network import VOICES
 from sepcore.pipeline import separate
-from sepcore.settings import Settings
-from sepcore.sources.source import Source
-from sepcore.stft import power
 
 CONVERSATION_SECONDS = 150
 
@@ -51,36 +46,9 @@ def other_mixtures(corpora: Path) -> None:
     )
 
 
-def sample_of(source: Source, mean_power: float) -> tracking.Sample:
-    """A likely run of a trained voice's codewords, so clear that no part of the mixture replaces it."""
-    book, random = source.codebook("linear"), np.random.default_rng(0)
-    walk = [book.priors.argmax()]
-    while len(walk) < 2 * tracking.SAMPLE:
-        counts = (book.transitions[walk[-1]] + 0.1 * book.priors).astype(float)
-        walk.append(random.choice(book.size, p=counts / counts.sum()))
-    spectra = book.codewords[walk, :BINS] ** 2
-    return tracking.Sample(spectra * (mean_power / spectra.mean()), 1e30)
-
-
-def conditioned(mixture: np.ndarray, sources: Sequence[Source]) -> np.ndarray:
-    """Stems from the network after it has heard each trained voice alone."""
-    transform = NEURAL.transform(RATE, Settings())
-    spectrum = transform.forward(mixture)
-    heard = power(spectrum[:, :BINS])
-    samples = {stem: sample_of(source, heard.mean() / 2) for stem, source in enumerate(sources)}
-    masks = tracking.follow(heard, ("speech", "speech"), samples)
-    return transform.inverse(np.pad(masks, ((0, 0), (0, 0), (0, 1))) * spectrum, len(mixture))
-
-
 def ways_to_use_training(trial: Trial) -> list[list[float]]:
-    references = trial.references()
-    stems = conditioned(references.sum(axis=0), trial.sources)
-    return [
-        scores(trial, model="linear-vq")[0],
-        scores(trial.as_strangers(), model="neural")[0],
-        [each.sdr for each in evaluate(references, stems)],
-        scores(trial, model="neural")[0],
-    ]
+    ways = ((trial, "linear-vq"), (trial.as_strangers(), "neural"), (trial, "neural"))
+    return [scores(each, model=model)[0] for each, model in ways]
 
 
 def trained_voices(corpora: Path) -> None:
@@ -92,21 +60,19 @@ def trained_voices(corpora: Path) -> None:
     }
     medians = {name: np.median(list(map(ways_to_use_training, row)), (0, 2)) for name, row in rows.items()}
     table(
-        ["Trained on", "Linear-VQ", "Network alone", "Network, conditioned", "Network, guided (`neural`)"],
+        ["Trained on", "Linear-VQ", "Network alone", "Network, guided (`neural`)"],
         [(name, *(f"{sdr:.1f}" for sdr in own)) for name, own in medians.items()],
     )
 
 
-def follow_conversation(trial: Trial, seed: int) -> tuple[float, float, float]:
-    """The share of turns in the right stem, the SDR over the whole file, and the speed."""
+def follow_conversation(trial: Trial, seed: int) -> tuple[float, float]:
+    """The share of turns in the right stem, and the SDR over the whole file."""
     references, turns = trials.conversation(trial.signals, CONVERSATION_SECONDS, seed=seed)
-    start = time.process_time()
     stems = separate(references.sum(axis=0), RATE, trial.sources, model="neural").stems
-    speed = CONVERSATION_SECONDS / (time.process_time() - start)
     if len(set(trial.sources)) == 1:  # one order for the whole file
         stems = max(stems, stems[::-1], key=lambda order: np.vdot(order, references))
     right = [(stems[:, span] @ references[who, span]).argmax() == who for who, span in turns]
-    return float(np.mean(right)), float(np.mean([each.sdr for each in evaluate(references, stems)])), speed
+    return float(np.mean(right)), float(np.mean([each.sdr for each in evaluate(references, stems)]))
 
 
 def conversations(corpora: Path) -> None:
@@ -118,10 +84,11 @@ def conversations(corpora: Path) -> None:
     }
     lines = []
     for name, row in rows.items():
-        right, sdr, speed = np.array([follow_conversation(trial, seed) for seed, trial in enumerate(row)]).T
-        shares = f"{right.mean():.0%}", f"{right.min():.0%}"
-        lines.append((f"{name} ({len(row)})", *shares, f"{np.median(sdr):.1f}", f"{np.median(speed):.0f}×"))
-    table(["Conversations", "Turns in the right stem", "Worst file", "Median SDR, dB", "Speed"], lines)
+        right, sdr = np.array([follow_conversation(trial, seed) for seed, trial in enumerate(row)]).T
+        lines.append(
+            (f"{name} ({len(row)})", f"{right.mean():.0%}", f"{right.min():.0%}", f"{np.median(sdr):.1f}")
+        )
+    table(["Conversations", "Turns in the right stem", "Worst file", "Median SDR, dB"], lines)
 
 
 def main(corpora: Path) -> None:
