@@ -41,7 +41,7 @@ SOURCES = {
         SourceInfo("nsh", "Nickolay", "One man, speaking Russian.", "voice"),
         SourceInfo("female", "Woman", "Any woman's speech.", "general"),
         SourceInfo("male", "Man", "Any man's speech.", "general"),
-        SourceInfo("speech", "Speech", "Anyone's speech; name it twice for two strangers.", "general"),
+        SourceInfo("speech", "Speech", "Anyone's speech; name it once for each stranger.", "general"),
         SourceInfo("noise", "Noise", "Rain, waves, fire, engines and the like.", "general"),
         SourceInfo("music", "Music", "Instrumental music.", "general"),
         SourceInfo(

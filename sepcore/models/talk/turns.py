@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,10 @@ MAX_FILE_BYTES = 4_000_000
 MAX_NAME_LENGTH = 60
 
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?|[.,]\d+)")
-_OTHER_RTTM_LINES = ("SPKR-INFO", "LEXEME", "NON-LEX", "NON-SPEECH", "SEGMENT", "NOSCORE", "NO_RT_METADATA")
+# Comments, the frequency range that Audacity adds under a label, and RTTM's other records.
+_SKIPPED = re.compile(
+    r"\s*(#\s|;;|\\|(SPKR-INFO|LEXEME|NON-LEX|NON-SPEECH|SEGMENT|NOSCORE|NO_RT_METADATA)\s)"
+)
 
 
 class Turn(NamedTuple):
@@ -59,12 +63,7 @@ def parse_turns(data: bytes, title: str) -> tuple[Turn, ...]:
     turns, recordings = [], set()
     for number, line in enumerate(str(text).splitlines(), 1):
         where, words = f"Line {number} of {title}", line.split()
-        # A backslash starts the frequency range that Audacity adds to a label.
-        if (
-            not line.strip(" \t,;\x1a")
-            or words[0].startswith(("#", ";;", "\\"))
-            or words[0] in _OTHER_RTTM_LINES
-        ):
+        if not line.strip(" \t,;\x1a") or not words or _SKIPPED.match(line):
             continue
         if words[0].upper() == "SPEAKER" and len(words) > 7:
             recordings.add(words[1])
@@ -83,7 +82,7 @@ def parse_turns(data: bytes, title: str) -> tuple[Turn, ...]:
 
 
 def _label(line: str, where: str) -> Turn:
-    separators = ("\t", ";", r"(?<!,)\s+", ",")
+    separators = ("\t",) if line.strip().count("\t") > 1 else ("\t", ";", r"(?<!,)\s+", ",")
     for cells in (re.split(rf"(?:{each})+", line.strip(), maxsplit=2) for each in separators):
         start, end, name = (cell.strip(' \t",;\xa0') for cell in [*cells, "", ""][:3])
         if _TIME.fullmatch(start) and _TIME.fullmatch(end):
@@ -108,7 +107,8 @@ def _turn(start: float, end: float, person: str, where: str) -> Turn:
         raise SepcoreError(
             f"{where} runs from {start:g} s to {end:g} s, but a turn must end after it starts, at 0 or later."
         )
-    if not 0 < len(name := " ".join(person.split())) <= MAX_NAME_LENGTH:
+    name = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", unicodedata.normalize("NFC", person)).split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise SepcoreError(f"{where} needs the name of who speaks, in at most {MAX_NAME_LENGTH} characters.")
     return Turn(start, end, name)
 
