@@ -13,7 +13,7 @@ from statistics import median
 from playwright.sync_api import Browser, sync_playwright
 
 from scripts.benchmarks import commands, load, page
-from scripts.benchmarks._checkouts import THIS, Checkout
+from scripts.benchmarks._checkouts import THIS, Checkout, compile_kernels
 from scripts.benchmarks.common import table
 from scripts.serving import launch_chromium
 
@@ -76,6 +76,8 @@ def main() -> None:
     checkout = Checkout(arguments.older.resolve())
     if not (checkout.folder / "sepcore/ui").is_dir():
         parser.error(f"{checkout.folder} is not a checkout of sepcore.")
+    if not arguments.trial:
+        compile_kernels(checkout, THIS)
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
         empty = min(page.empty_launch(browser) for _ in range(1 if arguments.trial else 2))

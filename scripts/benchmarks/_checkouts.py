@@ -1,5 +1,6 @@
 """A copy of the project to measure: this one, or an older one, whose page may have other controls."""
 
+import subprocess
 import sys
 import time
 from contextlib import AbstractContextManager
@@ -88,6 +89,14 @@ class Checkout:
 
 
 THIS = Checkout(Path(__file__).resolve().parents[2])
+
+
+def compile_kernels(*checkouts: Checkout) -> None:
+    """As their first launch would have."""
+    command = [sys.executable, "-c", "import sepcore; sepcore.warm_up()"]
+    processes = [subprocess.Popen(command, cwd=checkout.folder) for checkout in checkouts]
+    if any([process.wait() for process in processes]):
+        raise RuntimeError("A checkout cannot run in this environment.")
 
 
 def wait_until_warm(server: Server) -> None:

@@ -10,7 +10,7 @@ from statistics import median
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from scripts.benchmarks._checkouts import THIS, Checkout, wait_until_warm
+from scripts.benchmarks._checkouts import THIS, Checkout, compile_kernels, wait_until_warm
 from scripts.benchmarks.common import table
 from scripts.serving import Server, launch_chromium, serve
 
@@ -94,20 +94,21 @@ def _launch(browser: Browser, checkout: Checkout, **env: str) -> Iterator[tuple[
 def launched(
     browser: Browser, checkout: Checkout, *, first: bool = True
 ) -> Iterator[tuple[Server, Page, dict[str, float]]]:
-    """A warm server, its page, and the launches' seconds. The `first` starts with no compiled kernel."""
-    with tempfile.TemporaryDirectory() as kernels:
-        seconds, env = {}, {"NUMBA_CACHE_DIR": kernels} if first else {}
-        if first:
-            with _launch(browser, checkout, **env) as (server, _, began):
-                seconds[FIRST] = time.perf_counter() - began
-                wait_until_warm(server)
-        with _launch(browser, checkout, **env) as (server, page, began):
-            seconds[LATER] = time.perf_counter() - began
-            page.locator("#mask input[value='binary']").evaluate("(radio) => radio.click()")
-            _until(page, "document.querySelector('sep-player .caption').textContent.includes('Binary')")
-            seconds[FIRST_GESTURE] = time.perf_counter() - began
-            wait_until_warm(server)
-            yield server, page, seconds
+    """A warm server, its page, and the launches' seconds. Call `compile_kernels` before."""
+    seconds = {}
+    if first:
+        with (
+            tempfile.TemporaryDirectory() as no_kernels,
+            _launch(browser, checkout, NUMBA_CACHE_DIR=no_kernels) as (_, _, began),
+        ):
+            seconds[FIRST] = time.perf_counter() - began
+    with _launch(browser, checkout) as (server, page, began):
+        seconds[LATER] = time.perf_counter() - began
+        page.locator("#mask input[value='binary']").evaluate("(radio) => radio.click()")
+        _until(page, "document.querySelector('sep-player .caption').textContent.includes('Binary')")
+        seconds[FIRST_GESTURE] = time.perf_counter() - began
+        wait_until_warm(server)
+        yield server, page, seconds
 
 
 def _load(page: Page, **setup: object) -> None:
@@ -147,6 +148,7 @@ def gestures(page: Page, checkout: Checkout, repeats: int = 5) -> dict[str, list
 
 
 def main(corpora: Path) -> None:
+    compile_kernels(THIS)
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
         empty = min(empty_launch(browser) for _ in range(2))

@@ -54,6 +54,7 @@ class Page:
 
     def open(self, *, private: bool, **options: Any) -> str:
         """Start serving in the background, and return the address."""
+        self.is_shared = not private
         _, address, _ = self.blocks.launch(
             **options,
             theme=THEME,

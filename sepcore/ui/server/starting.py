@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _FIRST_VISITOR_SECONDS = 5
 _DRAWING_SECONDS = 0.3
 _SWITCH_SECONDS = 2e-4
+_GLANCE_SECONDS = 0.1
+_IDLE_SHARE = 0.2  # of a core
 # By their numbers in glibc's malloc.h: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
 _MALLOC_SETTINGS = {-1: 128 << 20, -3: 32 << 20, -8: 1}
 _OPENING = "import gc, runpy; gc.disable(); runpy.run_module('sepcore.ui.lab.opening', run_name='__main__')"
@@ -70,7 +72,9 @@ def loading() -> Iterator[None]:
 
 def get_ready(page: "Page", process: subprocess.Popen[bytes]) -> None:
     """In the background: take the opening result, let a visitor see it, then load every kernel."""
+    from sepcore.sources.examples import EXAMPLES
     from sepcore.ui.lab import opening
+    from sepcore.ui.lab.answers import answer
 
     def work() -> None:
         assert process.stdout
@@ -81,5 +85,17 @@ def get_ready(page: "Page", process: subprocess.Popen[bytes]) -> None:
         threadpool_limits(1, "blas")  # numba has loaded SciPy's own
         sepcore.warm_up()
         process.communicate()
+        if page.is_shared:  # someone will soon want each example; one user alone would only lose the memory
+            for example in EXAMPLES:
+                _wait_until_idle()
+                answer(page.lab, "", {}, [("example", example)])
 
     threading.Thread(target=work, name="sepcore-warm-up", daemon=True).start()
+
+
+def _wait_until_idle() -> None:
+    while True:
+        before = time.process_time()
+        time.sleep(_GLANCE_SECONDS)
+        if time.process_time() - before < _IDLE_SHARE * _GLANCE_SECONDS:
+            return
