@@ -109,17 +109,6 @@ def deliver(
     return Delivery(paths, gain_db, (*request.conversation.notes, *notes), turn_paths)
 
 
-def write_stems(
-    mixture: Recording,
-    folder: Path,
-    request: Plan,
-    *,
-    stems: Sequence[Aligned] = (),
-    progress: Progress | None = None,
-) -> list[Path]:
-    return deliver(mixture, folder, request, stems=stems, progress=progress).paths
-
-
 def format_notes(format: str, rate: int, gain_db: float) -> tuple[str, ...]:
     form, notes = get_format(format), []
     if gain_db:

@@ -1,32 +1,44 @@
 """The public endpoint, as Gradio lists it."""
 
+from functools import partial
+
 import gradio as gr
 
 from sepcore.errors import SepcoreError
-from sepcore.ui.server.api import ApiFolder, separate_upload
+from sepcore.ui.server.api import ApiFolder
+from sepcore.ui.server.calls import separate_upload
 
 
 def add_endpoint(folder: ApiFolder) -> None:
-    def separate(
+    async def separate(
         audio: gr.FileData,
         sources: list[str] | None = None,
         model: str | None = None,
         filter: str | None = None,
         kappa: float | None = None,
         tau: float | None = None,
+        format: str = "wav",
+        track: int | None = None,
+        people: int | str | None = None,
+        turns: gr.FileData | None = None,
     ) -> list[gr.FileData]:
-        """Split a recording into stems that add up to it: one WAV file for each source.
+        """Split a recording into stems that add up to it: one file for each source.
 
         Give `audio` as handle_file("a local file"), and `sources` as bundled names, such as
-        ["female", "male"], ["speech", "noise"] or ["vocals", "backing"].
+        ["female", "male"], ["speech", "noise"] or ["vocals", "backing"]. For a conversation, give `people`
+        (a number, or "auto") or a file of `turns`; two files of turns then follow the stems.
         """
-        path = audio.get("path") if isinstance(audio, dict) else None
+        values = {"sources": sources, "model": model, "filter": filter, "kappa": kappa, "tau": tau}
+        values |= {"format": format, "track": track, "people": people}
+        files = [audio] if turns is None else [audio, turns]
+        paths = [file.get("path") if isinstance(file, dict) else None for file in files]
         try:
-            stems = separate_upload(
-                folder, path=path, sources=sources or [], model=model, filter=filter, kappa=kappa, tau=tau
-            )
+            made, notes = await folder.call(partial(separate_upload, folder.quotas, values), *paths)
         except SepcoreError as error:
             raise gr.Error(str(error), print_exception=False) from error
-        return [gr.FileData(path=str(stem), orig_name=stem.name) for stem in stems]
+        for note in notes:
+            gr.Info(note)
+        return [gr.FileData(path=str(path), orig_name=path.name) for path in made]
 
-    gr.api(separate, api_name="separate", concurrency_limit=1)
+    # Calls wait in a queue of ours, since one caller could fill Gradio's.
+    gr.api(separate, api_name="separate", concurrency_limit=None)

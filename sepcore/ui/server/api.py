@@ -1,73 +1,115 @@
-"""The one public endpoint, /separate. See docs/hosting.md."""
+"""The files of the one public endpoint, /separate, and the calls that use them. See docs/hosting.md."""
 
+import asyncio
 import secrets
-import time
+import shutil
+import weakref
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, BinaryIO, TypeVar
 
-from pydantic import Field
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
 
-from sepcore.audio import open_recording
-from sepcore.delivery import write_stems
+from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
-from sepcore.pipeline import MAX_STEMS, plan
-from sepcore.settings import Settings
-from sepcore.sources.bundled import load_source
-from sepcore.ui.features.export import check_room_for_stems
-from sepcore.ui.server.queues import Busy
+from sepcore.ui.server.queues import Queue
 from sepcore.ui.server.quotas import Quotas
-from sepcore.ui.state.checking import Checked, Name, check
+from sepcore.ui.server.sharing import NETWORK, Places, SharedDisk
+
+Value = TypeVar("Value")
+
+# A caller has no secret. Within a network, uploads that no call follows must not push out stems.
+_UPLOADS, _STEMS = "uploads", "stems"
+_PLACES = 12
+
+
+class _Folder:
+    """Under a name that cannot be guessed. It is deleted at the latest when nothing holds it."""
+
+    def __init__(self, parent: Path) -> None:
+        self.path, self.network = parent / secrets.token_hex(16), NETWORK.get()
+        self.path.mkdir()
+        self._finalize = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+    def delete(self) -> None:
+        self._finalize()
+
+    def files(self) -> list[Path]:
+        return [path for path in self.path.rglob("*") if path.is_file()]
 
 
 class ApiFolder:
-    """Where Gradio puts the endpoint's uploads, and the endpoint its stems."""
+    """Holds each upload until its call ends, and each call's stems until they expire."""
 
     def __init__(self, path: Path, quotas: Quotas) -> None:
         path.mkdir(parents=True, exist_ok=True)
         self.path, self.quotas = path.resolve(), quotas
+        self._disk: SharedDisk[_Folder] = SharedDisk(quotas.disk, quotas.lifetime)
+        self._uploads = Places(_PLACES, _PLACES)
+        self._calls = Queue("api", threads=1, places=_PLACES, each=_PLACES)
 
-    def holds(self, path: Path) -> bool:
-        return path.is_absolute() and ".." not in path.parts and path.is_relative_to(self.path)
+    async def receive(self, request: Request) -> Path:
+        """In place of Gradio's own route, under which callers who send the same bytes would share a file."""
+        with self._uploads.held(""):
+            try:
+                form = await MultiPartParser(request.headers, request.stream(), max_files=1).parse()
+            except (MultiPartException, KeyError):
+                form = None
+            if form is None or not isinstance(file := form.get("files"), UploadFile):
+                raise SepcoreError("Upload one file at a time, as the form field 'files'.")
+            with file.file:
+                return await asyncio.to_thread(self._keep_upload, file.filename or "", file.file)
 
-    def _each(self, use: Callable[[Path], Any]) -> list[Any]:
-        """Files before their folders; any may vanish meanwhile."""
-        found = []
-        for path in sorted(self.path.rglob("*"), reverse=True):
-            with suppress(OSError):
-                found.append(use(path))
-        return found
+    def _keep_upload(self, name: str, content: BinaryIO) -> Path:
+        folder = _Folder(self.path)
+        path = folder.path / safe_name(name)
+        with path.open("wb") as file:
+            shutil.copyfileobj(content, file)
+        self._keep(_UPLOADS, folder)
+        return path
 
-    def check_room(self) -> None:
-        if sum(self._each(lambda path: path.stat().st_size)) > self.quotas.disk / 2:
-            raise Busy("The server is busy: its space for files is full. Try again later.")
+    def _keep(self, kind: str, folder: _Folder) -> None:
+        size = sum(path.stat().st_size for path in folder.files())
+        self._disk.put((kind, folder.path), folder, size, kind)
 
-    def expire(self) -> None:
-        def delete_if_old(path: Path) -> None:
-            if path.stat().st_mtime < time.time() - self.quotas.lifetime:
-                (path.rmdir if path.is_dir() else path.unlink)()
+    def check_upload(self, path: Any) -> None:
+        self._find(_UPLOADS, path, self._disk.get)
 
-        self._each(delete_if_old)
+    def check_stem(self, path: Any) -> None:
+        """Uploads are not served, or the server would pass any file on for anyone."""
+        self._find(_STEMS, path, self._disk.get)
 
+    def _find(self, kind: str, path: Any, look: Callable[[Any], _Folder | None]) -> _Folder:
+        named = Path(path if isinstance(path, str) else "")
+        if self.path not in named.parents:
+            raise SepcoreError("Upload the file itself: this server opens no other path, and no address.")
+        folder = look((kind, self.path / named.relative_to(self.path).parts[0]))
+        if folder is None or named not in folder.files():
+            raise SepcoreError("That file is no longer on the server. Each upload serves one call.")
+        return folder
 
-class _Call(Checked):
-    path: Path
-    sources: Annotated[list[Name], Field(max_length=MAX_STEMS)]
-    model: Name | None
-    filter: Name | None
-    kappa: float | None
-    tau: float | None
+    async def call(self, separate: Callable[..., Value], *paths: Any) -> Value:
+        """Queue `separate(folder, *uploads)`, and keep what it writes in the folder."""
 
+        def work() -> Value:
+            folder = _Folder(self.path)
+            try:
+                made = separate(folder.path, *map(Path, paths))
+                self._keep(_STEMS, folder)
+            except BaseException:
+                folder.delete()
+                raise
+            return made
 
-def separate_upload(folder: ApiFolder, **values: Any) -> list[Path]:
-    call = check(_Call, values)
-    if not folder.holds(call.path):
-        raise SepcoreError("Upload the audio itself, as with `handle_file`.")
-    settings = Settings(model=call.model, filter=call.filter, kappa=call.kappa, tau=call.tau)
-    # By name only: `plan` would take any other text for a path.
-    request = plan(settings, [load_source(name) for name in call.sources])
-    folder.check_room()
-    with open_recording(call.path, limits=folder.quotas.limits) as recording:
-        check_room_for_stems(recording, request, folder.quotas)
-        return write_stems(recording, folder.path / secrets.token_hex(16), request)
+        with ExitStack() as uploads:
+            for path in paths:
+                upload = self._find(_UPLOADS, path, self._disk.pop)
+                uploads.callback(upload.delete)
+                NETWORK.set(upload.network)  # Gradio calls from a task of its own
+            return await self._calls.run("", work)
+
+    def expire(self, now: float | None = None) -> None:
+        self._disk.expire(now)

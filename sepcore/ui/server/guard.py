@@ -3,18 +3,19 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sepcore.errors import SepcoreError
+from sepcore.ui.server import bodies
 from sepcore.ui.server.api import ApiFolder
-from sepcore.ui.server.queues import Busy, Places
+from sepcore.ui.server.calls import with_defaults
 from sepcore.ui.server.quotas import Quotas
+from sepcore.ui.server.sharing import NETWORK, Busy, network_of
 
 _API = "/gradio_api/"
 _API_READS = re.compile(r"(info|openapi\.json|app_id|startup-events|queue/data|heartbeat/.*|call/.*)/?")
@@ -24,96 +25,80 @@ _MULTIPART_BYTES = 100_000
 
 
 def _named_files(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict) and "path" in value:
-        yield value["path"]
-    if isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _named_files(part)
+    unread = [value]
+    while unread:
+        part = unread.pop()
+        if isinstance(part, dict) and "path" in part:
+            yield part["path"]
+        if isinstance(part, dict | list):
+            unread += part.values() if isinstance(part, dict) else part
 
 
-def _limited(receive: Receive, most: int, refusal: str) -> Receive:
-    received = 0
+def _revalidated(send: Send) -> Send:
+    """Or a browser could run last version's scripts against this one's server."""
 
-    async def limited() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > most:
-            raise SepcoreError(refusal)
-        return message
+    async def marking(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            message["headers"] = [*message["headers"], (b"cache-control", b"no-cache")]
+        await send(message)
 
-    return limited
+    return marking
 
 
 class Guard:
     def __init__(self, app: ASGIApp, quotas: Quotas, folder: ApiFolder) -> None:
         self._app, self._quotas, self._folder = app, quotas, folder
-        self._api_uploads = Places(8, 8)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
-
-        async def revalidated(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                # Or a browser could run last version's scripts against this one's server.
-                message["headers"] = [*message["headers"], (b"cache-control", b"no-cache")]
-            await send(message)
-
+        NETWORK.set(network_of(scope["client"][0]) if scope.get("client") else "")
         try:
-            with ExitStack() as stack:
-                receive = await self._admit(Request(scope, receive), path, stack)
-                await self._app(scope, receive, revalidated if path.startswith("/lab/static/") else send)
+            with suppress(ClientDisconnect):
+                await self._serve(Request(scope, receive), send)
         except SepcoreError as error:
-            await JSONResponse({"error": str(error)}, 503 if isinstance(error, Busy) else 400)(
-                scope, receive, send
-            )
+            refusal = JSONResponse({"error": str(error)}, 503 if isinstance(error, Busy) else 400)
+            await refusal(scope, receive, send)
 
-    async def _admit(self, request: Request, path: str, stack: ExitStack) -> Receive:
-        """Refuse the request, or return the way to read its body."""
+    async def _serve(self, request: Request, send: Send) -> None:
+        scope = request.scope
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        route = path.removeprefix(_API)
+        uploading = path.startswith("/lab/upload/") or route == "upload"
+        receive = self._bounded(request, uploading)
+        if request.method in ("GET", "HEAD", "OPTIONS"):
+            if route.startswith("file="):
+                self._folder.check_stem(route.removeprefix("file="))
+            elif route != path and not _API_READS.fullmatch(route):
+                raise SepcoreError("This server does not offer that route.")
+        elif route == "upload":
+            stored = await self._folder.receive(Request(scope, receive))
+            return await JSONResponse([str(stored)])(scope, receive, send)
+        elif not (path.startswith("/lab/") or _API_CALLS.fullmatch(route)):
+            raise SepcoreError("This server does not offer that route.")
+        elif not uploading:
+            body = await Request(scope, receive).body()
+            value = bodies.parse_json(body)
+            if route != path:
+                # Gradio would download an address that is given as a file, before the endpoint could object.
+                for named in _named_files(value):
+                    self._folder.check_upload(named)
+                body = json.dumps(with_defaults(value)).encode()
+            receive = bodies.replayed(body, receive)
+        try:
+            await self._app(scope, receive, _revalidated(send) if path.startswith("/lab/static/") else send)
+        except TypeError as error:
+            if request.method == "POST" and route.startswith("call/v2/"):  # Gradio's way of refusing there
+                raise SepcoreError("The call lacks `audio`, or has an unknown parameter.") from error
+            raise
+
+    def _bounded(self, request: Request, uploading: bool) -> Receive:
         limits = self._quotas.limits
-        if path.startswith("/lab/upload/") or path == f"{_API}upload":
-            most, refusal = (
-                limits.bytes + _MULTIPART_BYTES,
-                f"The file is larger than the limit of {limits.size}.",
-            )
+        if uploading:
+            most = limits.bytes + _MULTIPART_BYTES
+            refusal = f"The file is larger than the limit of {limits.size}."
         else:
             most, refusal = _JSON_BYTES, "The request is too large."
         if int(request.headers.get("content-length", 0)) > most:
             raise SepcoreError(refusal)
-        receive = _limited(request.receive, most, refusal)
-        reading = request.method in ("GET", "HEAD", "OPTIONS")
-        route = path.removeprefix(_API)
-        if path.startswith("/lab/") or (reading and (route == path or _API_READS.fullmatch(route))):
-            return receive
-        if reading and route.startswith("file="):
-            self._check_file(route.removeprefix("file="))
-            return receive
-        if route == "upload":
-            self._folder.check_room()
-            stack.enter_context(self._api_uploads.held(""))
-            return receive
-        if not _API_CALLS.fullmatch(route):
-            raise SepcoreError("This server does not offer that route.")
-        return await self._checked_call(Request(request.scope, receive))
-
-    def _check_file(self, path: Any) -> None:
-        if not (isinstance(path, str) and "\0" not in path and self._folder.holds(Path(path))):
-            raise SepcoreError("Upload the audio itself: this server opens no other path, and no address.")
-
-    async def _checked_call(self, request: Request) -> Receive:
-        """Gradio would download an address that is given as a file, before the endpoint could object."""
-        body = await request.body()
-        try:
-            paths = list(_named_files(json.loads(body)))
-        except (ValueError, RecursionError) as error:
-            raise SepcoreError("The request is not valid JSON.") from error
-        for path in paths:
-            self._check_file(path)
-        unread: list[Message] = [{"type": "http.request", "body": body}]
-
-        async def replay() -> Message:
-            return unread.pop() if unread else await request.receive()
-
-        return replay
+        return bodies.limited(bodies.unstalled(request.receive, self._quotas.stall), most, refusal)

@@ -7,10 +7,15 @@ import ssl
 import sys
 import tempfile
 import threading
+import time
 import warnings
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import sepcore
 from sepcore.errors import SepcoreError
 from sepcore.ui.server import starting
 from sepcore.ui.server.origins import is_loopback
@@ -20,6 +25,7 @@ if TYPE_CHECKING:
     from sepcore.ui.page.page import Page
 
 _SWEEP_SECONDS = 20
+_INNER_NETWORKS = "127.0.0.1,::1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
 
 
 def is_private(host: str) -> bool:
@@ -42,21 +48,23 @@ def launch(
         host: By default localhost, unless GRADIO_SERVER_NAME names another, as it does in a Space.
         port: By default the first free one from 7860.
         certificate: With `key`, PEM files with which to serve https.
+        terms: By default `LOCAL` if only this computer can reach the server, and otherwise `HOSTED`.
     """
     host = host or os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1")
     if (certificate is None) != (key is None):
         raise SepcoreError("Serving https needs both a certificate and its key.")
-    options: dict[str, Any] = {"server_name": host, "server_port": port, "inbrowser": open_browser}
-    options["private"] = is_private(host)
+    if ":" in host:
+        host = f"[{host.strip('[]')}]"  # as an IPv6 address stands in a URL
+    options: dict[str, Any] = {"server_name": host, "server_port": port, "private": is_private(host)}
     if certificate and key:
         options |= _https(certificate, key)
     if threading.current_thread() is threading.main_thread():
         # So that visitors' files are deleted also when a host stops the server, or its terminal closes.
-        for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+        for name in {"SIGTERM", "SIGHUP", "SIGBREAK"} & set(dir(signal)):
             if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
                 signal.signal(getattr(signal, name), lambda *_: sys.exit())
     with tempfile.TemporaryDirectory(prefix="sepcore-", ignore_cleanup_errors=True) as folder:
-        _serve(Path(folder), terms or (LOCAL if is_private(host) else HOSTED), options)
+        _serve(Path(folder), terms or (LOCAL if is_private(host) else HOSTED), options, open_browser)
 
 
 def _https(certificate: Path, key: Path) -> dict[str, Any]:
@@ -70,20 +78,27 @@ def _https(certificate: Path, key: Path) -> dict[str, Any]:
     return {"ssl_certfile": str(certificate), "ssl_keyfile": str(key), "ssl_verify": False}
 
 
-def _serve(folder: Path, quotas: Quotas, options: dict[str, Any]) -> None:
-    os.environ["GRADIO_TEMP_DIR"] = str((folder / "api").resolve())
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
-    print("Starting sepcore. The very first start takes longer, as it compiles its kernels.", flush=True)
-    # Gradio's audio components want ffmpeg, but the page uses none of them.
-    warnings.filterwarnings("ignore", "Couldn't find ffmpeg", RuntimeWarning)
-    with starting.second_process(folder / "page") as process:
-        with starting.loading():
-            page, address = _open(folder, quotas, options)
-        starting.get_ready(page, process)
-        _keep_open(page, address, quotas)
+@contextmanager
+def _without_proxy() -> Iterator[None]:
+    """Gradio makes a client as it loads and calls its own address as it starts; a proxy can break both."""
+    name = "no_proxy"  # this spelling wins over the other
+    before = {name: os.environ[name]} if name in os.environ else {}
+    os.environ[name] = "*"
+    try:
+        yield
+    finally:
+        del os.environ[name]
+        os.environ.update(before)
 
 
 def _open(folder: Path, quotas: Quotas, options: dict[str, Any]) -> tuple["Page", str]:
+    os.environ["GRADIO_TEMP_DIR"] = str((folder / "api").resolve())
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    if "SPACE_ID" in os.environ:
+        # Only the host's proxies reach a Space. Unless they are believed, all visitors count as one network.
+        os.environ.setdefault("FORWARDED_ALLOW_IPS", _INNER_NETWORKS)
+    # Gradio's audio components want ffmpeg, but the page uses none of them.
+    warnings.filterwarnings("ignore", "Couldn't find ffmpeg", RuntimeWarning)
     from sepcore.ui.page.page import Page
 
     page = Page(folder, quotas)
@@ -94,10 +109,24 @@ def _open(folder: Path, quotas: Quotas, options: dict[str, Any]) -> tuple["Page"
         raise SepcoreError(f"Cannot listen on {where}: it is in use, or is not this computer's.") from error
 
 
-def _keep_open(page: "Page", address: str, quotas: Quotas) -> None:
+def _serve(folder: Path, quotas: Quotas, options: dict[str, Any], open_browser: bool) -> None:
+    print("Starting sepcore. The very first start takes longer, as it compiles its kernels.", flush=True)
+    with starting.second_process(folder / "page") as process:
+        with starting.loading():
+            sepcore.load_plugins()
+            with _without_proxy():
+                page, address = _open(folder, quotas, options)
+        starting.get_ready(page, process)
+        _keep_open(page, address, quotas, open_browser)
+
+
+def _keep_open(page: "Page", address: str, quotas: Quotas, open_browser: bool) -> None:
     print(f"sepcore is at {address} (Ctrl+C stops it)", flush=True)
+    if open_browser:  # only now, or it would inherit the lack of a proxy
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     try:
-        while not threading.Event().wait(min(_SWEEP_SECONDS, quotas.lifetime)):
+        while True:
+            time.sleep(min(_SWEEP_SECONDS, quotas.lifetime))  # on Windows, Ctrl+C ends no other kind of wait
             page.expire()
             gc.collect()  # a file is deleted when nothing holds it, and a failed job's traceback may
     except KeyboardInterrupt:

@@ -4,13 +4,14 @@ import asyncio
 import json
 import logging
 import threading
-from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from sepcore.errors import SepcoreError
+from sepcore.ui.server.sharing import Places
 
 Value = TypeVar("Value")
 Report = Callable[..., None]
@@ -20,41 +21,8 @@ FAILURE = "Something went wrong on the server, and it has been logged. Try other
 _HEARTBEAT_SECONDS = 1
 
 
-class Busy(SepcoreError):
-    """There is no room in the queue."""
-
-
 class _Cancelled(Exception):
     pass
-
-
-class Places:
-    """Counts what is running or waiting, in all and for each visitor."""
-
-    def __init__(self, total: int, each: int) -> None:
-        self._total, self._each = total, each
-        self._taken: Counter[str] = Counter()
-        self._lock = threading.Lock()
-
-    def take(self, visitor: str) -> None:
-        with self._lock:
-            if self._taken[visitor] >= self._each:
-                raise Busy("The server is busy with your earlier requests. Give it a moment.")
-            if self._taken.total() >= self._total:
-                raise Busy("The server is busy with other visitors. Give it a moment.")
-            self._taken[visitor] += 1
-
-    def leave(self, visitor: str) -> None:
-        with self._lock:
-            self._taken -= Counter([visitor])
-
-    @contextmanager
-    def held(self, visitor: str) -> Iterator[None]:
-        self.take(visitor)
-        try:
-            yield
-        finally:
-            self.leave(visitor)
 
 
 class Queue:
@@ -63,9 +31,9 @@ class Queue:
         self._places = Places(places, each)
 
     def submit(self, visitor: str, work: Callable[[], Value]) -> Future[Value]:
-        self._places.take(visitor)
-        future = self._pool.submit(work)
-        future.add_done_callback(lambda _: self._places.leave(visitor))
+        leave = self._places.take(visitor)
+        future = self._pool.submit(copy_context().run, work)
+        future.add_done_callback(lambda _: leave())
         return future
 
     async def run(self, visitor: str, work: Callable[[], Value]) -> Value:

@@ -14,6 +14,7 @@ class Quotas:
         memory: Bytes of cached results.
         disk: Bytes of visitors' files on the page, and as many again through the API.
         privacy: What the page tells a visitor about their audio.
+        stall: Seconds after which an upload that has stopped, or only trickles, is dropped.
     """
 
     limits: Limits
@@ -21,6 +22,7 @@ class Quotas:
     memory: int
     disk: int
     privacy: str
+    stall: float = 30
 
 
 LOCAL = Quotas(
@@ -28,6 +30,7 @@ LOCAL = Quotas(
     lifetime=12 * 3600,
     memory=1_000_000_000,
     disk=64_000_000_000,
+    stall=600,
     privacy="Audio stays on this computer. Working copies are deleted after 12 hours unused, or on quitting.",
 )
 

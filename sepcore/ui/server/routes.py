@@ -24,7 +24,8 @@ from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab, Run
 from sepcore.ui.server.packets import pack
-from sepcore.ui.server.queues import FAILURE, Busy, Places, Queue, Report
+from sepcore.ui.server.queues import FAILURE, Queue, Report
+from sepcore.ui.server.sharing import Busy, Places
 from sepcore.ui.server.storage import Missing
 from sepcore.ui.state.checking import Checked, FileId, Name, Share, check
 from sepcore.ui.state.holdings import Voice

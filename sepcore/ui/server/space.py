@@ -1,12 +1,14 @@
 """Writing a folder that is ready to upload as a Hugging Face Space."""
 
-import re
 import shutil
 import sys
 import tempfile
 import tomllib
 from importlib import metadata
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from sepcore.errors import SepcoreError
 from sepcore.paths import ASSETS, PRETRAINED
@@ -48,8 +50,20 @@ def _project(root: Path) -> tuple[list[str], str]:
     return required, wheel.read_text("licenses/LICENSE") or ""
 
 
+def _pinned(requirements: list[str]) -> str:
+    """At the versions in use here, but for Gradio's dependencies, which the host's extras narrow."""
+    gradios = {canonicalize_name(Requirement(line).name) for line in metadata.requires("gradio") or ()}
+    lines = [
+        str(need)
+        if canonicalize_name(need.name) in gradios
+        else f"{need.name}=={metadata.version(need.name)}"
+        for need in map(Requirement, requirements)
+        if need.marker is None or need.marker.evaluate()
+    ]
+    return "".join(f"{line}\n" for line in dict.fromkeys(lines))
+
+
 def write_space(out: Path) -> None:
-    """The Space is pinned to the versions of Python and of each library that are in use here."""
     package = Path(__file__).resolve().parents[2]
     folders = {"sepcore": package, "pretrained": PRETRAINED, "assets": ASSETS}
     target = out.resolve()
@@ -59,11 +73,10 @@ def write_space(out: Path) -> None:
         raise SepcoreError(f"{str(out)!r} is inside a folder that would be copied. Name another.")
 
     requirements, licence = _project(package.parent)
-    needed = [re.split(r"[^\w.-]", line)[0] for line in requirements]
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     texts = {
         "README.md": _README.format(gradio=metadata.version("gradio"), python=python),
-        "requirements.txt": "".join(f"{name}=={metadata.version(name)}\n" for name in needed),
+        "requirements.txt": _pinned(requirements),
         "app.py": _APP,
         "LICENSE": licence,
     }

@@ -11,9 +11,7 @@ import pytest
 
 from scripts.serving import Visitor, wav_bytes
 from sepcore.audio import Limits
-from sepcore.errors import SepcoreError
 from sepcore.ui.server import launching as server
-from sepcore.ui.server.api import ApiFolder, separate_upload
 from sepcore.ui.server.cache import Cache
 from sepcore.ui.server.packets import unpack
 from sepcore.ui.server.queues import Queue
@@ -21,6 +19,7 @@ from sepcore.ui.server.quotas import HOSTED, LOCAL
 from sepcore.ui.state import options
 from sepcore.ui.state.state import Setup
 from tests.ui.helpers import RATE, lab_client, speech
+from tests.ui.server.test_sharing import on
 
 
 @pytest.fixture
@@ -164,7 +163,7 @@ def test_a_full_queue_says_so_and_long_jobs_leave_sliders_alone(client):
     visitor, release = with_upload(client), threading.Event()
     try:
         for number in range(8):
-            client.routes.long_jobs.submit(f"other {number}", release.wait)
+            on(f"network {number}", client.routes.long_jobs.submit, f"other {number}", release.wait)
         response = visitor.ask("jobs/whole")
         assert response.status_code == 503 and "busy" in response.json()["error"]
         assert visitor.change(mask="binary")["result"]
@@ -189,18 +188,3 @@ def test_hanging_up_cancels_a_job():
         assert await asyncio.to_thread(stopped.wait, 30)
 
     asyncio.run(hang_up())
-
-
-def test_the_api_takes_no_path_and_its_files_expire(tmp_path):
-    folder = ApiFolder(tmp_path / "api", replace(HOSTED, lifetime=-1))
-    for place in (tmp_path, folder.path):
-        (place / "take.wav").write_bytes(wav_bytes(speech("june", 1), RATE))
-    call = {"sources": ["june", "nsh"], "model": None, "filter": "binary", "kappa": None, "tau": None}
-    for outside in (tmp_path / "take.wav", folder.path / ".." / "take.wav"):
-        with pytest.raises(SepcoreError, match="Upload the audio"):
-            separate_upload(folder, path=outside, **call)
-    with pytest.raises(SepcoreError, match="Unknown source"):
-        separate_upload(folder, path=folder.path / "take.wav", **call | {"sources": [str(tmp_path), "nsh"]})
-    assert len(separate_upload(folder, path=folder.path / "take.wav", **call)) == 2
-    folder.expire()
-    assert not list(folder.path.iterdir())

@@ -4,6 +4,7 @@ from importlib import metadata
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from sepcore.errors import SepcoreError
 from sepcore.ui.server.space import write_space
@@ -27,6 +28,9 @@ def test_a_space_stands_on_its_own_files(tmp_path):
     assert front["sdk_version"] == metadata.version("gradio") and isinstance(front["python_version"], str)
     requirements = (space / "requirements.txt").read_text().split()
     assert f"numba=={metadata.version('numba')}" in requirements
+    pinned = {line.split("==")[0] for line in requirements if "==" in line}
+    assert pinned.isdisjoint(Requirement(line).name for line in metadata.requires("gradio"))
+    assert "gradio" in pinned and any(line.startswith("pydantic>=") for line in requirements)
     assert not any(line.startswith(("pytest", "sepcore", "torch")) for line in requirements)
     run = subprocess.run(
         [sys.executable, "-c", SEPARATE], cwd=space, capture_output=True, text=True, check=True

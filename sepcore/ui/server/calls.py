@@ -1,0 +1,59 @@
+"""What a call to /separate asks for, and does."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from sepcore.audio import open_recording, safe_name
+from sepcore.audio.writing import get_format
+from sepcore.delivery import deliver
+from sepcore.models.talk.cast import parse_people
+from sepcore.models.talk.turns import read_turns
+from sepcore.pipeline import MAX_STEMS, plan
+from sepcore.settings import Settings
+from sepcore.sources.bundled import load_source
+from sepcore.ui.features.export import check_room_for_stems
+from sepcore.ui.server.quotas import Quotas
+from sepcore.ui.state.checking import Checked, Name, check
+
+
+class _Call(Checked):
+    sources: Annotated[list[Name], Field(max_length=MAX_STEMS)] = Field(default_factory=list)
+    model: Name | None = None
+    filter: Name | None = None
+    kappa: float | None = None
+    tau: float | None = None
+    format: Name = "wav"
+    track: Annotated[int, Field(ge=1)] | None = None
+    people: Annotated[Name, Field(coerce_numbers_to_str=True)] | None = None
+
+
+def with_defaults(body: Any) -> Any:
+    """Gradio wants a value for every parameter in a call's `data`, though the last ones may be left out."""
+    if isinstance(body, dict) and isinstance(data := body.get("data"), list):
+        parameters = ["audio", *_Call.model_fields, "turns"]
+        return body | {"data": data + [None] * (len(parameters) - len(data))}
+    return body
+
+
+def separate_upload(
+    quotas: Quotas, values: dict[str, Any], folder: Path, audio: Path, turns: Path | None = None
+) -> tuple[list[Path], list[str]]:
+    """The files that were made in `folder`, and notes on the recording and the stems."""
+    call = check(_Call, {name: value for name, value in values.items() if value is not None})
+    form = get_format(call.format)
+    request = plan(
+        Settings(model=call.model, filter=call.filter, kappa=call.kappa, tau=call.tau),
+        [load_source(name) for name in call.sources],  # `plan` would take any other text for a path
+        people=parse_people(call.people),
+        turns=read_turns(turns) if turns else None,
+    )
+    with open_recording(audio, track=call.track, limits=quotas.limits) as recording:
+        form.check_channels(recording.shape[0])
+        request = request.heard(recording, recording.rate)  # only now is the number of stems known
+        check_room_for_stems(recording, request, quotas)
+        made = deliver(recording, folder / safe_name(audio.stem), request, format=call.format)
+        # A caller who names only sources counts on one file for each.
+        turn_paths = made.turn_paths if call.people or turns else ()
+        return [*made.paths, *turn_paths], [*recording.details.notes, *made.notes]
