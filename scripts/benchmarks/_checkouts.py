@@ -84,7 +84,11 @@ class Checkout:
 
     def attendee(self, server: Server) -> Attendee:
         # Plain http on loopback: loading certificates for each visitor would only take the server's cores.
-        client = httpx.Client(base_url=server.address, timeout=30, verify=False, trust_env=False)
+        # A connection is given up well before the server closes it, which a browser would get over by itself.
+        limits = httpx.Limits(keepalive_expiry=2)
+        client = httpx.Client(
+            base_url=server.address, timeout=60, limits=limits, verify=False, trust_env=False
+        )
         return (_FirstReleasesAttendee if self.is_first_release else Attendee)(client)
 
 

@@ -66,15 +66,6 @@ def _crossed(visitor: Visitor, answer: dict[str, Any], move: dict[str, Any], own
     return bool(np.abs(stems.sum(axis=0) - mixture).max() > 1e-3)
 
 
-def _change(visitor: Visitor, move: dict[str, Any]) -> dict[str, Any]:
-    """The server closes a connection idle for 5 s. A browser sends again if that meets a request."""
-    try:
-        return visitor.change(**move)
-    except (httpx.RemoteProtocolError, httpx.ReadError) as error:
-        print(f"Sending again after {error!r}")
-        return visitor.change(**move)
-
-
 @dataclass
 class Tally:
     """What a class met with. `answers` and `estimates` are their seconds, and `peak` is bytes of memory."""
@@ -137,7 +128,7 @@ def _attend(visitor: Attendee, number: int, start: float, seconds: float, tally:
             time.sleep(max(0, arrival + count * PAUSE_SECONDS - time.monotonic()))
             move, began = _next_move(answer["controls"], chance), time.perf_counter()
             try:
-                answer = _change(visitor, move)
+                answer = visitor.change(**move)
                 fault = answer["notice"]
             except httpx.HTTPError as error:
                 fault = error
