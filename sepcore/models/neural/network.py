@@ -23,6 +23,9 @@ ROLES = ("none", *VOICES, "female", "male", "speech", "background")
 SLOTS = 3
 BINS = 512
 
+# Whether each network keeps the most memory that it has ever used. A server has one pool for all instead.
+keeps_memory = True
+
 
 @cache
 def load(path: Path) -> "InferenceSession":
@@ -40,6 +43,7 @@ def load(path: Path) -> "InferenceSession":
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # A memory plan is kept for every length of input, so a server's plans would pile up.
     options.enable_mem_pattern = False
+    options.enable_cpu_mem_arena = keeps_memory
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     about = session.get_modelmeta()
     if about.version != FORMAT_VERSION or about.custom_metadata_map.get("roles") != " ".join(ROLES):

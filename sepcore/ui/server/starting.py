@@ -54,12 +54,9 @@ def second_process(folder: Path) -> Iterator[subprocess.Popen[bytes]]:
 @contextmanager
 def loading() -> Iterator[None]:
     """Around loading and opening the page."""
-    if platform.libc_ver()[0] == "glibc":
-        # Freed arrays' memory is kept, in one pool for all threads. Fresh pages cost a quarter of a gesture.
-        for setting in _MALLOC_SETTINGS.items():
-            ctypes.CDLL(None).mallopt(*setting)
     gc.disable()  # what is loaded stays, so collecting would find nothing
     try:
+        _pool_memory()
         yield
         gc.freeze()  # or each full collection would pause every visitor to walk Gradio's objects
     finally:
@@ -68,6 +65,16 @@ def loading() -> Iterator[None]:
     threadpool_limits(1, "blas")
     # A gesture gives up the interpreter at each array operation, and would wait 5 ms to get it back.
     sys.setswitchinterval(_SWITCH_SECONDS)
+
+
+def _pool_memory() -> None:
+    """Keep what is freed, in one pool for all threads and networks. Fresh pages are slow to come by."""
+    from sepcore.models.neural import network
+
+    if platform.libc_ver()[0] == "glibc":
+        for setting in _MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(*setting)
+        network.keeps_memory = False
 
 
 def get_ready(page: "Page", process: subprocess.Popen[bytes]) -> None:
