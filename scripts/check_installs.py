@@ -9,7 +9,8 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,7 @@ LINUX = System("Linux, x86-64", "x86_64-manylinux_2_28")
 SYSTEMS = (
     LINUX,
     System("Linux, Arm", "aarch64-manylinux_2_28"),
+    # soxr, which librosa needs too, has no wheel for Windows on Arm. The x86-64 Python runs there.
     System("Windows, x86-64", "x86_64-pc-windows-msvc"),
     System("macOS 14, Apple silicon", "aarch64-apple-darwin"),
     System("macOS 13, Apple silicon", "aarch64-apple-darwin", "3.13", "13.0", prefer_binary=True),
@@ -44,44 +46,37 @@ SYSTEMS = (
 
 def failure(requirements: Path, system: System, python: str) -> str:
     """Why these requirements would not install from wheels, or nothing."""
-
-    def resolve(*arguments: str | Path, given: str = "") -> str:
-        target = ["--python-platform", system.platform, "--python-version", python]
-        return subprocess.run(
-            [sys.executable, "-m", "uv", "pip", "compile", "--quiet", *target, *arguments],
-            env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": system.macos},
-            input=given,
-            capture_output=True,
-            text=True,
-            check=True,
-        ).stdout
-
-    wheels_only = ["--only-binary", ":all:"]
-    try:
-        # pip takes the newest release even if it would have to compile it, so first choose as freely as that.
-        chosen = resolve(requirements, *(wheels_only if system.prefer_binary else ()))
-        resolve("-", "--no-deps", *wheels_only, given=chosen)
-    except subprocess.CalledProcessError as error:
-        return error.stderr.strip() or str(error)
-    return ""
-
-
-def failures() -> Iterator[tuple[str, str]]:
-    for system in SYSTEMS:
-        for python in (OLDEST_PYTHON, system.newest_python):
-            yield f"{system.name}, Python {python}", failure(PROJECT, system, python)
-    with tempfile.TemporaryDirectory() as folder:
-        write_space(Path(folder))
-        requirements = Path(folder, "requirements.txt")
-        requirements.write_text(requirements.read_text() + SPACE_HOST_ADDS)
-        yield "A Space", failure(requirements, LINUX, f"{sys.version_info.major}.{sys.version_info.minor}")
+    options = ["--format", "pylock.toml", "--python-platform", system.platform, "--python-version", python]
+    # Otherwise pip takes the newest release, even if it would have to compile it, and so does this.
+    options += ["--only-binary", ":all:"] if system.prefer_binary else []
+    resolved = subprocess.run(
+        [sys.executable, "-m", "uv", "pip", "compile", "--no-header", *options, requirements],
+        env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": system.macos},
+        capture_output=True,
+        text=True,
+    )
+    if resolved.returncode:
+        return resolved.stderr.strip() or "uv failed"
+    packages = tomllib.loads(resolved.stdout)["packages"]
+    lacking = [f"{each['name']} {each['version']}" for each in packages if not each.get("wheels")]
+    return f"no wheel for {', '.join(lacking)}" if lacking else ""
 
 
 def main() -> int:
+    cases = {
+        f"{system.name}, Python {python}": (PROJECT, system, python)
+        for system in SYSTEMS
+        for python in (OLDEST_PYTHON, system.newest_python)
+    }
     failed = False
-    for name, why in failures():
-        print(f"{name}: {why or 'resolves'}", flush=True)
-        failed |= bool(why)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(4) as pool:
+        write_space(Path(folder))
+        space = Path(folder, "requirements.txt")
+        space.write_text(space.read_text() + SPACE_HOST_ADDS)
+        cases["A Space"] = space, LINUX, f"{sys.version_info.major}.{sys.version_info.minor}"
+        for name, why in zip(cases, pool.map(lambda case: failure(*case), cases.values()), strict=True):
+            print(f"{name}: {why or 'resolves'}", flush=True)
+            failed |= bool(why)
     return failed
 
 
