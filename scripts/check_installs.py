@@ -47,6 +47,7 @@ SYSTEMS = (
 def failure(requirements: Path, system: System, python: str) -> str:
     """Why these requirements would not install from wheels, or nothing."""
     options = ["--format", "pylock.toml", "--python-platform", system.platform, "--python-version", python]
+    options += ["--no-python-downloads"]
     # Otherwise pip takes the newest release, even if it would have to compile it, and so does this.
     options += ["--only-binary", ":all:"] if system.prefer_binary else []
     resolved = subprocess.run(
