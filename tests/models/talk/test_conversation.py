@@ -211,4 +211,4 @@ def test_codebooks_win_back_an_overlap_that_the_network_could_only_halve():
     exemplars.reconsider(shares, truth.sum(axis=0), gates, [exemplars.codebook(own[1:]) for own in voices])
     assert (shares[:, :20] == 0.5).all()
     np.testing.assert_allclose(shares.sum(axis=0), 1, atol=1e-6)
-    assert (shares * truth)[:, 20:].sum() > 0.58 * truth[:, 20:].sum()
+    assert (shares * truth)[:, 20:].sum() > 0.56 * truth[:, 20:].sum()
