@@ -41,7 +41,7 @@ def test_it_opens_separated_and_the_main_controls_work(lab):
         pictures.add(canvas.evaluate("(canvas) => canvas.toDataURL()"))
     assert len(pictures) == 4
     lab.select("example", "Four stems (assembled)")
-    expect(lab.names).to_have_text(["Mixture", "Bass", "Drums", "Other", "Vocals"])
+    expect(lab.names).to_have_text(["Mixture", "Vocals", "Drums", "Bass", "Other"])
 
 
 def test_mixing(lab):
