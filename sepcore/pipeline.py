@@ -26,6 +26,7 @@ from sepcore.models.talk.cast import (
 )
 from sepcore.models.talk.conversation import Conversation, TalkRequest, follow_talk
 from sepcore.models.talk.listening import Heard, listen
+from sepcore.models.talk.sexes import by_sex, is_woman_and_man
 from sepcore.options import Option, Value
 from sepcore.separation import Separation
 from sepcore.settings import OPTIONS, Settings, options_named
@@ -60,6 +61,12 @@ class Plan:
     talk: TalkRequest | None = None
     conversation: Conversation | None = None
 
+    @property
+    def awaits_hearing(self) -> bool:
+        """Whether `heard` has yet to look for people."""
+        looks = self.talk is not None or (self.model is NEURAL and is_woman_and_man(self.sources))
+        return looks and not self.conversation
+
     def heard(
         self, mixture: Signal, rate: int, progress: Progress | None = None, heard: Heard | None = None
     ) -> "Plan":
@@ -67,8 +74,10 @@ class Plan:
 
         `heard` spares the slow pass over the recording, if it has been made before.
         """
-        if self.talk is None or self.conversation:
+        if not self.awaits_hearing:
             return self
+        if self.talk is None:
+            return replace(self, conversation=by_sex(mixture, rate, self.sources, progress))
         background = any(source.is_background for source in self.sources)
         heard = heard or listen(mixture, rate, background=background, progress=progress)
         talk = follow_talk(mixture, rate, heard, self.talk, background=background)
@@ -303,7 +312,7 @@ def separate(
 
 def split_progress(request: Plan, progress: Progress | None) -> tuple[Progress | None, Progress | None]:
     """One report for `Plan.heard` and one for the stems, which together run from 0 to 1."""
-    if not (progress and request.talk) or request.conversation:
+    if not (progress and request.awaits_hearing):
         return None, progress
     return lambda done: progress(done / 2), lambda done: progress(0.5 + done / 2)
 

@@ -15,15 +15,6 @@ from sepcore.metrics import evaluate
 from sepcore.pipeline import separate
 
 MODELS = ("max-vq", "linear-vq", "nmf", "neural")
-FILTERS: dict[str, dict[str, Any]] = {
-    "continuous": {"filter": "continuous"},
-    "binary": {"filter": "binary"},
-    "anisotropic": {"filter": "anisotropic"},
-    "consistent": {"filter": "consistent"},
-    "anisotropic, then consistent": {"filter": "anisotropic", "consistent": True},
-}
-FILTER_TRIALS = 5  # of each row
-WORTHWHILE_DB = 0.1  # what a slower filter must gain on the continuous one to count as better
 
 
 def scores(trial: Trial, **settings: Any) -> tuple[list[float], float]:
@@ -52,25 +43,10 @@ def run(row: Sequence[Trial], **settings: Any) -> tuple[np.ndarray, float]:
     return np.array(sdrs), float(np.median(paces))
 
 
-def compare_filters(rows: dict[str, list[Trial]]) -> dict[str, str]:
-    """Print each filter's mean change of SDR, and return each model's best."""
-    few = [trial for row in rows.values() for trial in row[:: len(row) // FILTER_TRIALS][:FILTER_TRIALS]]
-    means = {
-        model: [run(few, model=model, **each)[0].mean() for each in FILTERS.values()] for model in MODELS
-    }
-    print(f"Mean change of SDR from the continuous filter, dB, on {len(few)} mixtures from all rows\n")
-    changes = [(model, *(f"{mean - own[0]:+.2f}" for mean in own[1:])) for model, own in means.items()]
-    table(["Model", *list(FILTERS)[1:]], changes)
-    return {
-        model: list(FILTERS)[int(np.argmax([own[0] + WORTHWHILE_DB, *own[1:]]))]
-        for model, own in means.items()
-    }
-
-
-def compare_models(rows: dict[str, list[Trial]], filters: dict[str, str]) -> None:
+def compare_models(rows: dict[str, list[Trial]]) -> None:
     methods = {
         "Floor: the untouched mixture": {},
-        **{f"{model}, {filters[model]}": {"model": model, **FILTERS[filters[model]]} for model in MODELS},
+        **{model: {"model": model} for model in MODELS},
         "Ceiling: true powers, continuous": {"model": "oracle"},
     }
     lines = []
@@ -80,7 +56,7 @@ def compare_models(rows: dict[str, list[Trial]], filters: dict[str, str]) -> Non
         lines.append((title, *(f"{np.median(sdrs):.1f}" for sdrs, _ in results), speed))
     table(
         [
-            "Model and filter",
+            "Model",
             *(f"{name} ({len(row)})" for name, row in rows.items()),
             "Speed, slowest column",
         ],
@@ -96,8 +72,7 @@ def main(corpora: Path) -> None:
         "Unseen speech in noise": trials.speech_in_noise(corpora),
         "Trained voices": trials.trained_voices(corpora),
     }
-    filters = compare_filters(rows)
     print("Median SDR, dB\n")
-    compare_models(rows, filters)
+    compare_models(rows)
     print("In the simulated room\n")
-    compare_models({name: trials.in_a_room(row) for name, row in rows.items()}, filters)
+    compare_models({name: trials.in_a_room(row) for name, row in rows.items()})

@@ -93,6 +93,15 @@ def test_quiet_stereo_at_another_rate_gives_the_same_turns():
     assert (first == second).mean() > 0.95
 
 
+@pytest.mark.parametrize("sources", [("female", "male"), ("male", "female")], ids="+".join)
+def test_a_woman_and_a_man_are_followed_by_their_turns_in_the_order_named(sources):
+    references, _ = staged("nsh", "june", turns=6)
+    found = separate(references.sum(axis=0), RATE, sources)
+    assert found.people == found.names == sources
+    assert found.turns[0].person == "male"
+    assert sdrs(references, found.stems[:: 1 if sources[0] == "male" else -1]).min() > 12
+
+
 def test_one_marked_span_names_a_person_everywhere():
     references, spans = staged("allison", "june", turns=4)
     found = separate(references.sum(axis=0), RATE, turns=[(spans[3][0] + 1, spans[3][0] + 2, "June")])
