@@ -1,8 +1,8 @@
 """Build the bank of clips that training mixtures are drawn from.
 
-    python -m scripts.songs.bank DATA BANK [--only SHELF...] [--seed N]
+    python -m scripts.songs.bank CORPORA BANK [--only SHELF...] [--seed N]
 
-pretrained/songs/README.md says what DATA holds. A second run adds to the bank.
+pretrained/songs/README.md says what CORPORA must hold. A second run adds to the bank.
 """
 
 import argparse
@@ -215,7 +215,7 @@ def shelve(shelf: str, tracks: Iterator[Track], folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("data", type=Path, metavar="corpora")
     parser.add_argument("bank", type=Path)
     parser.add_argument("--only", nargs="+", choices=SHELVES, default=list(SHELVES))
     parser.add_argument("--seed", type=int, default=0)

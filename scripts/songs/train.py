@@ -1,6 +1,6 @@
 """Train the network for a given amount of processor time.
 
-    python -m scripts.songs.train BANK CHECKPOINT.pt --minutes 42
+    python -m scripts.songs.train BANK CHECKPOINT.pt --minutes 30
 
 The learning rate ends at zero whatever the machine. Running the command again resumes it.
 """
@@ -47,12 +47,12 @@ def validation_batches(folder: Path) -> list[Batch]:
 
 
 @torch.no_grad()
-def validate(network: Network, held_out: list[Batch]) -> str:
+def validate(network: Network, held_out: list[Batch], cues_kept: Tensor | None = None) -> str:
     """Mean SNR of each stem, where it is known and sounds."""
     scores = []
     for batch in held_out:
         with torch.autocast("cpu", torch.bfloat16):
-            shares = network(batch.middle, batch.side)
+            shares = network(batch.middle, batch.side, cues_kept)
         error, energy = batches.errors(shares, batch, torch.ones_like(batch.middle))
         share = energy / energy.sum(dim=1, keepdim=True)
         counts = (share > 0.02) & (share < 0.9) & (batch.labelled[:, None] | (torch.arange(4) == 0))
@@ -99,6 +99,8 @@ def main() -> None:
                 f"{progress:.0%}, step {steps}, loss {mean:.2f}; SNR {validate(network, held_out)}",
                 flush=True,
             )
+    for name, kept in (("both cues", (1, 1)), ("no repetition", (0, 1)), ("no steadiness", (1, 0))):
+        print(f"With {name}: SNR {validate(network, held_out, torch.tensor(kept)[:, None])}")
 
 
 if __name__ == "__main__":
