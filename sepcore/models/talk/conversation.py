@@ -143,15 +143,15 @@ def _search(heard: Heard, count: int | None, fixed: np.ndarray) -> tuple[People,
     count = count or max(named, 1 + crowded)
     unknown = People(np.full((len(speech), count), 1 / count, np.float32), np.zeros((count, count), bool))
     everyone = np.tile(_bridged(speech)[:, None], count)
-    return unknown, [everyone, everyone], _without_turns(count, speech.any(), crowded)
+    return unknown, [everyone, everyone], _without_turns(count, bool(speech.any()), crowded)
 
 
 def _turns(people: Sequence[str], active: np.ndarray, heard: Heard, seconds: float) -> tuple[Turn, ...]:
     edges = np.append(heard.times, heard.times[-1] + heard.step) - heard.step / 2
     turns = (
-        Turn(*edges[run].clip(0, seconds).round(3).tolist(), person)
+        Turn(start, end, person)
         for person, own in zip(people, active.T, strict=True)
-        for run in runs(own)
+        for start, end in edges[runs(own)].clip(0, seconds).round(3).tolist()
     )
     return tuple(sorted(turn for turn in turns if turn.end > turn.start))
 
@@ -189,7 +189,8 @@ def _names(named: Sequence[str], order: np.ndarray) -> tuple[str, ...]:
 
 def _voice(mixture: Signal, rate: int, clarity: np.ndarray, background: bool) -> Voice:
     """From a person's clearest spans, without the steps in them that are not clearly that person."""
-    length, clarity, spans = min(_SPAN, len(clarity)), clarity.copy(), []
+    length, clarity = min(_SPAN, len(clarity)), clarity.copy()
+    spans: list[np.ndarray] = []
     for _ in range(_SPANS):
         start = int(np.convolve(clarity, np.ones(length), "valid").argmax())
         own = clarity[start : start + length]
