@@ -1,7 +1,8 @@
-"""`sepcore app` as a whole, and its public endpoint, on a computer where a proxy is set."""
+"""The server as a whole, and its public endpoint, on a computer where a proxy is set."""
 
 import json
 import socket
+import sys
 import urllib.request
 from pathlib import Path
 
@@ -18,6 +19,12 @@ from tests.ui.helpers import RATE, matroska, two_talkers
 
 pytestmark = pytest.mark.xdist_group("launching")
 
+LAUNCH = """
+from dataclasses import replace
+from sepcore.ui import LOCAL, launch
+launch(terms=replace(LOCAL, privacy="The school keeps your audio."))
+"""
+
 
 @pytest.fixture(scope="module")
 def proxy():
@@ -31,7 +38,7 @@ def proxy():
 def server(proxy):
     proxies = {"HTTP_PROXY": f"http://{proxy}", "ALL_PROXY": f"socks5://{proxy}", "NO_PROXY": ""}
     proxies |= {name.lower(): value for name, value in proxies.items()}
-    with serve(env=proxies | {"SEPCORE_HOSTED": "0"}) as server:
+    with serve([sys.executable, "-c", LAUNCH], env=proxies | {"SEPCORE_HOSTED": "0"}) as server:
         yield server
 
 
@@ -46,8 +53,11 @@ def stored(server, name):
     return list(server.folder.rglob(name))
 
 
+def test_the_hosts_own_terms_apply(server):
+    assert "The school keeps your audio." in httpx.get(server.address).text
+
+
 def test_it_starts_behind_a_proxy_and_answers_only_its_own_page(server):
-    assert "sepcore" in httpx.get(server.address).text
     for route in ("", "config", "lab/static/icon.svg", "gradio_api/info"):
         assert httpx.get(server.address + route, headers={"Origin": server.address[:-1]}).status_code == 200
         for headers in ({"Host": "other.test"}, {"Origin": "http://other.test"}):
