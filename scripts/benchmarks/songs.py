@@ -25,7 +25,7 @@ LAYOUTS = {
     "Mono": (0, 0, 0, 0),
     "Other half left, drums a little right": (0, -0.2, 0, 0.5),
     "Other hard left": (0, 0, 0, 1),
-    "Vocals half right, other in the centre": (-0.5, 0, 0, 0),
+    "Vocals half right, the rest in the centre": (-0.5, 0, 0, 0),
 }
 WHOLE_SONG_SECONDS = 240
 
