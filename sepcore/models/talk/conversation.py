@@ -23,6 +23,7 @@ _NEIGHBOURHOOD = 40  # in which the second voice of an overlap is looked for
 _SPAN, _SPANS = 24, 14  # of each voice, to know it by
 
 _LEAST_SPEECH_SECONDS = 0.3
+_BRIEF_SECONDS, _LEAST_ALONE_SECONDS = 12, 1.5
 _MOSTLY_OVERLAP = 0.62  # the mean chance of overlap from which there are too few clear turns to go by
 _SURE_OVERLAP = 0.75  # for the turns that are reported; the stems allow for any likely one
 _COVERED = 0.85  # share of the speech from which fixed turns are taken to name everybody
@@ -139,11 +140,20 @@ def _search(heard: Heard, count: int | None, fixed: np.ndarray) -> tuple[People,
     crowded = heard.overlap @ speech > _MOSTLY_OVERLAP * speech.sum() and count in (None, 2, 3) and not named
     if not crowded and (found := find_people(heard, count, fixed)):
         overlaps = (heard.unusual_overlap > chance for chance in (0.5, _SURE_OVERLAP))
-        return found, [_who_is_active(found.odds, speech, each) for each in overlaps], []
+        active = [_who_is_active(found.odds, speech, each) for each in overlaps]
+        if named or not _is_too_brief(active[0], heard.step):
+            return found, active, []
+        count = found.odds.shape[1]
     count = count or max(named, 1 + crowded)
     unknown = People(np.full((len(speech), count), 1 / count, np.float32), np.zeros((count, count), bool))
     everyone = np.tile(_bridged(speech)[:, None], count)
     return unknown, [everyone, everyone], _without_turns(count, bool(speech.any()), crowded)
+
+
+def _is_too_brief(active: np.ndarray, step: float) -> bool:
+    """Whether someone is hardly heard alone in a short clip. The network then does better with no hints."""
+    alone = active[active.sum(axis=1) == 1].sum(axis=0) * step
+    return len(alone) in (2, 3) and len(active) * step < _BRIEF_SECONDS and alone.min() < _LEAST_ALONE_SECONDS
 
 
 def _turns(people: Sequence[str], active: np.ndarray, heard: Heard, seconds: float) -> tuple[Turn, ...]:
@@ -209,7 +219,9 @@ def _without_turns(count: int, any_speech: bool, crowded: bool) -> list[str]:
         return ["No speech was found, so the stems are not people's voices."]
     if count == 1:
         return []
-    cause = "The people talk over each other most of the time" if crowded else "There is too little speech"
+    cause = (
+        "The people talk over each other most of the time" if crowded else "Someone speaks alone too briefly"
+    )
     return [f"{cause}, so their turns could not be found, and a voice may change stems."]
 
 

@@ -102,6 +102,16 @@ def test_a_woman_and_a_man_are_followed_by_their_turns_in_the_order_named(source
     assert sdrs(references, found.stems[:: 1 if sources[0] == "male" else -1]).min() > 12
 
 
+def test_a_short_clip_that_partly_overlaps_is_left_to_the_network():
+    woman, man = (
+        0.05 * clip / clip.std() for clip in (utterances("allison")[0], utterances("nsh")[2][: 2 * RATE])
+    )
+    references = np.stack([woman, np.pad(man, (0, len(woman) - len(man)))])
+    found = separate(references.sum(axis=0), RATE, people=2)
+    assert "could not be found" in found.notes[0]
+    assert max(sdrs(references, order).min() for order in (found.stems, found.stems[::-1])) > 8
+
+
 def test_one_marked_span_names_a_person_everywhere():
     references, spans = staged("allison", "june", turns=4)
     found = separate(references.sum(axis=0), RATE, turns=[(spans[3][0] + 1, spans[3][0] + 2, "June")])
