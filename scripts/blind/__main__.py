@@ -1,67 +1,96 @@
 """Fit the estimator of SDR to today's separators, measure it, and write its file and its table in the manual.
 
-python -m scripts.blind --corpora CORPORA
+python -m scripts.blind --corpora CORPORA --songs BANK --store FOLDER
 """
 
 import argparse
 import re
 import time
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
 from scripts.blind.fitting import fit, measure
-from scripts.blind.gathering import Stem, gather
+from scripts.blind.gathering import Stem, gather, stored
 from scripts.blind.material import Material, held_out_material, training_material
-from scripts.blind.trials import DEFAULT, MAKERS, whole_songs
-from sepcore.evaluation.blind.calibration import PATH, Accuracy, Calibration, Regression
+from scripts.blind.trials import DEFAULT, MAKERS, STAND_IN, results, whole_song
+from sepcore.evaluation.blind.calibration import PATH, Accuracy, Calibration
 from sepcore.evaluation.blind.kinds import KINDS
 from sepcore.evaluation.tables import bootstrap
 
 _MANUAL = Path(__file__).parents[2] / "docs" / "scores.md"
-_HEADER = "| Kind of audio | Mixtures | Mean error, dB | Rank correlation | Default alone | Margin | Shown |"
-_ROUND = ("voices", "background", "trained", "song", "voices")
-_TEST_EVERY = 3  # trials; it shares no factor with the round's length, so every kind gets its part
+_HEADER = (
+    "| Kind of audio | Mixtures | Stems | Mean error, dB | Rank correlation | Default alone | Margin "
+    "| Shown |"
+)
 _FEWEST_MIXTURES = 8  # a kind with fewer counts as not measured
+_RIDGES = {"alone": 0.15, "compared": 0.1, "song": 0.1, "conversation": 0.1}  # by cross-validation
+# How their names start. The others describe timbre, in which a few training songs are not like all songs.
+_SONG_CUES = ("agreement", "expected", "is ", "level", "sureness", "likeness", "stems")
+TRIALS = {
+    "fit": {"voices": 100, "conversation": 80, "background": 44, "trained": 20, "song": 66},
+    "test": {"voices": 24, "conversation": 24, "background": 14, "trained": 10, "song": 9},
+}
 
 
-def collect(
-    training: Material, held_out: Material, kinds: Sequence[str], seconds: float, trials: int | None
-) -> tuple[list[Stem], list[Stem]]:
-    """Stems to fit on and stems to test on. Each trial is seeded by its number."""
-    learning: list[Stem] = []
-    testing: list[Stem] = []
-    for number, song in enumerate(whole_songs(held_out) if "song" in kinds else (), 1):
-        testing += gather(-number, song, np.random.default_rng([1, number]), testing=True)
-    for number in count():
-        if number == trials or (trials is None and time.process_time() > seconds):
-            print(f"{number} trials; --trials {number} repeats them.")
-            break
-        if (kind := _ROUND[number % len(_ROUND)]) in kinds:
-            random = np.random.default_rng([0, number])
-            is_test = number % _TEST_EVERY == 0 and kind != "song"
-            trial = MAKERS[kind](held_out if is_test else training, random)
-            (testing if is_test else learning).extend(gather(number, trial, random, testing=is_test))
-    return learning, testing
+def run_trial(material: Callable[[], Material], split: str, kind: str, number: int) -> Iterator[Stem]:
+    """Seeded by its place in `TRIALS`."""
+    testing = split == "test"
+    random = np.random.default_rng([testing, list(MAKERS).index(kind), number])
+    trial = whole_song(material(), number) if testing and kind == "song" else MAKERS[kind](material(), random)
+    return gather(f"{kind} {number}", trial, results(trial, random, testing=testing))
 
 
-def benchmark(regression: Regression, testing: Sequence[Stem]) -> tuple[dict[str, Accuracy], str]:
+def collect(material: Callable[[], Material], split: str, store: Path) -> list[Stem]:
+    material = cache(material)
+    return [
+        stem
+        for kind, count in TRIALS[split].items()
+        for number in range(count)
+        for stem in stored(
+            store / f"{split}-{kind}-{number}.pickle", partial(run_trial, material, split, kind, number)
+        )
+    ]
+
+
+def calibrate(stems: Sequence[Stem]) -> Calibration:
+    speech = [stem for stem in stems if stem.kind not in ("song", "conversation")]
+    songs, turns = (
+        [stem for stem in stems if stem.kind == kind and stem.cues] for kind in ("song", "conversation")
+    )
+    return Calibration(
+        alone=fit([stem for stem in speech if stem.method == DEFAULT], speech[0].alone, _RIDGES["alone"]),
+        compared=fit(speech, list(speech[0].cues), _RIDGES["compared"]),
+        song=fit(songs, [name for name in songs[0].cues if name.startswith(_SONG_CUES)], _RIDGES["song"]),
+        conversation=fit(turns, list(turns[0].cues), _RIDGES["conversation"]),
+        accuracy={},
+    )
+
+
+def predict(calibration: Calibration, stem: Stem) -> float | None:
+    """As `SdrEstimator.estimate` does when it is told which stems are the default's."""
+    speech = calibration.alone if stem.method == DEFAULT else calibration.compared
+    regression = {"song": calibration.song, "conversation": calibration.conversation}.get(stem.kind, speech)
+    return regression.predict([stem.cues])[0] if stem.cues else None
+
+
+def benchmark(calibration: Calibration, testing: Sequence[Stem]) -> tuple[dict[str, Accuracy], str]:
     """Each kind's accuracy, and a Markdown table of it."""
-    found = regression.predict([stem.cues for stem in testing])
-    print(f"{found.count(None)} of {len(found)} test stems were out of reach, and got no estimate.")
-    accuracies, lines = {}, [_HEADER, "|---" * 7 + "|"]
+    found = [predict(calibration, stem) for stem in testing]
+    accuracies, lines = {}, [_HEADER, "|---" * 8 + "|"]
     for kind, title in KINDS.items():
-        pairs = [
+        every = [
             (stem, sdr)
             for stem, sdr in zip(testing, found, strict=True)
-            if stem.kind == kind and sdr is not None
+            if ("outside" if stem.method == STAND_IN else stem.kind) == kind
         ]
+        pairs = [(stem, sdr) for stem, sdr in every if sdr is not None]
         mixtures = len({stem.trial for stem, _ in pairs})
         if mixtures < _FEWEST_MIXTURES:
-            lines.append(f"| {title.capitalize()} | Not measured | | | | | No |")
+            lines.append(f"| {title.capitalize()} | Not measured | | | | | | No |")
             continue
         accuracy = accuracies[kind] = measure(pairs)
         errors = [abs(sdr - stem.sdr) for stem, sdr in pairs]
@@ -73,32 +102,34 @@ def benchmark(regression: Regression, testing: Sequence[Stem]) -> tuple[dict[str
         cells = [
             title.capitalize(),
             mixtures,
+            f"{len(pairs)} of {len(every)}",
             error,
             f"{accuracy.rank_correlation:.2f}",
             alone,
             f"{accuracy.margin:.1f}",
         ]
         lines.append(f"| {' | '.join(map(str, cells))} | {'Yes' if accuracy.passed else '**No**'} |")
-        print(f"{title}: a first estimate costs {median(stem.cost for stem, _ in pairs):.1f} separations.")
     return accuracies, "\n".join(lines) + "\n"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.blind", description=__doc__.splitlines()[0])
     parser.add_argument("--corpora", type=Path, required=True, help="see docs/development.md")
-    parser.add_argument("--seconds", type=float, default=225, help="of CPU time, after which no trial starts")
-    parser.add_argument("--trials", type=int, help="run exactly this many, however long they take")
-    parser.add_argument("--kinds", nargs="+", choices=list(MAKERS), default=list(MAKERS))
+    parser.add_argument("--songs", type=Path, required=True, help="the bank of scripts.songs.bank")
+    parser.add_argument(
+        "--store", type=Path, required=True, help="keeps trials; empty it when a model changes"
+    )
     arguments = parser.parse_args()
 
-    materials = (make(arguments.corpora) for make in (training_material, held_out_material))
-    learning, testing = collect(*materials, arguments.kinds, arguments.seconds, arguments.trials)
-    regression = fit(learning)
-    accuracies, table = benchmark(regression, testing)
-    Calibration(regression, accuracies).save(PATH)
+    arguments.store.mkdir(parents=True, exist_ok=True)
+    learning = collect(lambda: training_material(arguments.corpora, arguments.songs), "fit", arguments.store)
+    calibration = calibrate(learning)
+    testing = collect(lambda: held_out_material(arguments.corpora), "test", arguments.store)
+    accuracies, table = benchmark(calibration, testing)
+    replace(calibration, accuracy=accuracies).save(PATH)
     manual = _MANUAL.read_text(encoding="utf-8")
     _MANUAL.write_text(re.sub(re.escape(_HEADER) + r"\n(\|.*\n)*", table, manual), encoding="utf-8")
-    print(f"\n{table}\nFitted on {len(regression.weights)} stems; {PATH.stat().st_size // 1000} kB.")
+    print(f"\n{table}\nFitted on {len(learning)} stems; {PATH.stat().st_size // 1000} kB.")
     print(f"{time.process_time():.0f} s of CPU time.")
 
 

@@ -12,16 +12,15 @@ from scripts.blind.gathering import Stem
 from sepcore.evaluation.blind.calibration import RANGE_DB, Accuracy, Regression
 
 # Chosen by cross-validation among the training mixtures.
-_RIDGE = 0.07
 _USUAL_ERROR_DB = 1.5
 _REACH = 2.5  # times the distance from the loneliest examples to those of other mixtures
 _MOST_EXAMPLES = 4000  # which keeps the file under 300 kB
 
 
-def fit(stems: Sequence[Stem]) -> Regression:
-    """Kernel ridge regression, reweighted towards the least absolute error."""
+def fit(stems: Sequence[Stem], cues: Sequence[str], ridge: float) -> Regression:
+    """Kernel ridge regression on these cues, reweighted towards the least absolute error."""
     stems = stems[:_MOST_EXAMPLES]
-    values = np.array([list(stem.cues.values()) for stem in stems])
+    values = np.array([[stem.cues[name] for name in cues] for stem in stems])
     sdr = np.clip([stem.sdr for stem in stems], *RANGE_DB)
     centre, spread = values.mean(axis=0), values.std(axis=0)
     spread[spread == 0] = 1
@@ -30,13 +29,13 @@ def fit(stems: Sequence[Stem]) -> Regression:
     slopes = np.linalg.solve(standard.T @ standard + 100 * np.eye(len(centre)), standard.T @ sdr)
     importance = np.sqrt((np.abs(slopes) + 0.1) / (np.abs(slopes) + 0.1).mean())
 
-    regression = Regression(tuple(stems[0].cues), centre, spread, importance, standard, sdr, np.inf)
+    regression = Regression(tuple(cues), centre, spread, importance, standard, sdr, np.inf)
     examples = regression.coded([stem.cues for stem in stems]).round().astype(np.int8)
     regression = replace(regression, examples=examples)
     likeness, distances = regression.compare(examples)
     doubt = np.ones(len(sdr))
     for _ in range(3):
-        weights = scipy.linalg.solve(likeness + np.diag(_RIDGE * doubt), sdr, assume_a="pos")
+        weights = scipy.linalg.solve(likeness + np.diag(ridge * doubt), sdr, assume_a="pos")
         doubt = np.maximum(np.abs(likeness @ weights - sdr) / _USUAL_ERROR_DB, 0.5)
 
     trials = np.array([stem.trial for stem in stems])

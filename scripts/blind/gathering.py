@@ -1,53 +1,63 @@
 """Running trials: each stem's cues, beside its true SDR."""
 
-import time
-from collections.abc import Iterator
+import pickle
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 import sepcore
-from scripts.blind.trials import STAND_IN, Random, Trial, results
+from scripts.blind.trials import Result, Trial
+from sepcore.audio import atomic_write
 from sepcore.evaluation.blind.excerpts import choose_excerpts
 from sepcore.evaluation.blind.kinds import subject_of
-from sepcore.evaluation.blind.opinion import SecondOpinion
+from sepcore.evaluation.blind.opinion import Comparer
+from sepcore.evaluation.blind.turn_cues import turn_cues
 from sepcore.evaluation.tracks import as_track, as_tracks
-from sepcore.models.song.stems import FOUR_STEMS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stem:
-    """`cost` is the CPU time of the first estimate for its trial, over that of the default separation."""
+    """`alone` names the `cues` that need no second opinion. One that can get no estimate has no cues."""
 
-    trial: int
+    trial: str
     origin: str
     kind: str
     method: str
-    cues: dict[str, float]
     sdr: float
-    cost: float
+    cues: dict[str, float]
+    alone: tuple[str, ...] = ()
 
 
-def gather(number: int, trial: Trial, random: Random, *, testing: bool) -> Iterator[Stem]:
+def gather(name: str, trial: Trial, results: Iterable[Result]) -> Iterator[Stem]:
     subject, mixture = subject_of(trial.sources), as_track(trial.mixture, "The mixture")
     assert subject is not None
-    opinion, cost, began = None, None, time.process_time()
-    for result in results(trial, random, testing=testing):
-        separated = time.process_time()
-        if opinion is None:
-            excerpts = choose_excerpts(mixture, trial.rate)
-            opinion = SecondOpinion(excerpts.of(mixture), subject)
-        named = subject_of(result.sources)
+    excerpts = choose_excerpts(mixture, trial.rate)
+    comparer = Comparer(excerpts.of(mixture), subject)
+    for result in results:
+        named, tracks = subject_of(result.sources), as_tracks(result.stems, "stems")
         assert named is not None
-        cues = opinion.cues(
-            np.stack([excerpts.of(stem) for stem in as_tracks(result.stems, "stems")]), named.names
-        )
-        cost = cost or (time.process_time() - separated) / (separated - began)
-
-        names = {"reference_names": FOUR_STEMS, "stem_names": named.names} if subject.kind == "song" else {}
+        names = {"reference_names": subject.names, "stem_names": named.names} if named.kind == "song" else {}
         match = sepcore.match_stems(trial.references, result.stems, align=False, **names)
         scores = sepcore.evaluate(trial.references, result.stems, match=match, align=False)
-        kind = "outside" if result.method == STAND_IN else opinion.kind
-        for own, score in zip(cues, scores, strict=True):
+
+        heard = np.stack([excerpts.of(track) for track in tracks])
+        if (kind := named.kind_of(heard)) == "conversation":
+            found = [cues or {} for cues in turn_cues(excerpts.steps_of(tracks, named.people), named.people)]
+            alone: tuple[str, ...] = ()
+        else:
+            found = comparer.with_opinion(heard, named.names)
+            alone = tuple(comparer.alone(heard[:1], named.names[:1])[0])
+        for cues, score in zip(found, scores, strict=True):
             if score.sdr is not None:
-                yield Stem(number, trial.origin, kind, result.method, own, score.sdr, cost)
+                yield Stem(name, trial.origin, kind, result.method, score.sdr, cues, alone)
+
+
+def stored(path: Path, make: Callable[[], Iterable[Stem]]) -> list[Stem]:
+    """A trial is run only if its file, which this script wrote, is missing."""
+    if not path.exists():
+        data = pickle.dumps(list(make()))
+        with atomic_write(path) as temporary:
+            temporary.write_bytes(data)
+    return pickle.loads(path.read_bytes())

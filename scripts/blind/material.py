@@ -69,12 +69,13 @@ class Material:
     speakers: list[Speaker]
     noises: list[Path]
     songs: list[Song]
+    bank: Path | None = None
 
     def noise(self, random: np.random.Generator) -> np.ndarray:
         return _noise(self.noises[random.integers(len(self.noises))])
 
 
-def training_material(corpora: Path) -> Material:
+def training_material(corpora: Path, bank: Path) -> Material:
     found = {file.name: file for file in find_audio([corpora / "large" / "songs"])}
     files: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for row in _rows(corpora / "large" / "stems.csv"):
@@ -84,7 +85,7 @@ def training_material(corpora: Path) -> Material:
     # No network has trained on the validation speakers either.
     speakers = _speakers(corpora, "train") + 8 * _speakers(corpora, "validation")
     noises = [file for file in find_audio([corpora / "noise"]) if not file.name.startswith("5-")]
-    return Material(speakers, noises, songs)
+    return Material(speakers, noises, songs, bank)
 
 
 def held_out_material(corpora: Path) -> Material:

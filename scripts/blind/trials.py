@@ -8,6 +8,7 @@ import numpy as np
 from scipy.signal import fftconvolve
 
 import sepcore
+from scripts.benchmarks._conversations import Talker, stage
 from scripts.blind.material import SONG_RATE, Material, Speaker
 from sepcore import Source
 from sepcore.audio import resample
@@ -27,6 +28,8 @@ _VARIATIONS: list[dict[str, Any]] = [
     {"filter": "anisotropic", "kappa": 10},
     {"filter": "continuous", "power_error_db": 8},
 ]
+_BACKINGS = {"band": 0.55, "album_backing": 0.15, "rock": 0.22, "instrumentals": 0.08}
+_LEVEL = 0.05
 _TRAINED_SPEAKERS = 8  # training one takes as long as several trials
 
 
@@ -52,33 +55,38 @@ class Result:
 
 
 def voices(material: Material, random: Random) -> Trial:
-    in_turns = random.random() < 0.35
-    count = random.choice([2, 3, 4], p=[0.7, 0.2, 0.1] if in_turns else [0.92, 0.08, 0])
-    speakers = _people(material.speakers, count, random)
-    sexes = tuple({"F": "female", "M": "male"}[each.sex] for each in speakers)
-    by_sex = len(set(sexes)) == len(sexes) and random.random() < 0.5
-    signals = _talking(speakers, random, in_turns=in_turns)
+    speakers = _people(material.speakers, 3 if random.random() < 0.08 else 2, random)
+    signals = _talking(speakers, random, in_turns=False)
     return _trial(
-        signals,
-        random.normal(0, 2.5, len(signals)),
-        sexes if by_sex else ("speech",) * len(sexes),
-        speakers,
-        random,
+        signals, random.normal(0, 2.5, len(signals)), _names(speakers, 0.5, random), speakers, random
     )
+
+
+def conversation(material: Material, random: Random) -> Trial:
+    """Mostly as the benchmark of conversations stages them, and otherwise in brisk turns that cut words."""
+    speakers = _people(material.speakers, random.choice([2, 3, 4], p=[0.6, 0.27, 0.13]), random)
+    if random.random() < 0.3:
+        signals = _talking(speakers, random, in_turns=True)
+        levels = list(random.normal(0, 2.5, len(signals)))
+    else:
+        seconds = len(speakers) * (25 if random.random() < 0.12 else random.uniform(8, 14))
+        talkers = [Talker("", each.sex, each.speech(min(seconds, 30), random)) for each in speakers]
+        signals = list(stage(talkers, seconds, seed=int(random.integers(2**32))).references)
+        signals = [signal for signal in signals if signal.std() > 1e-3]  # time may run out before a turn
+        speakers, levels = speakers[: len(signals)], [20 * np.log10(each.std() / _LEVEL) for each in signals]
+    if random.random() < 0.15:
+        name, behind = _behind(material, len(signals[0]), random)
+        names = (*("speech",) * len(speakers), name)
+        return _trial([*signals, behind], [*levels, -random.uniform(3, 22)], names, speakers, random)
+    return _trial(signals, levels, _names(speakers, 0.25, random), speakers, random)
 
 
 def background(material: Material, random: Random) -> Trial:
     speakers = _people(material.speakers, 2 if random.random() < 0.12 else 1, random)
-    signals = _talking(speakers, random, in_turns=len(speakers) > 1 and random.random() < 0.5)
-    if is_music := random.random() < 0.35:
-        song = material.songs[random.integers(len(material.songs))]
-        behind = resample(song.parts()[1:].sum(axis=0), SONG_RATE, MODEL_RATE)
-    else:
-        behind = material.noise(random)
-    behind = np.resize(np.roll(behind, random.integers(len(behind))), len(signals[0]))
+    signals = _talking(speakers, random, in_turns=False)
+    name, behind = _behind(material, len(signals[0]), random)
     levels = [*random.normal(0, 1, len(speakers)), -random.triangular(-8, 2, 22)]
-    names = (*("speech",) * len(speakers), "music" if is_music else "noise")
-    return _trial([*signals, behind], levels, names, speakers, random)
+    return _trial([*signals, behind], levels, (*("speech",) * len(speakers), name), speakers, random)
 
 
 def trained(material: Material, random: Random) -> Trial:
@@ -90,6 +98,24 @@ def trained(material: Material, random: Random) -> Trial:
         signals.append(np.resize(material.noise(random), len(signals[0])))
         sources.append("noise")
     return _trial(signals, random.normal(0, 2.5, 2), tuple(sources), speakers, random)
+
+
+def song(material: Material, random: Random) -> Trial:
+    """Mostly from the song network's bank of clips, and mostly from the part that it has not heard."""
+    from scripts.songs.effects import RATE
+    from scripts.songs.mixer import Mixer
+
+    assert material.bank
+    if (choice := random.random()) < 0.25:
+        return remix(material, random)
+    split, seed = "train" if choice < 0.5 else "validation", int(random.integers(2**32))
+    drawn = Mixer(material.bank / split, seed, backings=_BACKINGS).draw(round(5.9 * RATE), singer=True)
+    stems = drawn.stems * np.float32(_LEVEL)
+    return (
+        Trial(stems, RATE, FOUR_STEMS, split)
+        if drawn.labelled
+        else Trial(_in_two(stems), RATE, TWO_STEMS, split)
+    )
 
 
 def remix(material: Material, random: Random) -> Trial:
@@ -107,15 +133,16 @@ def remix(material: Material, random: Random) -> Trial:
     return Trial(bent, SONG_RATE, FOUR_STEMS, songs[0].name)
 
 
-def whole_songs(material: Material) -> Iterator[Trial]:
-    return (Trial(song.parts(), SONG_RATE, FOUR_STEMS, song.name) for song in material.songs)
+def whole_song(material: Material, number: int) -> Trial:
+    return Trial(material.songs[number].parts(), SONG_RATE, FOUR_STEMS, material.songs[number].name)
 
 
 MAKERS: dict[str, Callable[[Material, Random], Trial]] = {
     "voices": voices,
+    "conversation": conversation,
     "background": background,
     "trained": trained,
-    "song": remix,
+    "song": song,
 }
 
 
@@ -128,11 +155,14 @@ def results(trial: Trial, random: Random, *, testing: bool) -> Iterator[Result]:
 
     yield (default := run(DEFAULT))
     is_short = trial.references.shape[1] < 8 * trial.rate
-    if trial.sources == FOUR_STEMS:
-        yield run(DEFAULT, TWO_STEMS)
-        for model in ("repet", "hpss") if testing else [str(random.choice(["repet", "hpss"]))]:
-            yield run(model, (), model=model)
-    elif is_short or random.random() < 0.2:
+    if is_song := trial.sources in (FOUR_STEMS, TWO_STEMS):
+        if trial.sources == FOUR_STEMS:
+            # For the fit, the sum is near enough to another separation.
+            yield run(DEFAULT, TWO_STEMS) if testing else Result(DEFAULT, _in_two(default.stems), TWO_STEMS)
+        for model, stems in (("repet", TWO_STEMS), ("hpss", FOUR_STEMS)):
+            if testing or (len(trial.sources) >= len(stems) and random.random() < 0.4):
+                yield run(model, (), model=model)
+    elif is_short or random.random() < 0.1:
         # The slower ones are drawn less often.
         model = (
             str(random.choice(["linear-vq", "nmf", "max-vq"], p=[0.6, 0.27, 0.13]))
@@ -140,7 +170,7 @@ def results(trial: Trial, random: Random, *, testing: bool) -> Iterator[Result]:
             else "linear-vq"
         )
         yield run(model, model=model, filter="binary" if random.random() < 0.3 else "continuous")
-    if random.random() < (0.7 if is_short or trial.sources == FOUR_STEMS else 0.3):
+    if random.random() < (0.7 if (testing if is_song else is_short) else 0.2):
         yield run("other settings", **_VARIATIONS[random.integers(len(_VARIATIONS))])
     if testing and random.random() < 0.4:
         # Reads the true sources, to stand in for a tool that makes less of our errors.
@@ -150,8 +180,27 @@ def results(trial: Trial, random: Random, *, testing: bool) -> Iterator[Result]:
         )
 
 
+def _in_two(four: np.ndarray) -> np.ndarray:
+    return np.stack([four[0], four[1:].sum(axis=0)])
+
+
 def _people(speakers: list[Speaker], count: int, random: Random) -> list[Speaker]:
     return list(dict.fromkeys(speakers[number] for number in random.permutation(len(speakers))))[:count]
+
+
+def _names(speakers: list[Speaker], chance_by_sex: float, random: Random) -> tuple[str, ...]:
+    sexes = tuple({"F": "female", "M": "male"}[each.sex] for each in speakers)
+    by_sex = len(set(sexes)) == len(sexes) and random.random() < chance_by_sex
+    return sexes if by_sex else ("speech",) * len(sexes)
+
+
+def _behind(material: Material, samples: int, random: Random) -> tuple[str, np.ndarray]:
+    if is_music := random.random() < 0.35:
+        song = material.songs[random.integers(len(material.songs))]
+        behind = resample(song.parts()[1:].sum(axis=0), SONG_RATE, MODEL_RATE)
+    else:
+        behind = material.noise(random)
+    return "music" if is_music else "noise", np.resize(np.roll(behind, random.integers(len(behind))), samples)
 
 
 def _talking(speakers: list[Speaker], random: Random, *, in_turns: bool) -> list[np.ndarray]:
@@ -192,4 +241,4 @@ def _in_room(signal: np.ndarray, decay_seconds: float, random: Random) -> np.nda
 
 
 def _at_level(signal: np.ndarray, decibels: float) -> np.ndarray:
-    return (signal * (0.05 * 10 ** (decibels / 20) / (signal.std() or 1))).astype(np.float32)
+    return (signal * (_LEVEL * 10 ** (decibels / 20) / (signal.std() or 1))).astype(np.float32)

@@ -17,7 +17,7 @@ from sepcore.cli.output import print_json, printable, progress_bar, report
 from sepcore.cli.stem_scores import EstimatedScores, TrueScores, true_scores
 from sepcore.delivery import deliver, stem_paths
 from sepcore.errors import SepcoreError
-from sepcore.evaluation.blind.estimator import SdrEstimator
+from sepcore.evaluation.blind.estimator import SdrEstimator, is_default
 from sepcore.models.stand_ins import instead_of_best
 from sepcore.models.talk.cast import parse_people
 from sepcore.pipeline import Plan, plan
@@ -137,7 +137,7 @@ def _separate_one(
         scores = (
             true_scores(request, mixture, delivery.paths, truth, [file.stem for file in files.references])
             if truth
-            else EstimatedScores(request.names, estimator.estimate_heard())
+            else EstimatedScores(request.names, estimator.estimate_heard(default=is_default(request)))
         )
         more: dict[str, Any] = {"track": mixture.details.track, "gain_db": delivery.gain_db, "notes": said}
         if request.conversation:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import permutations, product
 from typing import Literal
 
 import numpy as np
@@ -25,6 +25,7 @@ _SYNONYMS = {
 }
 PAIRINGS = {"given": "in the order given", "name": "by name", "best": "in the order that scores best"}
 _MUCH_BETTER_DB = 3  # a stem, on average
+_FEW = 5  # references, whose orders can all be tried
 _FLOOR = 1e-4  # fits count from −40 to 40 dB, so that no silent or perfect stem decides for the rest
 
 
@@ -143,6 +144,18 @@ def _by_name(references: list[str], stems: list[str]) -> dict[int, int]:
     }
 
 
+def _best_columns(fits: np.ndarray) -> Sequence[int]:
+    """A column for each row, none twice, with the highest sum."""
+    rows, columns = fits.shape
+    if columns <= _FEW:  # importing the solver takes longer than separating a short clip
+        return max(
+            permutations(range(columns), rows), key=lambda order: sum(map(fits.item, enumerate(order)))
+        )
+    from scipy.optimize import linear_sum_assignment
+
+    return list(linear_sum_assignment(fits, maximize=True)[1])
+
+
 @dataclass(frozen=True, eq=False)
 class _Fit:
     """How well stems fit sums of references. `gram` relates the references and then the stems."""
@@ -163,8 +176,6 @@ class _Fit:
 
     def best(self, fixed: dict[int, int]) -> Groups:
         """The groups that fit best, given the stems of some references."""
-        from scipy.optimize import linear_sum_assignment
-
         stems = range(self.gram.shape[-1] - self.references)
         free = [place for place in range(self.references) if place not in fixed]
         empty = [stem for stem in stems if stem not in fixed.values()]
@@ -178,8 +189,7 @@ class _Fit:
         fits = np.reshape(
             [self.of(stem, [place]) for stem in empty for place in free], (len(empty), len(free))
         )
-        rows, columns = linear_sum_assignment(fits, maximize=True)
-        owners = fixed | {free[column]: empty[row] for row, column in zip(rows, columns, strict=True)}
+        owners = fixed | {free[column]: stem for stem, column in zip(empty, _best_columns(fits), strict=True)}
         # Each spare reference joins the stem that gains most; then any may move while that helps.
         takers = empty or list(stems)
         for place in free:

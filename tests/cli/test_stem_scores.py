@@ -22,7 +22,7 @@ def separate(tmp_path, monkeypatch, capsys):
 def test_without_true_sources_the_sdr_is_an_estimate_and_marked_as_one(separate):
     mixed, rate = sepcore.load_example("speech-noise")
     stems = sepcore.separate(mixed.mixture, rate, ["speech", "noise"]).stems
-    expected = sepcore.estimate_sdr(mixed.mixture, stems, rate, ["speech", "noise"])
+    expected = sepcore.estimate_sdr(mixed.mixture, stems, rate, ["speech", "noise"], default=True)
     [result] = json.loads(separate(mixed.mixture, rate, "--json"))
     for stem, each in zip(result["stems"], expected, strict=True):
         assert "sdr" not in stem and stem["estimated_sdr"]["error"] == each.error

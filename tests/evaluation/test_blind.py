@@ -9,11 +9,12 @@ from sepcore import SepcoreError, can_tell_apart, estimate_sdr
 from sepcore.audio import resample
 from sepcore.evaluation.blind import estimator, opinion
 from sepcore.evaluation.blind.calibration import PATH, Accuracy, load_calibration
-from sepcore.evaluation.blind.estimator import EstimatedSdr, SdrEstimator
+from sepcore.evaluation.blind.estimator import EstimatedSdr, SdrEstimator, is_default
 from sepcore.evaluation.blind.excerpts import Listener, choose_excerpts
 from sepcore.evaluation.blind.kinds import KINDS, subject_of
 from sepcore.evaluation.tracks import Track, as_track
 from sepcore.pipeline import plan
+from sepcore.sources.examples import utterances
 
 NAMES = ["speech", "noise"]
 GOOD = Accuracy(error=2, rank_correlation=0.9, margin=4)
@@ -60,6 +61,47 @@ def test_a_second_result_needs_no_new_separation(noisy, monkeypatch):
     first = judge.estimate(stems)
     monkeypatch.setattr(opinion, "separate", lambda *_: pytest.fail("it separated again"))
     assert judge.estimate(stems) == first
+
+
+def test_the_defaults_own_stems_need_no_second_separation(noisy, monkeypatch):
+    mixed, stems, rate = noisy
+    monkeypatch.setattr(opinion, "separate", lambda *_: pytest.fail("it separated again"))
+    assert all(each.sdr is not None for each in estimate_sdr(mixed.mixture, stems, rate, NAMES, default=True))
+    assert is_default(plan(sepcore.Settings(), NAMES)) and is_default(plan(sepcore.Settings(), people=2))
+    for changed in ({"model": "nmf"}, {"filter": "binary"}, {"power_error_db": 6}):
+        assert not is_default(plan(sepcore.Settings(**changed), NAMES))
+
+
+@pytest.fixture(scope="module")
+def turns():
+    """The true sources of 60 s in which two people take turns of 3 s."""
+    voices = np.stack(
+        [np.resize(np.concatenate(utterances(name)), 60 * 16_000) for name in ("allison", "nsh")]
+    )
+    return (voices * (np.arange(60 * 16_000) // 48_000 % 2 == [[0], [1]])).astype(np.float32)
+
+
+def test_a_wrong_turn_outside_the_excerpts_lowers_a_conversations_estimate(turns, monkeypatch):
+    with_accuracy(monkeypatch, conversation=GOOD)
+    monkeypatch.setattr(opinion, "separate", lambda *_: pytest.fail("it separated again"))
+    judge = SdrEstimator(turns.sum(axis=0), 16_000, ["speech", "speech"])
+    read = {start for start, _ in choose_excerpts(as_track(turns.sum(axis=0), ""), 16_000).spans}
+    start = next(start for start in range(96_000, turns.shape[1], 48_000) if start not in read)
+    right = turns + 0.001 * (turns[::-1] - turns)
+    wrong = right.copy()
+    wrong[:, start : start + 48_000] = right[::-1, start : start + 48_000]
+    found = [each.sdr for each in judge.estimate(wrong)]
+    assert max(found) + 5 < min(each.sdr for each in judge.estimate(right))
+    for block in np.array_split(wrong[:, None], 3, axis=-1):
+        judge.listener.add(block)
+    assert [each.sdr for each in judge.estimate_heard()] == pytest.approx(found, abs=0.01)
+
+
+def test_someone_who_says_little_gets_no_number(turns, monkeypatch):
+    with_accuracy(monkeypatch, conversation=GOOD)
+    stems = (turns + 0.03 * (turns[::-1] - turns))[:, : 9 * 16_000]
+    first, second = estimate_sdr(stems.sum(axis=0), stems, 16_000, ["speech", "speech"])
+    assert first.sdr is not None and "4 s of a person's speech" in second.reason
 
 
 def test_an_hour_is_read_in_pieces_and_only_its_sound_is_kept():

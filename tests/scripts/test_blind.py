@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from scripts.blind.fitting import fit, measure
-from scripts.blind.gathering import Stem
+from scripts.blind.gathering import Stem, stored
 from sepcore.evaluation.blind.calibration import Accuracy, Calibration, load_calibration
 
 
 def stem(trial, sdr, **cues):
-    return Stem(trial, "", "voices", "default", cues, sdr, 1)
+    return Stem(str(trial), "", "voices", "default", sdr, cues)
 
 
 def test_the_fit_learns_a_curve_despite_outliers_and_survives_its_file(tmp_path):
@@ -16,11 +16,12 @@ def test_the_fit_learns_a_curve_despite_outliers_and_survives_its_file(tmp_path)
     seen = true + 15 * (np.arange(300) % 20 == 0)
     stems = [stem(n, seen[n], a=a[n], b=b[n], constant=1) for n in range(300)]
     accuracy = {"voices": Accuracy(2, 0.9, 4)}
-    Calibration(fit(stems[:250]), accuracy).save(tmp_path / "a.npz")
+    regression = fit(stems[:250], ["a", "b", "constant"], 0.07)
+    Calibration(regression, regression, regression, regression, accuracy).save(tmp_path / "a.npz")
     loaded = load_calibration(tmp_path / "a.npz")
-    found = np.array(loaded.regression.predict([each.cues for each in stems[250:]]), float)
+    found = np.array(loaded.song.predict([each.cues for each in stems[250:]]), float)
     assert np.nanmean(np.abs(found - true[250:])) < 0.3 and np.isnan(found).sum() < 5
-    assert loaded.regression.predict([{"a": 5, "b": 0, "constant": 1}]) == [None]
+    assert loaded.song.predict([{"a": 5, "b": 0, "constant": 1}]) == [None]
     assert loaded.accuracy == accuracy
 
 
@@ -32,3 +33,9 @@ def test_an_error_that_a_recordings_stems_share_does_not_widen_the_margin():
     assert (accuracy.error, accuracy.margin) == (1.5, 1) and accuracy.rank_correlation == pytest.approx(
         0.894, abs=1e-3
     )
+
+
+def test_a_stored_trial_is_not_run_again(tmp_path):
+    stored(tmp_path / "trial", lambda: [stem(0, 7, a=1)])
+    [again] = stored(tmp_path / "trial", lambda: pytest.fail("it ran again"))
+    assert (again.sdr, again.cues) == (7, {"a": 1})

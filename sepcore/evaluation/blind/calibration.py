@@ -1,10 +1,11 @@
-"""The estimator's file: a kernel regression from cues to SDR, and how far it erred on test audio."""
+"""The estimator's file: kernel regressions from cues to SDR, and how far they erred on test audio."""
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,11 @@ from sepcore.errors import SepcoreError
 from sepcore.paths import PRETRAINED
 
 PATH = PRETRAINED / "sdr-estimator.npz"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MOST_ERROR_DB = 2.5
 LEAST_RANK_CORRELATION = 0.8
-RANGE_DB = (-15, 30)
+RANGE_DB = (-15, 40)
 
 _STEPS = 30  # a standard deviation of a cue, in the whole numbers that examples are stored as
 _DECAY = 0.1  # of likeness with distance; chosen by cross-validation among the training mixtures
@@ -62,9 +63,9 @@ class Regression:
 
     def coded(self, stems: Sequence[Mapping[str, float]]) -> np.ndarray:
         """(stems, cues), standardised, in steps of a thirtieth and within ±127."""
-        if any(tuple(stem) != self.cues for stem in stems):
+        if any(set(self.cues) - set(stem) for stem in stems):
             raise SepcoreError("The estimator of SDR was made for another version of sepcore.")
-        values = np.array([list(stem.values()) for stem in stems])
+        values = np.array([[stem[name] for name in self.cues] for stem in stems])
         return ((values - self.centre) / self.spread * _STEPS).clip(-127, 127)
 
     def compare(self, coded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -85,21 +86,27 @@ class Regression:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    regression: Regression
+    """All that was fitted, and each kind's accuracy. A kind that is absent was not measured.
+
+    Attributes:
+        alone: For the default's own stems of speech, with no second opinion.
+        compared: For other stems of speech.
+    """
+
+    alone: Regression
+    compared: Regression
+    song: Regression
+    conversation: Regression
     accuracy: dict[str, Accuracy]
-    """By kind of audio. A kind that is absent was not measured."""
 
     def save(self, path: Path) -> None:
-        fields = asdict(self.regression)
-        about = {
-            "version": FORMAT_VERSION,
-            "cues": fields.pop("cues"),
-            "reach": fields.pop("reach"),
-            "accuracy": {kind: asdict(each) for kind, each in self.accuracy.items()},
-            "passed": [kind for kind, each in self.accuracy.items() if each.passed],
+        parts = asdict(self)
+        about = {"version": FORMAT_VERSION, "accuracy": parts.pop("accuracy")}
+        arrays: dict[str, Any] = {
+            f"{part}.{name}": value for part, fields in parts.items() for name, value in fields.items()
         }
         with atomic_write(path) as temporary, temporary.open("wb") as file:
-            np.savez_compressed(file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **fields)
+            np.savez_compressed(file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
 
 
 @cache
@@ -111,5 +118,12 @@ def load_calibration(path: Path = PATH) -> Calibration:
     about = json.loads(arrays.pop("about").tobytes())
     if about["version"] != FORMAT_VERSION:
         raise SepcoreError(f"The file {path.name!r} was made for another version of sepcore.")
-    regression = Regression(cues=tuple(about["cues"]), reach=about["reach"], **arrays)
-    return Calibration(regression, {kind: Accuracy(**each) for kind, each in about["accuracy"].items()})
+
+    def fields(part: str) -> dict[str, Any]:
+        own = {key.partition(".")[2]: value for key, value in arrays.items() if key.startswith(f"{part}.")}
+        return own | {"cues": tuple(own["cues"].tolist())}
+
+    parts = [Regression(**fields(part)) for part in ("alone", "compared", "song", "conversation")]
+    alone, compared, song, conversation = parts
+    accuracy = {kind: Accuracy(**each) for kind, each in about["accuracy"].items()}
+    return Calibration(alone, compared, song, conversation, accuracy)

@@ -1,7 +1,7 @@
 """What can be measured of a stem without its true source.
 
-Each cue compares two splits of the mixture into a part and the rest: the stem's, and a second opinion's.
-None depends on the level.
+A cue describes the stem's split of the mixture into a part and the rest, or compares it with a second
+opinion's. None depends on the level.
 """
 
 from dataclasses import dataclass
@@ -99,8 +99,17 @@ class Split:
         }
 
 
-def cues(stem: Split, opinion: Split) -> dict[str, float]:
-    """The stem's split, the second opinion's, the mixture, and how far the two splits agree."""
+def own_cues(stem: Split) -> dict[str, float]:
+    """The stem's split, and the mixture."""
+    return {
+        "likeness to the mixture": _fit(stem.part, stem.mixture),
+        **stem.description,
+        **{f"{name} of the mixture": value for name, value in stem.mixture.character.items()},
+    }
+
+
+def compared_cues(stem: Split, opinion: Split) -> dict[str, float]:
+    """The second opinion's split, and how far the two agree."""
     mixture = stem.mixture
     apart = power(stem.part.spectrum - opinion.part.spectrum).sum(axis=1)
     crossed = power(stem.part.spectrum - opinion.rest.spectrum).sum(axis=1)
@@ -115,10 +124,7 @@ def cues(stem: Split, opinion: Split) -> dict[str, float]:
         "agreement of masks": _cosine(*(mask * np.sqrt(mixture.magnitude) for mask in masks)),
         "expected": _decibels(stem.part.energy, apart.sum() + opinion.doubt),
         "expected by both": _decibels(stem.part.energy, apart.sum() + (opinion.doubt + stem.doubt) / 2),
-        "likeness to the mixture": _fit(stem.part, mixture),
-        **stem.description,
         **{f"{name}, second opinion": value for name, value in opinion.description.items()},
-        **{f"{name} of the mixture": value for name, value in mixture.character.items()},
     }
 
 

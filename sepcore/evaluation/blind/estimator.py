@@ -9,11 +9,17 @@ from sepcore.audio.signals import Signal
 from sepcore.errors import SepcoreError
 from sepcore.evaluation.blind.calibration import load_calibration
 from sepcore.evaluation.blind.excerpts import Excerpts, Listener, choose_excerpts
-from sepcore.evaluation.blind.kinds import KINDS, subject_of
-from sepcore.evaluation.blind.opinion import SecondOpinion
+from sepcore.evaluation.blind.kinds import KINDS, Subject, subject_of
+from sepcore.evaluation.blind.opinion import Comparer
+from sepcore.evaluation.blind.steps import Steps
+from sepcore.evaluation.blind.turn_cues import turn_cues
 from sepcore.evaluation.tracks import as_track, as_tracks, common_rate, common_shape
+from sepcore.filters import filter_for
 from sepcore.lazy import cached_property
+from sepcore.models import best_model
+from sepcore.models.neural import NEURAL
 from sepcore.pipeline import MAX_STEMS, Plan
+from sepcore.settings import Settings
 from sepcore.sources.source import Source
 
 _OUTSIDE_MODELS = ("estimates", "demucs")
@@ -57,6 +63,7 @@ def estimate_sdr(
     rate: int | None,
     sources: Sequence[Source | str],
     *,
+    default: bool = False,
     outside: bool = False,
 ) -> list[EstimatedSdr]:
     """Estimate each stem's SDR from the mixture and the stems alone.
@@ -65,6 +72,7 @@ def estimate_sdr(
         mixture: (samples,), (channels, samples) or a `Recording`, as are the stems.
         rate: Of the arrays, in Hz.
         sources: For each stem, its trained `Source`, or a name that says what it holds, such as "speech".
+        default: The stems are what `separate` gave with no settings. Speech then needs no second separation.
         outside: The stems are another tool's, or were refined from those.
 
     Examples:
@@ -74,11 +82,11 @@ def estimate_sdr(
         >>> speech.error < 2.5
         True
     """
-    return SdrEstimator(mixture, rate, sources, outside=outside).estimate(stems)
+    return SdrEstimator(mixture, rate, sources, outside=outside).estimate(stems, default=default)
 
 
 class SdrEstimator:
-    """`estimate_sdr` for many results of one mixture and its sources. Only the first separates anything."""
+    """`estimate_sdr` for many results of one mixture and its sources. It separates once at most."""
 
     def __init__(
         self, mixture: Signal, rate: int | None, sources: Sequence[Source | str], *, outside: bool = False
@@ -110,8 +118,17 @@ class SdrEstimator:
         return choose_excerpts(self._mixture, self._rate)
 
     @cached_property
-    def _opinion(self) -> SecondOpinion | str:
-        """Or why there is none."""
+    def _heard(self) -> np.ndarray:
+        return self._excerpts.of(self._mixture)
+
+    @cached_property
+    def _comparer(self) -> Comparer:
+        assert self._subject
+        return Comparer(self._heard, self._subject)
+
+    @cached_property
+    def _refusal(self) -> str | None:
+        """Why no stems of this mixture can have an estimate."""
         if self._count == 1:
             return "There is only one stem."
         if self._turns_given:
@@ -120,57 +137,80 @@ class SdrEstimator:
             return reason
         if self._subject is None:
             return "The stems' names do not say what kind of audio this is."
-        if self._subject.kind != "voices" and (reason := _unproven(self._subject.kind)):
+        if not self._subject.may_take_turns and (reason := _unproven(self._subject.kind)):
             return reason
         if self._mixture.shape[1] < _MIN_SECONDS * self._rate:
             return f"It needs at least {_MIN_SECONDS} s of sound."
-        heard = self._excerpts.of(self._mixture)
-        if not heard.var():
-            return "The mixture is silent."
-        try:
-            opinion = SecondOpinion(heard, self._subject)
-        except SepcoreError as error:
-            return f"The default model gives no second opinion here. {error}"
-        return _unproven(opinion.kind) or opinion
+        return None if self._heard.var() else "The mixture is silent."
 
-    def estimate(self, stems: Sequence[Signal] | np.ndarray) -> list[EstimatedSdr]:
+    def estimate(self, stems: Sequence[Signal] | np.ndarray, *, default: bool = False) -> list[EstimatedSdr]:
         tracks = [track.at_rate(self._rate) for track in as_tracks(stems, "stems")]
         if len(tracks) != self._count:
             raise SepcoreError(f"There are {len(tracks)} stems but {self._count} `sources`.")
         common_shape([self._mixture, *tracks])
-        return self._judge(lambda: np.stack([self._excerpts.of(track) for track in tracks]))
+        return self._judge(
+            lambda: np.stack([self._excerpts.of(track) for track in tracks]),
+            lambda subject: self._excerpts.steps_of(tracks, subject.people),
+            default,
+        )
 
     @cached_property
     def listener(self) -> Listener:
         """Give it the stems block by block, and then call `estimate_heard`."""
-        return Listener(self._excerpts, self._count)
+        wanted = not (self._refusal or _unproven("conversation"))
+        return Listener(self._excerpts, self._count, self._subject if wanted else None)
 
-    def estimate_heard(self) -> list[EstimatedSdr]:
-        return self._judge(self.listener.heard)
+    def estimate_heard(self, *, default: bool = False) -> list[EstimatedSdr]:
+        return self._judge(self.listener.heard, lambda _: self.listener.steps(), default)
 
-    def _judge(self, read: Callable[[], np.ndarray]) -> list[EstimatedSdr]:
-        opinion = self._opinion
-        if isinstance(opinion, str):
-            return [EstimatedSdr(reason=opinion)] * self._count
-        heard = _at_mixture_level(read(), opinion.mixture)
-        if heard is None:
-            return [EstimatedSdr(reason="The stems do not add up to the mixture.")] * self._count
+    def _judge(
+        self, read: Callable[[], np.ndarray], read_steps: Callable[[Subject], Steps], default: bool
+    ) -> list[EstimatedSdr]:
+        def none(reason: str | None) -> list[EstimatedSdr]:
+            return [EstimatedSdr(reason=reason)] * self._count
+
+        if self._refusal or (subject := self._subject) is None:
+            return none(self._refusal)
+        if (heard := _at_mixture_level(read(), self._heard)) is None:
+            return none("The stems do not add up to the mixture.")
+        kind = subject.kind_of(heard)
+        if reason := _unproven(kind):
+            return none(reason)
 
         calibration = load_calibration()
-        accuracy = calibration.accuracy["outside" if self._outside else opinion.kind]
-        estimates = []
-        for stem, sdr in zip(
-            heard, calibration.regression.predict(opinion.cues(heard, opinion.subject.names)), strict=True
-        ):
-            if stem.var() < _SILENT * opinion.mixture.var():
-                estimates.append(EstimatedSdr(reason="The stem is all but silent where it was read."))
-            elif sdr is None:
-                estimates.append(
-                    EstimatedSdr(reason="The stem is unlike any that the estimate was fitted on.")
+        cues: Sequence[dict[str, float] | None]
+        if kind == "conversation":
+            regression, cues = calibration.conversation, turn_cues(read_steps(subject), subject.people)
+        elif default and kind != "song" and not self._outside:
+            regression, cues = calibration.alone, self._comparer.alone(heard, subject.names)
+        else:
+            regression = calibration.song if kind == "song" else calibration.compared
+            try:
+                cues = self._comparer.with_opinion(heard, subject.names)
+            except SepcoreError as error:
+                return none(f"The default model gives no second opinion here. {error}")
+        accuracy = calibration.accuracy["outside" if self._outside else kind]
+
+        def estimate(stem: np.ndarray, own: dict[str, float] | None) -> EstimatedSdr:
+            if own is None:
+                return EstimatedSdr(
+                    reason="In a conversation, it needs a stem with 4 s of a person's speech."
                 )
-            else:
-                estimates.append(EstimatedSdr(sdr, accuracy.error, accuracy.margin))
-        return estimates
+            if kind != "conversation" and stem.var() < _SILENT * self._heard.var():
+                return EstimatedSdr(reason="The stem is all but silent where it was read.")
+            if (sdr := regression.predict([own])[0]) is None:
+                return EstimatedSdr(reason="The stem is unlike any that the estimate was fitted on.")
+            return EstimatedSdr(sdr, accuracy.error, accuracy.margin)
+
+        return list(map(estimate, heard, cues))
+
+
+def is_default(request: Plan) -> bool:
+    """Whether its stems are those that its sources give with no settings."""
+    model = NEURAL if request.talk else best_model(request.sources) if request.sources else None
+    return request.model is model and request.settings == Settings(
+        model=request.model.name, filter=filter_for(request.model, Settings()).name
+    )
 
 
 def _unproven(kind: str) -> str | None:

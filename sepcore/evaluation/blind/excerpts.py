@@ -1,11 +1,14 @@
-"""The part of a recording that the estimate is made from: at most 24 s, mono, at 16 kHz."""
+"""What an estimate is made from: at most 24 s, in mono at 16 kHz, and the steps of a whole conversation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sepcore.audio import resample
 from sepcore.errors import SepcoreError
+from sepcore.evaluation.blind.kinds import Subject
+from sepcore.evaluation.blind.steps import StepListener, Steps
 from sepcore.evaluation.tracks import Track, spans
 from sepcore.stft import MODEL_RATE
 
@@ -26,13 +29,25 @@ class Excerpts:
         parts = [(self.weights[:, None] * _read(track, span)).sum(axis=0) for span in self.spans]
         return _joined(parts, self.rate)
 
+    def steps_of(self, stems: Sequence[Track], people: Sequence[bool]) -> Steps:
+        """Of the whole recording: one wrong turn outside the spans could outweigh all the errors in them."""
+        listener = StepListener(people, self.rate)
+        for span in spans(0, max(stem.shape[1] for stem in stems), _EXCERPT_SECONDS * self.rate):
+            listener.add(
+                np.stack([(self.weights[:, None] * _read(stem, span)).sum(axis=0) for stem in stems])
+            )
+        return listener.steps()
+
 
 class Listener:
-    """Keeps the excerpts of stems as they are made, so that their files need not be read again."""
+    """Keeps what is needed of stems as they are made, so that their files need not be read again."""
 
-    def __init__(self, excerpts: Excerpts, stems: int) -> None:
+    def __init__(self, excerpts: Excerpts, stems: int, subject: Subject | None = None) -> None:
         self._excerpts, self._done = excerpts, 0
         self._parts = [np.zeros((stems, stop - start), np.float32) for start, stop in excerpts.spans]
+        self._steps = (
+            StepListener(subject.people, excerpts.rate) if subject and subject.may_take_turns else None
+        )
 
     def add(self, block: np.ndarray) -> None:
         """The next piece of the stems, (stems, channels, samples)."""
@@ -42,10 +57,17 @@ class Listener:
                 piece = block[..., first - self._done : last - self._done]
                 part[:, first - start : last - start] = self._excerpts.weights @ piece
         self._done += block.shape[-1]
+        if self._steps:
+            self._steps.add(self._excerpts.weights @ block)
 
     def heard(self) -> np.ndarray:
         """(stems, samples), each as `Excerpts.of` gives it."""
         return _joined(self._parts, self._excerpts.rate)
+
+    def steps(self) -> Steps:
+        """As `Excerpts.steps_of` gives them, if the subject may take turns."""
+        assert self._steps
+        return self._steps.steps()
 
 
 def choose_excerpts(mixture: Track, rate: int) -> Excerpts:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from sepcore.evaluation.matching import plain_name
 from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.sources.bundled import SOURCES
@@ -19,18 +21,37 @@ KINDS = {
 BACKGROUNDS = ("noise", "music")
 
 _SONG_NAMES = {*FOUR_STEMS, "backing", "harmonic"}
+_IN_TURNS_DB = 8  # how unlike the voices' envelopes are; talking at once rarely reaches it
+_ENVELOPE_STEP = 1024  # samples
 
 
 @dataclass(frozen=True)
 class Subject:
-    """A recording's kind, the names of its stems, and the sources of its second opinion.
-
-    Names cannot tell a conversation from other "voices"; `SecondOpinion.kind` does.
-    """
+    """A recording's kind as far as names tell it, those names, and the sources of its second opinion."""
 
     kind: str
     names: tuple[str, ...]
     sources: tuple[Source | str, ...]
+
+    @property
+    def people(self) -> list[bool]:
+        """For speech, which stems are voices."""
+        return [name not in BACKGROUNDS for name in self.names]
+
+    @property
+    def may_take_turns(self) -> bool:
+        return self.kind in ("voices", "background") and sum(self.people) > 1
+
+    def kind_of(self, stems: np.ndarray) -> str:
+        """One of `KINDS`. Only the stems, (stems, samples) at 16 kHz, can tell a conversation."""
+        if not self.may_take_turns:
+            return self.kind
+        voices = stems[self.people, : stems.shape[1] // _ENVELOPE_STEP * _ENVELOPE_STEP]
+        own = np.square(voices.reshape(len(voices), -1, _ENVELOPE_STEP), dtype=float).sum(axis=-1)
+        rest = (own.sum(axis=0) - own).clip(0)
+        shared = np.sqrt(own * rest).sum(axis=1) ** 2 / (own.sum(axis=1) * rest.sum(axis=1) + 1e-300)
+        apart = 10 * np.log10((1.001 - shared) / (shared + 0.001))
+        return "conversation" if apart.mean() > _IN_TURNS_DB else self.kind
 
 
 def subject_of(sources: Sequence[Source | str]) -> Subject | None:

@@ -19,7 +19,7 @@ def test_the_page_gives_the_librarys_estimates_and_only_when_asked(visitor, monk
         result = upload(visitor, made.mixture, rate, kind="speech-noise")["result"]
     assert result["names"] == ["Speech", "Noise"] and result["scores"] is None
     stems = [read(visitor.download(visitor.ask("stem", source=n).json())) for n in range(2)]
-    wanted = sepcore.estimate_sdr(made.mixture, stems, rate, ["speech", "noise"])
+    wanted = sepcore.estimate_sdr(made.mixture, stems, rate, ["speech", "noise"], default=True)
     assert all(each.error for each in wanted)
     assert estimates(visitor) == [pytest.approx(asdict(each), abs=0.1) for each in wanted]
 
