@@ -38,8 +38,10 @@ def gather(name: str, trial: Trial, results: Iterable[Result]) -> Iterator[Stem]
     for result in results:
         named, tracks = subject_of(result.sources), as_tracks(result.stems, "stems")
         assert named is not None
-        names = {"reference_names": subject.names, "stem_names": named.names} if named.kind == "song" else {}
-        match = sepcore.match_stems(trial.references, result.stems, align=False, **names)
+        known = (subject.names, named.names) if named.kind == "song" else ((), ())
+        match = sepcore.match_stems(
+            trial.references, result.stems, reference_names=known[0], stem_names=known[1], align=False
+        )
         scores = sepcore.evaluate(trial.references, result.stems, match=match, align=False)
 
         heard = np.stack([excerpts.of(track) for track in tracks])
