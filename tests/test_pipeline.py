@@ -116,7 +116,7 @@ def test_a_filters_settings_do_not_repeat_the_model():
         ({"sources": VOICES, "kappa": float("nan")}, "kappa must be"),
         ({"sources": VOICES, "kappa": 101}, "from 0 to 100"),
         ({"sources": VOICES, "published": True, "decoding": "hmm"}, "best pair"),
-        ({"sources": VOICES, "references": np.ones((3, 9000))}, "2 stems but 3 references"),
+        ({"sources": VOICES, "references": np.ones((1, 9000))}, "2 stems but 1 references"),
         ({"estimates": np.ones((2, 90000))}, "lasts"),
     ],
 )

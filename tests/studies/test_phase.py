@@ -91,7 +91,7 @@ def test_a_run_writes_everything_and_resumes_where_it_stopped(tmp_path, monkeypa
     monkeypatch.setattr(phase.protocol, "compare", None)
     run()
 
-    with (out / "results.csv").open(encoding="utf-8") as file:
+    with (out / "results.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     songs = {(row["experiment"], row["song"]) for row in rows}
     assert songs == {("map", "train/A"), ("comparison", "test/B"), ("error", "test/B")}

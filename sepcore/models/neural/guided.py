@@ -27,8 +27,8 @@ _AGREEMENT_FRAMES = 64  # the spread of the window that they are measured in
 _TINY = 1e-30
 
 
-def guided_masks(block: ModelInput) -> np.ndarray:
-    """Two sources' shares, (2, frames, bins ≤ BINS)."""
+def guided_masks(block: ModelInput) -> tuple[np.ndarray, np.ndarray]:
+    """Two sources' shares, (2, frames, bins ≤ BINS), and how far the networks count in each frame."""
     band = block.band[:, :BINS]
     powers = LINEAR_VQ.estimate(replace(block, settings=Settings())).powers[..., : band.shape[1]] + _TINY
     classical = powers[0] / powers.sum(axis=0)
@@ -38,7 +38,7 @@ def guided_masks(block: ModelInput) -> np.ndarray:
     seconds = min(source.seconds for source in block.sources)
     need = float(np.interp(seconds, (_BRIEF_SECONDS, _AMPLE_SECONDS), (1, 0.5)))
     first = blend(classical, guesses[best], agreements[best], need)
-    return np.stack([first, 1 - first])
+    return np.stack([first, 1 - first]), trust_from(agreements[best])
 
 
 def agreement(first: np.ndarray, second: np.ndarray, magnitude: np.ndarray) -> np.ndarray:
@@ -54,8 +54,13 @@ def agreement(first: np.ndarray, second: np.ndarray, magnitude: np.ndarray) -> n
     return nearby(first * second) / np.sqrt(nearby(first**2) * nearby(second**2) + _TINY)
 
 
+def trust_from(correlation: np.ndarray) -> np.ndarray:
+    """(frames, 1), from 0 to 1."""
+    return np.interp(np.abs(correlation), (_DOUBTED, _TRUSTED), (0, 1)).astype(np.float32)[:, None]
+
+
 def blend(classical: np.ndarray, guess: np.ndarray, correlation: np.ndarray, need: float) -> np.ndarray:
-    trust = np.interp(np.abs(correlation), (_DOUBTED, _TRUSTED), (0, need))[:, None]
+    trust = need * trust_from(correlation)
     own, other = (logit(mask.clip(1 - _SUREST, _SUREST)) for mask in (classical, guess))
     other *= np.sign(correlation)[:, None]
     return expit(own + trust * (_NETWORK_EXPONENT * other - _GIVEN_UP * own)).astype(np.float32)

@@ -12,16 +12,14 @@ from sepcore.stft import model_transform
 
 
 def _estimate(block: ModelInput) -> Estimate:
-    power = block.band[:, :BINS] ** 2
-    if all(source.bundled for source in block.sources):
-        masks = follow(power, roles_of(block.sources), block.memory.setdefault("voice samples", {}))
-    else:
-        masks = guided_masks(block)
-    return estimate_from(block, masks)
+    if not all(source.bundled for source in block.sources):
+        return estimate_from(block, *guided_masks(block))
+    samples = block.memory.setdefault("voice samples", {})
+    return estimate_from(block, follow(block.band[:, :BINS] ** 2, roles_of(block.sources), samples))
 
 
-def estimate_from(block: ModelInput, masks: np.ndarray) -> Estimate:
-    """From each source's share of the bins up to 8 kHz."""
+def estimate_from(block: ModelInput, masks: np.ndarray, trust: np.ndarray | None = None) -> Estimate:
+    """From each source's share of the bins up to 8 kHz. `trust` is as for `with_phase`."""
     known = masks.shape[-1]
     top = np.vecdot(masks[..., 2 * known // 3 :], block.band[:, 2 * known // 3 : known] ** 2) + np.float32(
         1e-30
@@ -29,7 +27,7 @@ def estimate_from(block: ModelInput, masks: np.ndarray) -> Estimate:
     shares = np.empty((len(masks), *block.magnitude.shape), np.float32)
     # Above the band, the mixture is shared as its top third is.
     shares[..., :known], shares[..., known:] = masks.clip(0, 1), (top / top.sum(axis=0))[..., None]
-    return with_phase(block, shares)
+    return with_phase(block, shares, trust)
 
 
 NEURAL = Model(

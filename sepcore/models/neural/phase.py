@@ -31,10 +31,17 @@ _NEAREST = (np.abs(_FRAME_STEPS) <= 1) & (np.abs(_BIN_STEPS) <= 1)
 _UNTURN = ((-1j) ** (np.arange(4)[:, None] * _FRAME_STEPS) * (-1.0) ** _BIN_STEPS).astype(np.complex64)
 
 
-def with_phase(block: ModelInput, shares: np.ndarray) -> Estimate:
-    """From each source's share (sources, frames, bins) of every channel."""
+def with_phase(block: ModelInput, shares: np.ndarray, trust: np.ndarray | None = None) -> Estimate:
+    """From each source's share (sources, frames, bins) of every channel.
+
+    `trust` (frames, 1) fades back to the shares alone, for sounds that the network does not know.
+    """
     hertz_a_bin = block.rate / block.transform.n_fft
     found = [values_and_powers(channel, shares, hertz_a_bin) for channel in block.spectrum]
+    if trust is not None:
+        for channel, (values, powers) in zip(block.spectrum, found, strict=True):
+            values += (1 - trust) * (shares * channel - values)
+            powers += (1 - trust) * (shares * power(channel) - powers)
     if len(found) == 1:
         return Estimate(found[0][1], expected=found[0][0])
     # Channel by channel in memory, as the filters read them.

@@ -123,7 +123,8 @@ def follow_talk(
     alone = active & (active.sum(axis=1, keepdims=True) == 1)
     clarity = (alone * odds * (heard.speech * (1 - heard.unusual_overlap))[:, None]).T
     voices = tuple(_voice(mixture, rate, own, background) for own in clarity) if alone.any() else ()
-    notes = notes or _doubts(people, found.alike[np.ix_(order, order)], surely)
+    if not (notes or _covers(fixed, heard)):
+        notes = _doubts(people, found.alike[np.ix_(order, order)], surely)
     if found.maybe_more:
         notes.append("Two voices that sound alike may have been taken for one. If so, say how many speak.")
     turns = _turns(people, surely, heard, seconds)
@@ -135,7 +136,7 @@ def _search(heard: Heard, count: int | None, fixed: np.ndarray) -> tuple[People,
     speech, named = heard.speech > 0.5, fixed.shape[1]
     if speech.sum() * heard.step < _LEAST_SPEECH_SECONDS and not (count or named):
         raise SepcoreError("No speech was found in the recording, so there are no people to count.")
-    if not count and named and speech[fixed.any(axis=1)].sum() >= _COVERED * speech.sum():
+    if not count and named and _covers(fixed, heard):
         count = named
     crowded = heard.overlap @ speech > _MOSTLY_OVERLAP * speech.sum() and count in (None, 2, 3) and not named
     if not crowded and (found := find_people(heard, count, fixed)):
@@ -148,6 +149,12 @@ def _search(heard: Heard, count: int | None, fixed: np.ndarray) -> tuple[People,
     unknown = People(np.full((len(speech), count), 1 / count, np.float32), np.zeros((count, count), bool))
     everyone = np.tile(_bridged(speech)[:, None], count)
     return unknown, [everyone, everyone], _without_turns(count, bool(speech.any()), crowded)
+
+
+def _covers(fixed: np.ndarray, heard: Heard) -> bool:
+    """Whether the user's turns leave next to nothing to be found."""
+    speech = heard.speech > 0.5
+    return bool(speech[fixed.any(axis=1)].sum() >= _COVERED * speech.sum())
 
 
 def _is_too_brief(active: np.ndarray, step: float) -> bool:

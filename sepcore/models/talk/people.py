@@ -38,7 +38,7 @@ class People:
 
     Attributes:
         odds: (steps, people), the chance that each is the one who speaks.
-        alike: (people, people), whether two would have been counted as one, and are not both named.
+        alike: (people, people), whether two would have been counted as one.
         maybe_more: Whether the people were counted, and one of them was nearly counted as two.
     """
 
@@ -87,7 +87,6 @@ def find_people(heard: Heard, count: int | None, fixed: np.ndarray) -> People | 
         sums = np.delete(sums, pair[1], axis=0)
 
     alike = distances < _needed_distance(seconds[:, None], seconds)
-    alike[:named, :named] = False
     for _ in range(2 if len(sums) > 1 else 0):
         odds = odds_from(_fitted_scores(np.hstack([prints, heard.cepstra]), odds, weights))
     return People(odds, alike, maybe_more)

@@ -128,11 +128,16 @@ def test_fixed_turns_are_obeyed_even_when_wrong():
 
 @pytest.mark.parametrize("model", ["linear-vq", "max-vq"])
 def test_the_papers_models_learn_the_strangers_from_their_turns(model):
-    references, _ = staged("allison", "june", turns=6)
+    references, _ = staged("carlo", "nsh", turns=6)
     found = separate(references.sum(axis=0), RATE, people=2, model=model)
-    assert not found.notes
+    assert not any("stands in" in note for note in found.notes)
     assert sdrs(references, found.stems).min() > 8
     assert found.codewords.max() < 100  # the general codebook has more
+
+
+def test_two_like_voices_heard_briefly_come_with_a_doubt():
+    references, _ = staged("allison", "june", turns=6)
+    assert "too alike" in separate(references.sum(axis=0), RATE, people=2).notes[0]
 
 
 def test_one_speaker_is_one_stem_and_a_doubt_if_two_are_asked_for():
