@@ -38,10 +38,10 @@ def reconsider(shares: np.ndarray, power: np.ndarray, gates: np.ndarray, books: 
     frames = np.flatnonzero((is_open.sum(axis=0) > 1) & ~is_open[~known].any(axis=0))
     if not len(frames):
         return
-    people = np.flatnonzero(is_open[:, frames].any(axis=1)).tolist()
+    people = np.flatnonzero(is_open[:, frames].any(axis=1))
     own = np.ix_(people, frames, np.arange(_BINS))
     parts = explain(
-        _in_context(power, frames), [books[who] for who in people], is_open[np.ix_(people, frames)]
+        _in_context(power, frames), [books[who] for who in people.tolist()], is_open[np.ix_(people, frames)]
     )
     middle = parts.reshape(*parts.shape[:2], -1, _BINS)[:, :, len(_CONTEXT) // 2] + _TINY**2
     odds = (
