@@ -131,7 +131,7 @@ def test_a_gesture_waits_for_a_busy_or_lost_server(lab):
 def test_a_stand_in_is_named(lab):
     lab.pick("method", "Max-VQ")
     lab.select("example", "Guitar and backing")
-    expect(lab.page.locator("sep-player .differences")).to_contain_text("True powers stands in for Max-VQ")
+    expect(lab.page.locator("sep-player .differences")).to_contain_text("Song network stands in for Max-VQ")
 
 
 def test_a_download_is_of_what_the_controls_show(lab):
