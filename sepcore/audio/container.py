@@ -1,5 +1,6 @@
 """Opening a user's file with FFmpeg, and judging it before any of it is decoded."""
 
+import gc
 import io
 import os
 import re
@@ -38,6 +39,11 @@ _KEPT_TAGS = (
 _TAG_LENGTH = 2000
 _NO_LIMITS = Limits(seconds=0, bytes=2**63)
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")  # text has none
+
+# PyAV leaves its converters, which own threads, to the collector. A forked child that freed one would wait
+# for ever for threads that it does not have.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=gc.collect)
 
 
 class _Window(io.RawIOBase):
