@@ -77,7 +77,11 @@ def test_deleting_an_upload_deletes_what_was_made_from_it(client, tmp_path):
     [offer, _] = visitor.job("whole")[-1]["result"]["files"]
     assert stored_bytes(tmp_path) > 0
     visitor.post("forget", ids=[visitor.state["has"]["upload"]["file"]["id"]])
-    client.routes.lab.expire()
+    for _ in range(100):  # the job's thread may hold its input for a moment after it has answered
+        client.routes.lab.expire()
+        if not stored_bytes(tmp_path):
+            break
+        time.sleep(0.05)
     assert stored_bytes(tmp_path) == 0
     assert client.get(f"/lab/files/{offer['ticket']}").status_code == 410
 
