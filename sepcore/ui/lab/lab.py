@@ -1,5 +1,6 @@
 """Running a set-up stage by stage, so that a change repeats only the stages after it."""
 
+import gc
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
@@ -53,6 +54,7 @@ class Lab:
         self.store.expire(now)
         for cache in (self.cache, self.bench, self.renderings):
             cache.expire(now)
+        gc.collect()  # a file goes with its last reference, which may lie in a cycle
 
 
 class Run:
