@@ -3,14 +3,14 @@ from . import reference as reference
 from ._numerics.warmup import warm_up as warm_up
 from .audio import read_audio as read_audio
 from .audio import write_audio as write_audio
+from .diarisation.turns import Turn as Turn
+from .diarisation.turns import read_turns as read_turns
 from .errors import SepcoreError as SepcoreError
 from .evaluation.blind.estimator import can_tell_apart as can_tell_apart
 from .evaluation.blind.estimator import estimate_sdr as estimate_sdr
 from .evaluation.matching import match_stems as match_stems
 from .metrics import Scores as Scores
 from .metrics import evaluate as evaluate
-from .models.talk.turns import Turn as Turn
-from .models.talk.turns import read_turns as read_turns
 from .options import Range as Range
 from .pipeline import separate as separate
 from .plugins.loading import load_plugins as load_plugins

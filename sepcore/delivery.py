@@ -10,8 +10,8 @@ from sepcore.audio import Details, Recording
 from sepcore.audio.container import read_tag
 from sepcore.audio.signals import Aligned
 from sepcore.audio.writing import FORMATS, get_format, write_together
+from sepcore.diarisation.turn_files import write_turns
 from sepcore.errors import SepcoreError
-from sepcore.models.talk.files import write_turns
 from sepcore.pipeline import Plan, Progress, split_progress, stem_blocks
 
 # Each stem names the recording that it came from, so a folder needs no other record. See docs/formats.md.

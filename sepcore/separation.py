@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from sepcore.diarisation.turns import Turn
 from sepcore.errors import SepcoreError
 from sepcore.filters.anisotropic.em import PhaseFit
 from sepcore.models import MODELS
 from sepcore.models.talk.conversation import Conversation
-from sepcore.models.talk.turns import Turn
 from sepcore.models.vq.model import VqFit
 from sepcore.settings import Settings
 from sepcore.stages import Analysis, Rendering

@@ -14,9 +14,9 @@ from scripts.benchmarks._conversations import Staged, Talker, groups, stage, tal
 from scripts.benchmarks.common import table
 from scripts.recordings import RATE, STEP
 from sepcore import evaluate, read_audio, read_turns, separate
+from sepcore.diarisation.turns import Turn, activity
 from sepcore.models.talk.conversation import TalkRequest, follow_talk
 from sepcore.models.talk.listening import listen
-from sepcore.models.talk.turns import Turn, activity
 
 SECONDS = 92
 EACH = 10  # conversations in a row

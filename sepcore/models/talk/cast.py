@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sepcore.audio.signals import Signal
+from sepcore.diarisation.turns import check_turns, read_turns
 from sepcore.errors import SepcoreError
 from sepcore.models.talk.conversation import Conversation, TalkRequest, is_unnamed
 from sepcore.models.talk.people import MAX_PEOPLE
-from sepcore.models.talk.turns import check_turns, read_turns
 from sepcore.sources.bundled import load_source
 from sepcore.sources.source import Source
 

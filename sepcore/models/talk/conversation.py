@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sepcore.audio.signals import Signal
+from sepcore.diarisation.turns import Turn, activity, runs
 from sepcore.errors import SepcoreError
 from sepcore.models.neural.network import predict_masks
 from sepcore.models.talk import exemplars
 from sepcore.models.talk.listening import FRAMES_A_STEP, Heard, band_power
 from sepcore.models.talk.people import MAX_PEOPLE, People, find_people
-from sepcore.models.talk.turns import Turn, activity, runs
 
 # In steps of 64 ms.
 _LONGEST_PAUSE = 8  # inside one turn

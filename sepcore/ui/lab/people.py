@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from sepcore.diarisation.turns import Turn, activity
 from sepcore.models.talk.conversation import Conversation, is_unnamed
-from sepcore.models.talk.turns import Turn, activity
 from sepcore.ui.lab.lab import Run
 from sepcore.ui.state.marks import NAMED_SPANS
 

@@ -8,8 +8,8 @@ from pydantic import Field
 from sepcore.audio import open_recording, safe_name
 from sepcore.audio.writing import get_format
 from sepcore.delivery import deliver
+from sepcore.diarisation.turns import read_turns
 from sepcore.models.talk.cast import parse_people
-from sepcore.models.talk.turns import read_turns
 from sepcore.pipeline import MAX_STEMS, plan
 from sepcore.settings import Settings
 from sepcore.sources.bundled import load_source

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, field_validator
 
+from sepcore.diarisation.turns import MAX_NAME_LENGTH, Turn, check_turns
 from sepcore.errors import SepcoreError
 from sepcore.models.talk.conversation import TalkRequest
-from sepcore.models.talk.turns import MAX_NAME_LENGTH, Turn, check_turns
 from sepcore.ui.state.checking import Checked
 
 MAX_MARKINGS = 300

@@ -6,8 +6,8 @@ import pytest
 
 from sepcore import SepcoreError, cli, evaluate, load_example, read_turns, separate, write_audio
 from sepcore.audio import resample
+from sepcore.diarisation.turns import activity
 from sepcore.models.talk import exemplars, people
-from sepcore.models.talk.turns import activity
 from sepcore.sources.examples import utterances
 from sepcore.stft import model_transform, power
 

@@ -2,7 +2,7 @@ import random
 
 import numpy as np
 
-from sepcore.models.talk.turns import activity
+from sepcore.diarisation.turns import activity
 from sepcore.ui.state.marks import Marking, fixed_turns
 from sepcore.ui.state.state import State
 from tests.ui.state.test_gestures import after, file

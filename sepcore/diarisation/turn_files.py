@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 
 from sepcore.audio import atomic_write
+from sepcore.diarisation.turns import Turn, as_labels, as_rttm, read_turns
 from sepcore.errors import SepcoreError
-from sepcore.models.talk.turns import Turn, as_labels, as_rttm, read_turns
 
 TURN_FILES = ("turns.rttm", "turns.txt")
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from sepcore import SepcoreError, Turn, read_turns
-from sepcore.models.talk.files import write_turns
-from sepcore.models.talk.turns import as_labels, as_rttm, check_turns, parse_turns
+from sepcore.diarisation.turn_files import write_turns
+from sepcore.diarisation.turns import as_labels, as_rttm, check_turns, parse_turns
 
 TURNS = (Turn(0.5, 2.0, "Zoë"), Turn(61.25, 63.0, "Ada L"))
 CLEAN = "0.500000\t2.000000\tZoë\n61.250000\t63.000000\tAda L\n"

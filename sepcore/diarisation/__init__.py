@@ -1,0 +1,1 @@
+"""Diarisation: finding who speaks when."""
