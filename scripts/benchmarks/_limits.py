@@ -8,7 +8,8 @@ import numpy as np
 
 from scripts.benchmarks.common import best_time
 from sepcore._numerics.compiled import kernel
-from sepcore._numerics.simd import LANES, aligned, load, splat, total
+from sepcore._numerics.intrinsics import load, reduce_sum, splat
+from sepcore._numerics.simd import LANES, aligned
 
 
 def cpu_ms(work: Callable[[], object], repeats: int = 5) -> float:
@@ -23,7 +24,7 @@ def _multiply_adds(rounds: int, scale: float) -> float:
     for _ in range(rounds):
         a, b, c, d = a * k + k, b * k + k, c * k + k, d * k + k
         e, f, g, h = e * k + k, f * k + k, g * k + k, h * k + k
-    return total(a + b + c + d + e + f + g + h)
+    return reduce_sum(a + b + c + d + e + f + g + h)
 
 
 @kernel
@@ -35,7 +36,7 @@ def _read(values: np.ndarray, rounds: int) -> float:
             b += load(values, start + LANES)
             c += load(values, start + 2 * LANES)
             d += load(values, start + 3 * LANES)
-    return total(a + b + c + d)
+    return reduce_sum(a + b + c + d)
 
 
 @cache

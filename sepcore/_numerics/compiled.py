@@ -1,87 +1,41 @@
-"""Compiling kernels and spreading them over the cores.
-
-Importing numba takes longer than a short separation, so it waits until the first kernel is called. Until then
-a kernel is a stand-in; from then on, each module holds numba's own objects.
-"""
+"""Compiling kernels with numba, and running them on several cores."""
 
 import atexit
 import os
 import shutil
 import tempfile
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from functools import partial
 from itertools import pairwise
-from types import ModuleType
 from typing import Any, TypeVar
 
 import joblib
+import numba
 
 Result = TypeVar("Result")
 
+WORKERS = min(8, joblib.cpu_count())  # joblib heeds a container's quota
+
 # Reordering and fused multiply-adds let loops vectorise; infinities must keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-
-WORKERS = min(8, joblib.cpu_count())  # which heeds a container's quota
+_njit = partial(numba.njit, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)
 
 # numba's own parallel layer is not safe under concurrent callers; a thread pool is.
 _pool = ThreadPoolExecutor(WORKERS, thread_name_prefix="sepcore-kernel")
 
-_modules: dict[str, dict[str, Any]] = {}  # the globals of those that hold stand-ins
-_swapping = threading.Lock()
-
-
-class StandIn:
-    """Holds the place of what `make` gives, in a module whose globals are `names`."""
-
-    def __init__(self, make: Callable[[], Any], names: dict[str, Any]) -> None:
-        self._make = make
-        _modules[names["__name__"]] = names
-
-    @cached_property
-    def real(self) -> Any:
-        return self._make()
-
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        # numba looks up what a kernel calls in its globals, so all are swapped before any compiles.
-        with _swapping:
-            for names in list(_modules.values()):
-                names |= {name: each.real for name, each in list(names.items()) if type(each) is StandIn}
-            real = self.real
-        return real(*arguments, **named)
-
-
-@cache
-def load_numba() -> ModuleType:
-    """numba refuses our kernels, and librosa's, if it can write neither beside them nor at home."""
-    import numba
-
-    try:
-        for function in (kernel, numba.njit):  # one of ours, and one of a library
-            numba.njit(cache=True)(function)
-    except RuntimeError:
-        os.environ["NUMBA_CACHE_DIR"] = folder = tempfile.mkdtemp(prefix="sepcore-kernels-")
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        numba.config.reload_config()
-    return numba
-
-
-def _compiled(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
-    return StandIn(
-        lambda: load_numba().njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function),
-        function.__globals__,
-    )
-
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile at first use, release the GIL, and keep the machine code between runs."""
-    return _compiled(function, nogil=True, cache=True, no_cfunc_wrapper=True)
+    """Make a function a kernel, which compiles at first use, releases the GIL and is cached on disk."""
+    return _njit(nogil=True, cache=True)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper that only kernels can call. They are recompiled only when their own file changes."""
-    return _compiled(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    """Make a function a helper that only kernels can call.
+
+    A cached kernel is recompiled only when its own file changes, and not when a helper's does.
+    """
+    return _njit(forceinline=True, no_cpython_wrapper=True)(function)
 
 
 def in_parallel(work: Callable[[int, int], Result], count: int, *, grain: int = 1) -> list[Result]:
@@ -97,3 +51,17 @@ def in_parallel(work: Callable[[int, int], Result], count: int, *, grain: int = 
     for span, future in zip(others, futures, strict=True):
         results.append(work(*span) if future.cancel() else future.result())
     return results
+
+
+def _ensure_cache_folder() -> None:
+    """Give numba a temporary cache if it can write nowhere else, or it refuses our kernels and librosa's."""
+    try:
+        for function in (kernel, numba.njit):  # one of ours, and one of an installed library
+            numba.njit(cache=True)(function)
+    except RuntimeError:
+        os.environ["NUMBA_CACHE_DIR"] = folder = tempfile.mkdtemp(prefix="sepcore-kernels-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        numba.config.reload_config()
+
+
+_ensure_cache_folder()

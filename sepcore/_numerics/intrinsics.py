@@ -1,4 +1,8 @@
-"""The machine code of `simd`'s vectors. Kernels import their operations from there."""
+"""A SIMD vector of 16 float32 lanes for kernels, with +, −, ×, ÷ and the operations below.
+
+Explicit vectors stay in registers across loops, which the auto-vectoriser does not manage. LLVM splits
+them to fit any processor. Nothing here checks bounds: pad arrays with `simd.padded`.
+"""
 
 import operator
 from collections.abc import Callable
@@ -50,7 +54,7 @@ def _holds_vectors(array: Any) -> bool:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The 16 values that start at array[index], along the last axis."""
+    """Read the 16 values that start at array[index], along the last axis."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4, typ=_IR)
@@ -60,6 +64,8 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector to the 16 values that start at array[index]."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
         return context.get_dummy_value()
@@ -67,7 +73,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.none(array, index, _VECTOR), generate) if _holds_vectors(array) else None
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if kind == _VECTOR:
         return value
     empty = ir.Constant(_IR, ir.Undefined)
@@ -82,7 +88,7 @@ def _lanewise(emit: Callable[..., Any], result: Any = _VECTOR) -> Callable[..., 
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         operands = zip(arguments, signature.args, strict=True)
-        return emit(builder, *(_spread(context, builder, value, kind) for value, kind in operands))
+        return emit(builder, *(_broadcast(context, builder, value, kind) for value, kind in operands))
 
     return lambda *kinds: (result(*kinds), generate)
 
@@ -92,11 +98,11 @@ def _call(builder: Any, name: str, *vectors: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v16f32"), vectors)
 
 
-def _choose(builder: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> Any:
+def _select_less(builder: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", left, right), if_less, otherwise)
 
 
-def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+def _reduce(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     for shift in (8, 4, 2, 1):
         swapped = ir.Constant(_INDICES, [lane ^ shift for lane in range(LANES)])
         vector = combine(vector, builder.shuffle_vector(vector, vector, swapped))
@@ -105,6 +111,7 @@ def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
+    """Copy a number into every lane."""
     return _lanewise(lambda builder, a: a)(value)
 
 
@@ -115,7 +122,7 @@ def sqrt(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def inverse_sqrt(_: Any, vector: Any) -> Any:
-    """1/√x for x > 0, to about 2 units in the last place; several times faster than dividing."""
+    """Compute 1/√x for x > 0 to about 2 units in the last place, several times faster than dividing."""
 
     def emit(builder: Any, a: Any) -> Any:
         root = _call(builder, "sqrt", a)
@@ -127,18 +134,18 @@ def inverse_sqrt(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def log(_: Any, vector: Any) -> Any:
-    """ln x for normal x > 0: with x = m·2ⁿ and m near 1, ln m = 2·artanh((m − 1)/(m + 1))."""
+    """Compute ln x for normal x > 0. With x = m·2ⁿ and m near 1, ln m = 2·artanh((m − 1)/(m + 1))."""
 
     def emit(builder: Any, a: Any) -> Any:
         def real(value: float) -> Any:
             return ir.Constant(_IR, [value] * LANES)
 
-        def whole(value: int) -> Any:
+        def integer(value: int) -> Any:
             return ir.Constant(_INDICES, [value] * LANES)
 
         bits = builder.bitcast(a, _INDICES)
-        n = builder.ashr(builder.sub(bits, whole(0x3F3504F3)), whole(23))  # the bits of √½
-        m = builder.bitcast(builder.sub(bits, builder.shl(n, whole(23))), _IR)
+        n = builder.ashr(builder.sub(bits, integer(0x3F3504F3)), integer(23))  # the bits of √½
+        m = builder.bitcast(builder.sub(bits, builder.shl(n, integer(23))), _IR)
         t = builder.fdiv(builder.fsub(m, real(1.0)), builder.fadd(m, real(1.0)))
         square, series = builder.fmul(t, t), real(2 / 7)
         for coefficient in (2 / 5, 2 / 3, 2.0):
@@ -151,12 +158,13 @@ def log(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def where_less(_: Any, left: Any, right: Any, if_less: Any, otherwise: Any) -> Any:
-    return _lanewise(_choose)(left, right, if_less, otherwise)
+    """Select lane by lane, as `np.where(left < right, if_less, otherwise)` does."""
+    return _lanewise(_select_less)(left, right, if_less, otherwise)
 
 
 @intrinsic
 def less_bits(_: Any, left: Any, right: Any) -> Any:
-    """An integer with bit k set if lane k of `left` is less than that of `right`."""
+    """Return an integer with bit k set if lane k of `left` is less than that of `right`."""
 
     def emit(builder: Any, a: Any, b: Any) -> Any:
         return builder.zext(
@@ -168,30 +176,30 @@ def less_bits(_: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def minimum(_: Any, left: Any, right: Any) -> Any:
-    return _lanewise(lambda builder, a, b: _choose(builder, a, b, a, b))(left, right)
+    return _lanewise(lambda builder, a, b: _select_less(builder, a, b, a, b))(left, right)
 
 
 @intrinsic
 def maximum(_: Any, left: Any, right: Any) -> Any:
-    return _lanewise(lambda builder, a, b: _choose(builder, b, a, a, b))(left, right)
+    return _lanewise(lambda builder, a, b: _select_less(builder, b, a, a, b))(left, right)
 
 
 @intrinsic
-def lowest(_: Any, vector: Any) -> Any:
-    """The least of the lanes."""
+def reduce_min(_: Any, vector: Any) -> Any:
+    """Return the minimum over the lanes."""
     return _lanewise(
-        lambda builder, v: _fold(builder, v, lambda a, b: _choose(builder, a, b, a, b)), types.float32
+        lambda builder, v: _reduce(builder, v, lambda a, b: _select_less(builder, a, b, a, b)), types.float32
     )(vector)
 
 
 @intrinsic
-def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes."""
-    return _lanewise(lambda builder, v: _fold(builder, v, builder.fadd), types.float32)(vector)
+def reduce_sum(_: Any, vector: Any) -> Any:
+    """Return the sum over the lanes."""
+    return _lanewise(lambda builder, v: _reduce(builder, v, builder.fadd), types.float32)(vector)
 
 
-def _define(instruction: str, *operators: Any) -> None:
-    """Lowered in place: an overload would compile a function for each mix of operands, for seconds in all."""
+def _define_operators(instruction: str, *operators: Any) -> None:
+    """Lower operators directly to an LLVM instruction; overloads would take seconds to compile."""
     generate = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))()[1]
     for each in operators:
         type_callable(each)(lambda _: lambda left, right: _VECTOR if _VECTOR in (left, right) else None)
@@ -199,7 +207,7 @@ def _define(instruction: str, *operators: Any) -> None:
             lower_builtin(each, *kinds)(generate)
 
 
-_define("fadd", operator.add, operator.iadd)
-_define("fsub", operator.sub, operator.isub)
-_define("fmul", operator.mul, operator.imul)
-_define("fdiv", operator.truediv, operator.itruediv)
+_define_operators("fadd", operator.add, operator.iadd)
+_define_operators("fsub", operator.sub, operator.isub)
+_define_operators("fmul", operator.mul, operator.imul)
+_define_operators("fdiv", operator.truediv, operator.itruediv)

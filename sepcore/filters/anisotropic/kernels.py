@@ -13,7 +13,18 @@ import numpy as np
 from numpy import ndarray
 
 from sepcore._numerics.compiled import inlined, kernel
-from sepcore._numerics.simd import LANES, inverse_sqrt, load, log, maximum, minimum, splat, sqrt, store, total
+from sepcore._numerics.intrinsics import (
+    inverse_sqrt,
+    load,
+    log,
+    maximum,
+    minimum,
+    reduce_sum,
+    splat,
+    sqrt,
+    store,
+)
+from sepcore._numerics.simd import LANES
 
 Vector = Any
 Complex = tuple[Vector, Vector]
@@ -232,7 +243,7 @@ def fit_all(
                         maximum(beta[0], 0.0 - beta[0]) + maximum(beta[1], 0.0 - beta[1]), 1.0
                     )
                     _put(z, s, t, j, _unit((shrink * beta[0], shrink * beta[1])))
-                objective[s, i] += total(score * load(counted, (s, 0, 0)))
+                objective[s, i] += reduce_sum(score * load(counted, (s, 0, 0)))
 
 
 @kernel

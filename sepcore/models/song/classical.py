@@ -5,7 +5,7 @@ Both read the band up to 8 kHz in 64 ms frames, 16 ms apart, so their sizes mean
 
 import numpy as np
 
-from sepcore._numerics.compiled import load_numba
+import sepcore._numerics.compiled  # noqa: F401  (finds numba a cache folder before librosa needs one)
 from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.settings import Settings
 from sepcore.stft import MODEL_FFT, MODEL_RATE, Transform, model_transform
@@ -34,7 +34,6 @@ def percussive_mask(magnitude: np.ndarray) -> np.ndarray:
 
 
 def _median_filtered(magnitude: np.ndarray, bins: int) -> np.ndarray:
-    load_numba()
     import librosa
 
     # The median filter's own mirroring goes wrong where a signal is much shorter than the filter.
@@ -51,7 +50,6 @@ def voice_mask(magnitude: np.ndarray) -> np.ndarray:
 
     The backing in a frame is the median of the frames most like it.
     """
-    load_numba()
     import librosa
 
     repeating = librosa.decompose.nn_filter(magnitude, rec=_repeats(magnitude), aggregate=_median, axis=0)

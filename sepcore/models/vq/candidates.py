@@ -7,7 +7,8 @@ takes almost no branches that the processor cannot foresee.
 import numpy as np
 
 from sepcore._numerics.compiled import inlined
-from sepcore._numerics.simd import LANES, less_bits, load, lowest, minimum, splat, total, where_less
+from sepcore._numerics.intrinsics import less_bits, load, minimum, reduce_min, reduce_sum, splat, where_less
+from sepcore._numerics.simd import LANES
 from sepcore.models.vq.shortlist import Shortlist
 
 
@@ -47,7 +48,7 @@ def thin(costs: np.ndarray, pairs: np.ndarray, count: int, places: int) -> tuple
         some = load(costs, at)
         least = minimum(least, some)
         negated_most = minimum(negated_most, where_less(some, np.inf, 0.0 - some, np.inf))
-    low, high = lowest(least), np.nextafter(-lowest(negated_most), np.float32(np.inf))
+    low, high = reduce_min(least), np.nextafter(-reduce_min(negated_most), np.float32(np.inf))
 
     # Bisect: fewer than `places` cost under `low`, and at least as many under `high`.
     under_low, under_high, most = 0, count, places + places // 8
@@ -58,10 +59,10 @@ def thin(costs: np.ndarray, pairs: np.ndarray, count: int, places: int) -> tuple
         under = splat(0.0)
         for at in range(0, count, LANES):
             under += where_less(load(costs, at), middle, 1.0, 0.0)
-        if total(under) < places:
-            low, under_low = middle, int(total(under))
+        if reduce_sum(under) < places:
+            low, under_low = middle, int(reduce_sum(under))
         else:
-            high, under_high = middle, int(total(under))
+            high, under_high = middle, int(reduce_sum(under))
 
     kept, spare = 0, most - under_low  # only ties can outnumber the spare places
     for at in range(count):

@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sepcore._numerics.compiled import in_parallel, inlined, kernel
-from sepcore._numerics.simd import LANES, aligned, inverse_sqrt, load, padded, splat, total
+from sepcore._numerics.intrinsics import inverse_sqrt, load, reduce_sum, splat
+from sepcore._numerics.simd import LANES, aligned, padded
 from sepcore.models.vq.books import Conditions, priors_with_silence
 from sepcore.models.vq.shortlist import Shortlist
 from sepcore.sources.source import Codebook
@@ -75,7 +76,7 @@ def _root_errors(
                     power += load(powers, (rows[frame, place, source], d))
                 error = inverse_sqrt(inverse_sqrt(power)) - load(roots, (frame, d))
                 squares += error * error
-            errors[frame, place] = total(squares)
+            errors[frame, place] = reduce_sum(squares)
 
 
 def transition_odds(codebook: Codebook) -> np.ndarray:

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sepcore._numerics.compiled import in_parallel, kernel
-from sepcore._numerics.simd import LANES, aligned, less_bits, load, minimum, padded, splat, store
+from sepcore._numerics.intrinsics import less_bits, load, minimum, splat, store
+from sepcore._numerics.simd import LANES, aligned, padded
 from sepcore.models.vq.candidates import empty_candidates, offer, shortlist_of, thin
 from sepcore.models.vq.shortlist import AdaptedCodebook, Held, Shortlist
 

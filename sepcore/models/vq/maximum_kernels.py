@@ -15,7 +15,17 @@ import numpy as np
 from numpy import ndarray
 
 from sepcore._numerics.compiled import inlined, kernel
-from sepcore._numerics.simd import LANES, less_bits, load, maximum, minimum, splat, store, total, where_less
+from sepcore._numerics.intrinsics import (
+    less_bits,
+    load,
+    maximum,
+    minimum,
+    reduce_sum,
+    splat,
+    store,
+    where_less,
+)
+from sepcore._numerics.simd import LANES
 from sepcore.models.vq.candidates import offer, thin
 
 Vector = Any
@@ -139,7 +149,7 @@ def search(
             for i in range(rows):
                 term, bound = _term_and_bound(load(a, (chunk, 0, i * LANES)), x, own, other, alike)
                 store(a_terms, (chunk, 0, i * LANES), term)
-                a_rests[n, i] = a_rests[n + 1, i] + total(bound)
+                a_rests[n, i] = a_rests[n + 1, i] + reduce_sum(bound)
 
         # A good limit comes soonest from the groups around the one that won the frame before.
         # That one is visited twice, first with every eighth row, as there is no limit yet to drop any.
