@@ -3,7 +3,7 @@
 import numpy as np
 
 from sepcore.models.base import TRANSFORM_OPTIONS, Estimate, Model, ModelInput, chosen_transform
-from sepcore.models.repair import repaired
+from sepcore.models.repair import repair_stems
 from sepcore.stft import power
 
 
@@ -19,11 +19,16 @@ def _given_stems_as_prior(block: ModelInput) -> Estimate:
 
 
 def stems_as_prior(spectrum: np.ndarray, stems: np.ndarray) -> Estimate:
-    """From the spectra (sources, channels or 1, frames, bins) of stems, which need not add up."""
+    """Take stems that need not add up as the sources' powers and expected values.
+
+    Args:
+        spectrum: The mixture's STFT, (channels, frames, bins).
+        stems: The stems' STFTs, (sources, channels or 1, frames, bins).
+    """
     if stems.shape[1] != len(spectrum):
         stems = stems.repeat(len(spectrum), axis=1)
     # Laid out channel by channel, as the filter reads them.
-    expected = np.stack(list(map(repaired, spectrum, stems.swapaxes(0, 1)))).swapaxes(0, 1)
+    expected = np.stack(list(map(repair_stems, spectrum, stems.swapaxes(0, 1)))).swapaxes(0, 1)
     if len(spectrum) == 1:
         stems, expected = stems[:, 0], expected[:, 0]
     return Estimate(power(stems), expected=expected)

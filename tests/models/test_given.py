@@ -47,11 +47,14 @@ def test_a_good_stem_is_spared_the_faults_of_a_bad_one(voices):
     assert scores(voices, found).min() > 15
 
 
-def test_stems_from_a_soft_mask_gain(voices):
+def test_stems_from_a_mask_come_back_as_they_are(voices):
     transform = phase_transform(RATE)
     spectra = transform.forward(voices)
     mask = abs(spectra) / (abs(spectra).sum(axis=0) + 1e-12)
-    assert gains(voices, transform.inverse(mask * spectra.sum(axis=0), RATE)).min() > 0.05
+    stems = transform.inverse(mask * spectra.sum(axis=0), RATE)
+    stems -= stems.mean(axis=1, keepdims=True)
+    found = separate(stems.sum(axis=0), RATE, estimates=stems).stems
+    np.testing.assert_allclose(found, stems, atol=1e-4 * abs(stems).max())
 
 
 def test_late_stems_still_give_their_powers(voices):
