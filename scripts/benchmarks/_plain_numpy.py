@@ -3,10 +3,10 @@
 import numpy as np
 
 from sepcore.filters.anisotropic.model import Moments
-from sepcore.models.vq.shortlist import AdaptedCodebook
+from sepcore.models.vq.shortlist import SearchCodebook
 
 
-def linear_search(frames: np.ndarray, first: AdaptedCodebook, second: AdaptedCodebook) -> np.ndarray:
+def linear_search(frames: np.ndarray, first: SearchCodebook, second: SearchCodebook) -> np.ndarray:
     """(frames, 2), the best pairs: three matrix products, and one table of sums a frame."""
     scale = 1 / np.sqrt(first.variances + second.variances)
     x, a, b = frames * scale, first.codewords * scale, second.codewords * scale
@@ -20,7 +20,7 @@ def linear_search(frames: np.ndarray, first: AdaptedCodebook, second: AdaptedCod
     return np.array(best)
 
 
-def max_search(frames: np.ndarray, first: AdaptedCodebook, second: AdaptedCodebook) -> np.ndarray:
+def max_search(frames: np.ndarray, first: SearchCodebook, second: SearchCodebook) -> np.ndarray:
     """(frames, 2), the best pairs: matrix products over all frames, for one first codeword at a time."""
     a_weights, b_weights = 0.5 / first.variances, 0.5 / second.variances
     b, squares = second.codewords, frames**2

@@ -11,12 +11,13 @@ from scripts.benchmarks._limits import bytes_a_ms, cpu_ms, vector_operations_a_m
 from scripts.benchmarks.common import table
 from sepcore._numerics.simd import LANES
 from sepcore.filters import FILTERS, FilterInput
-from sepcore.filters.anisotropic.em import PhaseFit
+from sepcore.filters.anisotropic.bin_groups import group_bins
+from sepcore.filters.anisotropic.em import EmFit
 from sepcore.filters.anisotropic.filters import EM_PRESETS
 from sepcore.filters.anisotropic.model import moments
-from sepcore.filters.anisotropic.strips import make_strips, unit_scale
 from sepcore.filters.consistent.projection import inconsistency
 from sepcore.filters.masks import wiener
+from sepcore.filters.scaling import normalise
 from sepcore.models import get_model
 from sepcore.reference import consistent
 from sepcore.settings import Settings
@@ -24,7 +25,7 @@ from sepcore.sources.examples import load_example
 from sepcore.stages import Analysis, analyse, render
 
 # Arithmetic instructions in the compiled loops of `fit_phases`, for one vector of bins.
-OPERATIONS_A_SOURCE, OPERATIONS_SHARED = 37, 21
+OPERATIONS_PER_SOURCE, OPERATIONS_SHARED = 37, 21
 
 
 def analysed(example: str, model: str) -> Analysis:
@@ -38,11 +39,11 @@ def kernel_rows(channel: FilterInput) -> list[list[object]]:
         return [work, slow, fast, f"{slow / fast:.1f}×", limit, f"{least / fast:.0%}" if least else ""]
 
     recipe = EM_PRESETS.default
-    shape, (x, magnitudes, _) = moments(recipe.kappa), unit_scale(channel)
+    shape, (x, magnitudes, _) = moments(recipe.kappa), normalise(channel)
     a = np.ascontiguousarray(magnitudes.swapaxes(0, 1))
     z, u = np.exp(6j * np.random.default_rng(0).random((2, *a.shape), np.float32))
-    fit = PhaseFit(make_strips(channel, recipe.tracking), recipe, shape)
-    operations = x.size / LANES * (len(magnitudes) * OPERATIONS_A_SOURCE + OPERATIONS_SHARED)
+    fit = EmFit(recipe, group_bins(channel, recipe.frequency_estimator), shape)
+    operations = x.size / LANES * (len(magnitudes) * OPERATIONS_PER_SOURCE + OPERATIONS_SHARED)
     moved = channel.mixture.nbytes + 3 * channel.powers.nbytes
     spectra = wiener(channel.mixture, channel.powers)
     return [

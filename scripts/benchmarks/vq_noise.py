@@ -16,8 +16,11 @@ from sepcore.sources.training import read_clips
 
 
 def _with_variances(source: Source, change: Callable[[np.ndarray], np.ndarray]) -> Source:
-    books = {key: replace(book, variances=change(book.variances)) for key, book in source.codebooks.items()}
-    return replace(source, codebooks=books)
+    codebooks = {
+        key: replace(codebook, variances=change(codebook.variances))
+        for key, codebook in source.codebooks.items()
+    }
+    return replace(source, codebooks=codebooks)
 
 
 def _trained_with_hiss(folder: Path, snr_db: float) -> Source:

@@ -7,9 +7,9 @@ import numpy as np
 from scripts.benchmarks._exhaustive import all_costs
 from scripts.benchmarks.common import table
 from sepcore import load_source, mix
-from sepcore.models.vq.books import published_book
+from sepcore.models.vq.codebooks import published_codebook
 from sepcore.models.vq.search import search
-from sepcore.models.vq.shortlist import AdaptedCodebook
+from sepcore.models.vq.shortlist import SearchCodebook
 from sepcore.sources.examples import utterances
 from sepcore.sources.source import DOMAINS, Domain, to_domain
 from sepcore.stft import MODEL_BINS, MODEL_RATE, model_transform
@@ -18,14 +18,17 @@ VOICES = ("allison", "nsh", "carlo", "june")
 
 
 def _row(domain: Domain, count: int, size: int) -> list[object]:
-    full = [published_book(load_source(name).codebook(domain, 50), MODEL_BINS) for name in VOICES[:count]]
-    books = [AdaptedCodebook(book.codewords[:size], book.variances, book.prior_costs[:size]) for book in full]
+    full = [published_codebook(load_source(name).codebook(domain, 50), MODEL_BINS) for name in VOICES[:count]]
+    codebooks = [
+        SearchCodebook(codebook.codewords[:size], codebook.variances, codebook.prior_costs[:size])
+        for codebook in full
+    ]
     mixture = mix([utterances(name)[0] for name in VOICES[:count]]).mixture[0]
     frames = to_domain(np.abs(model_transform(MODEL_RATE, overlap=2).forward(mixture)), domain)
-    found = search(frames, books, domain).best
+    found = search(frames, codebooks, domain).best
     ranks = []
     for frame, indices in zip(frames, found, strict=True):
-        costs = all_costs(frame, books, domain)
+        costs = all_costs(frame, codebooks, domain)
         ranks.append(1 + int((costs < costs[tuple(indices)]).sum()))
     exact = 100 * np.mean(np.equal(ranks, 1))
     return [domain, count, size, size**count, f"{exact:.0f} %", int(np.quantile(ranks, 0.95))]

@@ -11,8 +11,8 @@ from scripts.benchmarks.common import table
 from sepcore import Settings, load_source, mix
 from sepcore._numerics.simd import LANES
 from sepcore.models import get_model
-from sepcore.models.vq.books import published_book
-from sepcore.models.vq.maximum import counted_search
+from sepcore.models.vq.codebooks import published_codebook
+from sepcore.models.vq.max_search import counted_search
 from sepcore.models.vq.search import search
 from sepcore.sources.examples import utterances
 from sepcore.sources.source import Domain, to_domain
@@ -28,16 +28,16 @@ def main(corpora: Path) -> None:
     sources = [load_source(name) for name in VOICES]
     mixture = mix([utterances(name)[0] for name in VOICES]).mixture
     band = np.abs(model_transform(MODEL_RATE, overlap=2).forward(mixture[0]))
-    books = {
-        domain: [published_book(source.codebook(domain, SIZE), MODEL_BINS) for source in sources]
+    codebooks = {
+        domain: [published_codebook(source.codebook(domain, SIZE), MODEL_BINS) for source in sources]
         for domain in ("linear", "log")
     }
 
     def row(title: str, domain: Domain, bound: str, least: float) -> list[object]:
         frames = to_domain(band, domain)
         plain, ours = (
-            partial(PLAIN[domain], frames, *books[domain]),
-            partial(search, frames, books[domain], domain),
+            partial(PLAIN[domain], frames, *codebooks[domain]),
+            partial(search, frames, codebooks[domain], domain),
         )
         assert (plain() == ours().best).mean() > 0.98, "the baseline must find our pairs, but for near ties"
         slow, fast = cpu_ms(plain, 9 if domain == "linear" else 1), cpu_ms(ours, 9)
@@ -55,7 +55,7 @@ def main(corpora: Path) -> None:
         ],
     )
 
-    pruned = partial(counted_search, to_domain(band, "log"), *books["log"], (), 1)
+    pruned = partial(counted_search, to_domain(band, "log"), *codebooks["log"], (), 1)
     summed = pruned()[1]
     reads = 2 * summed / LANES * 64 / bytes_a_ms(32_768)  # a level and a cost for each bin and 16 pairs
     print(

@@ -1,22 +1,16 @@
-"""What a filter is given and what it returns."""
+"""The types that every filter takes and returns."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from sepcore.filters.anisotropic.model import PhaseFit
 from sepcore.options import Option
 from sepcore.plugins.plugin import Plugin
 from sepcore.settings import Presets, Settings
 from sepcore.stft import Transform
-
-if TYPE_CHECKING:
-    from sepcore.filters.anisotropic.em import PhaseFit
-    from sepcore.filters.anisotropic.prior import PriorFit
-    from sepcore.models.base import ModelDetails
-
-    FilterDetails = PhaseFit | PriorFit | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +21,18 @@ class FilterInput:
         mixture: complex64 (frames, bins).
         powers: float32 (sources, frames, bins), in the scale of |mixture|²; zeros are allowed.
         true_powers: Whether the powers come from the true sources, which shifts the best defaults.
-        details: The working of the model that gave the powers.
+        details: The fitted parameters of the model that gave the powers, such as an NMF's factors.
         expected: complex64, shaped as `powers`: the model's expected value of each source, if it has one.
-        general: Whether a source is a whole kind of sound, such as "speech", and so is known only roughly.
-        cache: For what a filter derives from the powers alone, so that a slider does not repeat it.
+        general: Whether a source stands for a whole class of sounds, such as "speech", and not for one
+            voice or instrument. Its powers are then only rough.
+        cache: What filters have derived from the arrays alone, for reuse when only a setting changes.
     """
 
     mixture: np.ndarray
     powers: np.ndarray
     transform: Transform
     true_powers: bool = False
-    details: "ModelDetails" = None
+    details: object = None
     expected: np.ndarray | None = None
     general: bool = False
     cache: dict[str, Any] = field(default_factory=dict, init=False)  # so that `replace` starts a fresh one
@@ -45,25 +40,25 @@ class FilterInput:
 
 @dataclass(frozen=True, eq=False)
 class Filtered:
-    """A filter's answer.
+    """A filter's estimate of the sources in one channel.
 
     Attributes:
         spectra: complex64 (sources, frames, bins), adding up to the mixture.
-        details: The filter's working, for inspection.
+        details: The favoured phases, if the filter has a model of phase.
     """
 
     spectra: np.ndarray
-    details: "FilterDetails" = None
+    details: PhaseFit | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Filter:
-    """A way to turn powers and a mixture into sources.
+    """A method that turns a mixture and the sources' powers into the sources' STFTs.
 
     Attributes:
         uses_phase: Whether it needs frames that overlap by 75 %.
-        options: Those that affect it, by key.
-        presets: Its values by default and as published.
+        options: The options that affect it, by key.
+        presets: Its parameters, by default and as published.
         plugin: The user's function that it was made from, if any.
     """
 

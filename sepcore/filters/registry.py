@@ -1,11 +1,12 @@
 """The registry of filters, in the order that the page and the command line list them."""
 
+from typing import Protocol
+
 from sepcore.errors import SepcoreError
 from sepcore.filters import complex_nmf, masks
 from sepcore.filters.anisotropic import filters as anisotropic
 from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.filters.consistent import filter as consistent
-from sepcore.models.base import Model
 from sepcore.settings import Settings
 
 FILTERS: dict[str, Filter] = {
@@ -21,8 +22,15 @@ FILTERS: dict[str, Filter] = {
 }
 
 
-def filter_for(model: Model, settings: Settings) -> Filter:
-    """The filter that the settings name, or else the best for this model."""
+class _Model(Protocol):
+    """All that the choice of a filter needs to know about a model."""
+
+    @property
+    def gives_phase(self) -> bool: ...
+
+
+def filter_for(model: _Model, settings: Settings) -> Filter:
+    """Return the filter that the settings name, or else the best for this model."""
     if settings.filter is not None:
         return get_filter(settings.filter)
     return anisotropic.ANISOTROPIC if model.gives_phase and not settings.published else masks.CONTINUOUS

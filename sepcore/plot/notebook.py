@@ -22,7 +22,7 @@ _PEAK = 0.9
 
 @dataclass(frozen=True)
 class Players:
-    """What `listen` gives, for Jupyter to show."""
+    """The audio players from `listen`, which Jupyter shows."""
 
     html: str = field(repr=False)
 
@@ -31,7 +31,7 @@ class Players:
 
 
 def listen(sounds: Mapping[str, ArrayLike], rate: int) -> Players:
-    """A player in Jupyter for the first 30 s of each named sound, (samples,) or (channels, samples).
+    """Show a player in Jupyter for the first 30 s of each named sound, (samples,) or (channels, samples).
 
     All get one gain, so that their levels can be compared. It only ever turns them down, to prevent clipping.
 
@@ -43,8 +43,9 @@ def listen(sounds: Mapping[str, ArrayLike], rate: int) -> Players:
 
 
 def separation_html(result: Separation) -> str:
+    """Render the first 30 s of a result as spectrograms and players."""
     shown = replace(result, stems=result.stems[..., : _SECONDS * result.rate])
-    # Not pyplot's, which Jupyter would show a second time.
+    # Jupyter would show a figure of pyplot's a second time.
     figure = Figure((9, 1.8 * (len(shown.names) + 1)), dpi=80, layout="constrained")
     for ax in pictures.stems(shown, axes=list(figure.subplots(len(shown.names) + 1, sharex=True))):
         ax.label_outer()
@@ -59,7 +60,7 @@ def separation_html(result: Separation) -> str:
     sounds = [("Mixture", shown.stems.sum(axis=0)), *zip(shown.names, shown.stems, strict=True)]
     return (
         f"<p>{html.escape(caption)}</p>"
-        f'<img alt="Spectrograms of the mixture and the stems" src="{_address("image/png", picture)}">'
+        f'<img alt="Spectrograms of the mixture and the stems" src="{_data_url("image/png", picture)}">'
         f"{_players(sounds, result.rate)}"
     )
 
@@ -71,10 +72,10 @@ def _players(sounds: list[tuple[str, ArrayLike]], rate: int) -> str:
     for (name, _), clip in zip(sounds, clips, strict=True):
         file = io.BytesIO()
         soundfile.write(file, (gain * clip).T, rate, "PCM_16", format="WAV")
-        player = f'<audio controls src="{_address("audio/wav", file)}"></audio>'
+        player = f'<audio controls src="{_data_url("audio/wav", file)}"></audio>'
         rows.append(f"<tr><th>{html.escape(str(name))}</th><td>{player}</td></tr>")
     return f"<table>{''.join(rows)}</table>"
 
 
-def _address(kind: str, file: io.BytesIO) -> str:
-    return f"data:{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+def _data_url(media_type: str, file: io.BytesIO) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(file.getvalue()).decode()}"

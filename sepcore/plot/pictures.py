@@ -1,4 +1,4 @@
-"""Pictures over time and frequency."""
+"""Spectrograms, masks and other images over time and frequency."""
 
 from collections.abc import Sequence
 
@@ -33,7 +33,7 @@ def image(
         transform: The STFT that the array belongs to.
         ax: Where to draw; by default a new figure.
         limits: The values at the two ends of the colour bar; by default the array's own.
-        label: Of the colour bar.
+        label: The label of the colour bar.
         colours: A matplotlib colour map.
     """
     check_layout(rate, 1, "The picture")
@@ -44,7 +44,7 @@ def image(
         raise SepcoreError(
             f"A picture needs real values, as (frames, {transform.bins}), not {array.dtype} {array.shape}."
         )
-    ax = ax or _rows(1)[0]
+    ax = ax or _stacked_axes(1)[0]
     start, stop = transform.frame_times(len(array) + 1, rate)[[0, -1]] - transform.hop / rate / 2
     half_bin = rate / transform.n_fft / 2000
     low, high = limits or (None, None)
@@ -78,8 +78,8 @@ def spectrogram(
     checked = check_audio(audio, rate, "The audio")
     check_type("transform", transform, Transform | None, "a Transform")
     transform = transform or phase_transform(rate)
-    levels = _levels(checked, transform)
-    relative = levels / ((levels.max() if peak is None else peak) or 1)
+    powers = _mean_power(checked, transform)
+    relative = powers / ((powers.max() if peak is None else peak) or 1)
     decibels = 10 * np.log10(np.maximum(relative, 10 ** (-_RANGE_DB / 10)))
     return image(
         decibels, rate, transform, ax=ax, title=title, limits=(-_RANGE_DB, 0), label="dB", colours="magma"
@@ -94,9 +94,9 @@ def stems(result: Separation, *, axes: Sequence[Axes] | None = None) -> list[Axe
     """
     check_type("result", result, Separation)
     mixture = result.stems.sum(axis=0)
-    peak = float(_levels(np.atleast_2d(mixture), result.transform).max())
+    peak = float(_mean_power(np.atleast_2d(mixture), result.transform).max())
     titles = "Mixture", *_titles(result)
-    rows = zip(_rows(len(titles), axes), (mixture, *result.stems), titles, strict=True)
+    rows = zip(_stacked_axes(len(titles), axes), (mixture, *result.stems), titles, strict=True)
     return [
         spectrogram(audio, result.rate, transform=result.transform, ax=ax, title=title, peak=peak)
         for ax, audio, title in rows
@@ -104,17 +104,17 @@ def stems(result: Separation, *, axes: Sequence[Axes] | None = None) -> list[Axe
 
 
 def masks(result: Separation, *, axes: Sequence[Axes] | None = None) -> list[Axes]:
-    """Draw each stem's share of the mixture's magnitude, from 0 to 1; for several channels, the mean.
+    """Draw each stem's magnitude over the mixture's, from 0 to 1, averaged over the channels.
 
     Args:
         axes: One for each stem; by default a new figure's.
     """
     check_type("result", result, Separation)
-    shares = result.masks if result.masks.ndim == 3 else result.masks.mean(axis=1)
-    rows = zip(_rows(len(shares), axes), shares, _titles(result), strict=True)
+    ratios = result.masks if result.masks.ndim == 3 else result.masks.mean(axis=1)
+    rows = zip(_stacked_axes(len(ratios), axes), ratios, _titles(result), strict=True)
     return [
-        image(share, result.rate, result.transform, ax=ax, title=title, limits=(0, 1), label="Mask")
-        for ax, share, title in rows
+        image(mask, result.rate, result.transform, ax=ax, title=title, limits=(0, 1), label="Mask")
+        for ax, mask, title in rows
     ]
 
 
@@ -123,11 +123,12 @@ def _titles(result: Separation) -> list[str]:
     return [name + label for name in result.names]
 
 
-def _levels(audio: np.ndarray, transform: Transform) -> np.ndarray:
+def _mean_power(audio: np.ndarray, transform: Transform) -> np.ndarray:
     return power(transform.forward(audio)).mean(axis=0)
 
 
-def _rows(count: int, given: Sequence[Axes] | None = None) -> list[Axes]:
+def _stacked_axes(count: int, given: Sequence[Axes] | None = None) -> list[Axes]:
+    """Return the `given` axes once they are checked, or else a new figure's, one above the other."""
     if given is not None:
         if np.array(given, object).shape != (count,):
             raise SepcoreError(f"axes must be a list of {count} matplotlib axes, one for each picture.")

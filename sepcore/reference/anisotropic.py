@@ -1,7 +1,7 @@
 """The anisotropic Gaussian model and its two filters. Slides are those of Magron & Virtanen 2018.
 
 In one bin, x is the mixture, v a source's power, and z = e^{iμ} its favoured phase μ as a point on the unit
-circle. u turns the phase of one frame into that of the next.
+circle. u is the phasor by which a steady sinusoid advances from one frame to the next.
 """
 
 import numpy as np
@@ -20,8 +20,8 @@ def anisotropic_em(
     """Fit each source's favoured phases by EM, with the powers held fixed (Magron & Virtanen 2018).
 
     Args:
-        turns: From `phase_turns`.
-        margin: Frames at each end that keep the mixture's phase.
+        turns: The phase advances u, from `phase_turns`.
+        margin: The number of frames at each end that keep the mixture's phase.
 
     Returns:
         Each source's STFT, and its favoured phases as points on the unit circle; both as `powers`.
@@ -43,10 +43,10 @@ def anisotropic_em(
 def anisotropic_wiener(
     mixture: np.ndarray, powers: np.ndarray, turns: np.ndarray, kappa: float = 1.6, published: bool = True
 ) -> np.ndarray:
-    """Each source's STFT, with each phase predicted from the frame before (Magron, Badeau & David 2017).
+    """Estimate each source's STFT with phases from the frame before (Magron, Badeau & David 2017).
 
     Args:
-        turns: From `phase_turns`.
+        turns: The phase advances u, from `phase_turns`.
         published: Start from the given magnitudes, which do not add up to the mixture, and not from a mask.
     """
     x, v, u = mixture, powers, turns
@@ -59,7 +59,7 @@ def anisotropic_wiener(
 
 
 def posterior_mean(x: np.ndarray, v: np.ndarray, z: np.ndarray, lam: float, rho: float) -> np.ndarray:
-    """Each source's expected value, given that the sources add up to x. At κ = 0 it is the Wiener mask."""
+    """Compute each source's mean, given that the sources add up to x. At κ = 0 it is the Wiener estimate."""
     m, gamma, c = prior(v, z, lam, rho)
     e = x - m.sum(axis=0)  # slide "E-step", which misprints this as one source's mean
     gamma_x, c_x = gamma.sum(axis=0), c.sum(axis=0)
@@ -68,16 +68,16 @@ def posterior_mean(x: np.ndarray, v: np.ndarray, z: np.ndarray, lam: float, rho:
 
 
 def prior(v: np.ndarray, z: np.ndarray, lam: float, rho: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each source's mean m, variance γ and relation term c."""
+    """Compute each source's prior mean m, variance γ and relation term c."""
     return lam * np.sqrt(v) * z, (1 - lam**2) * v, rho * v * z**2  # slide "Anisotropic Gaussian model"
 
 
 def moments(kappa: float, rayleigh: bool = True) -> tuple[float, float]:
-    """λ and ρ for a von Mises phase of concentration κ, and a magnitude that is Rayleigh or else fixed."""
+    """Compute λ and ρ for a von Mises phase of concentration κ, and a Rayleigh or a fixed magnitude."""
     lam = iv(1, kappa) / iv(0, kappa) * (np.sqrt(np.pi) / 2 if rayleigh else 1)  # slide "Von Mises phase"
     return lam, iv(2, kappa) / iv(0, kappa) - lam**2
 
 
 def unit(w: np.ndarray) -> np.ndarray:
-    """The point on the unit circle with the phase of w."""
+    """Return the point on the unit circle with the phase of w."""
     return np.exp(1j * np.angle(w))

@@ -23,19 +23,19 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], ...]] = {
     "complex-nmf": (em_variants.em_step, em_variants.nmf_power_step, em_variants.power_statistics),
     "consistent": (consistent.consistent_wiener, consistent.inconsistency),
 }
-_WITH_PRIOR = prior.anisotropic_with_prior, prior.trusted, sinusoids.phase_turns
-_UNPUBLISHED = {
+_WITH_PRIOR = prior.anisotropic_with_prior, prior.mean_weight, sinusoids.phase_turns
+_ADDITIONS = {
     "anisotropic": (em_variants.one_pass_phases, em_variants.em_step),
-    "consistent": (consistent.reflections,),
+    "consistent": (consistent.douglas_rachford,),
 }
 
 
 @dataclass(frozen=True)
 class Listing:
-    """One method's code.
+    """The source code of one method.
 
     Attributes:
-        title: The method's.
+        title: The method's title.
         code: Python source text, its main function first.
         note: Where the code is from, and how the code that ran differs from it.
     """
@@ -46,7 +46,7 @@ class Listing:
 
 
 def source_of(request: "Plan") -> list[Listing]:
-    """The code of a request's model and filters, in the order in which they run.
+    """List the code of a request's model and filters, in the order in which they run.
 
     A method that has no short form, such as a network, is left out. A plug-in gives its own function.
 
@@ -79,9 +79,9 @@ def _listings(request: "Plan") -> Iterator[Listing]:
 
 
 def _functions(method: "Model | Filter", request: "Plan") -> tuple[Callable[..., Any], ...]:
-    """The paper's form, and then what the defaults add to it."""
+    """List the functions of the paper's form, and then those that the defaults add to it."""
     recipe = method.presets and method.presets.pick(request.settings, has_prior=request.model.gives_phase)
     if getattr(recipe, "follows_prior", False):
         return _WITH_PRIOR
-    ours = () if request.settings.published else _UNPUBLISHED.get(method.name, ())
-    return _FUNCTIONS.get(method.name, ()) + ours
+    additions = () if request.settings.published else _ADDITIONS.get(method.name, ())
+    return _FUNCTIONS.get(method.name, ()) + additions

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def binary_mask(powers: np.ndarray) -> np.ndarray:
-    """1 for the loudest source in each bin of (sources, ...), and 0 for the others (Peharz & Pernkopf 2012).
+    """Give the loudest source in each bin of (sources, ...) a 1, and the others 0 (Peharz & Pernkopf 2012).
 
     Examples:
         >>> sepcore.reference.binary_mask(np.array([3.0, 1.0]))
@@ -15,7 +15,7 @@ def binary_mask(powers: np.ndarray) -> np.ndarray:
 
 
 def continuous_mask(powers: np.ndarray) -> np.ndarray:
-    """The Wiener mask: each source's share of each bin of (sources, ...) (Peharz & Pernkopf 2012).
+    """Compute the Wiener mask v/Σv for powers v of shape (sources, ...) (Peharz & Pernkopf 2012).
 
     Examples:
         >>> sepcore.reference.continuous_mask(np.array([3.0, 1.0]))

@@ -1,4 +1,4 @@
-"""How far a bin's phase turns in one hop, if each source is a sum of slowly varying sinusoids."""
+"""The phase advance of a bin in one hop, if each source is a sum of slowly varying sinusoids."""
 
 from itertools import pairwise
 from typing import Literal
@@ -11,7 +11,9 @@ from sepcore.stft import Transform
 def phase_turns(
     powers: np.ndarray, transform: Transform, tracking: Literal["power", "magnitude", "mid-step"] = "power"
 ) -> np.ndarray:
-    """Unit complex numbers, as `powers`, that turn frame t − 1 into frame t (Magron & Virtanen 2018).
+    """Compute each bin's phase advance from frame t − 1 to frame t (Magron & Virtanen 2018).
+
+    The result holds complex numbers of modulus 1, and has the shape of `powers`.
 
     Args:
         tracking: Where the frequencies come from. As published, the strong peaks of the "power" for EM and
@@ -27,10 +29,10 @@ def phase_turns(
 
 
 def frequencies(heights: np.ndarray, threshold: float) -> np.ndarray:
-    """The frequency, in bins, of the peak that rules each bin (Magron, Badeau & David 2017)."""
+    """Give each bin the frequency, in bins, of the peak that it belongs to (Magron, Badeau & David 2017)."""
     nu = np.broadcast_to(np.arange(heights.shape[-1], dtype=float), heights.shape).copy()
     for row in np.ndindex(heights.shape[:-1]):
-        h, level = heights[row], np.log(heights[row])
+        h, log_h = heights[row], np.log(heights[row])
         peaks = [
             f for f in range(1, len(h) - 1) if h[f - 1] < h[f] >= h[f + 1] and h[f] > threshold * h.max()
         ]
@@ -38,6 +40,6 @@ def frequencies(heights: np.ndarray, threshold: float) -> np.ndarray:
         edges = [int((h[b] * a + h[a] * b) / (h[a] + h[b])) + 1 for a, b in pairwise(peaks)]
         for f, (start, stop) in zip(peaks, pairwise([0, *edges, len(h)]), strict=False):
             # The top of the parabola through the peak and its neighbours.
-            offset = (level[f + 1] - level[f - 1]) / (2 * level[f] - level[f - 1] - level[f + 1]) / 2
+            offset = (log_h[f + 1] - log_h[f - 1]) / (2 * log_h[f] - log_h[f - 1] - log_h[f + 1]) / 2
             nu[row][start:stop] = f + offset
     return nu

@@ -1,4 +1,4 @@
-"""Factorial VQ (Peharz & Pernkopf 2012), by trying every combination of one codeword a source."""
+"""Factorial VQ (Peharz & Pernkopf 2012), by trying every combination of one codeword per source."""
 
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -15,7 +15,7 @@ def linear_vq(mixture: np.ndarray, codebooks: Sequence[Codebook]) -> tuple[np.nd
 
     Args:
         mixture: (frames, 513), the STFT of sources of unit variance at 16 kHz.
-        codebooks: One "linear" codebook a source.
+        codebooks: One "linear" codebook per source.
 
     Returns:
         The powers, (sources, frames, 513), and the chosen codewords, (sources, frames).
@@ -25,7 +25,7 @@ def linear_vq(mixture: np.ndarray, codebooks: Sequence[Codebook]) -> tuple[np.nd
         return w.sum(axis=0), v.sum(axis=0)  # eq. 4: means add, and so do variances
 
     z = most_probable(np.abs(mixture), codebooks, interaction)
-    s = np.stack([book.codewords[k] for book, k in zip(codebooks, z, strict=True)])  # §4
+    s = np.stack([codebook.codewords[k] for codebook, k in zip(codebooks, z, strict=True)])  # §4
     return s**2, z
 
 
@@ -34,7 +34,7 @@ def max_vq(mixture: np.ndarray, codebooks: Sequence[Codebook]) -> tuple[np.ndarr
 
     Args:
         mixture: (frames, 513), the STFT of sources of unit variance at 16 kHz.
-        codebooks: One "log" codebook a source.
+        codebooks: One "log" codebook per source.
 
     Returns:
         The powers, (sources, frames, 513), and the chosen codewords, (sources, frames).
@@ -45,19 +45,21 @@ def max_vq(mixture: np.ndarray, codebooks: Sequence[Codebook]) -> tuple[np.ndarr
         return w[a, d], v[a, d]  # eq. 1: it alone gives the mean and the variance
 
     z = most_probable(np.log(np.abs(mixture) + LOG_FLOOR), codebooks, interaction)
-    s = np.exp([book.codewords[k] for book, k in zip(codebooks, z, strict=True)])  # §4
+    s = np.exp([codebook.codewords[k] for codebook, k in zip(codebooks, z, strict=True)])  # §4
     return s**2, z
 
 
 def most_probable(x: np.ndarray, codebooks: Sequence[Codebook], interaction: Interaction) -> np.ndarray:
-    """(sources, frames): the combination of codewords that best explains each frame of x."""
-    variances = np.array([book.variances for book in codebooks], float)
-    combinations = list(product(*(range(book.size) for book in codebooks)))
+    """Find the combination of codewords that best explains each frame of x, as (sources, frames)."""
+    variances = np.array([codebook.variances for codebook in codebooks], float)
+    combinations = list(product(*(range(codebook.size) for codebook in codebooks)))
     log_posteriors = []
     for z in combinations:
         chosen = list(zip(codebooks, z, strict=True))
-        mean, variance = interaction(np.array([book.codewords[k] for book, k in chosen], float), variances)
+        mean, variance = interaction(
+            np.array([codebook.codewords[k] for codebook, k in chosen], float), variances
+        )
         log_likelihood = -((x - mean) ** 2 / variance + np.log(variance)).sum(axis=1) / 2  # eqs. 1 and 2
-        log_prior = sum(np.log(book.priors[k]) for book, k in chosen)
+        log_prior = sum(np.log(codebook.priors[k]) for codebook, k in chosen)
         log_posteriors.append(log_likelihood + log_prior)
     return np.array(combinations)[np.argmax(log_posteriors, axis=0)].T  # eq. 3

@@ -1,1 +1,1 @@
-"""Trained sources: what one is, its file, training, the bundled ones, examples and mixing."""
+"""Trained sources and their files, and the example mixtures."""

@@ -16,9 +16,11 @@ from sepcore.sources.source import Source
 
 @dataclass(frozen=True)
 class SourceInfo:
-    """A "voice" knows one person only; a "general" source is meant for strangers.
+    """The description of a bundled source.
 
-    A "song" source is a stem that the song models know by name. It has no file and no codebooks.
+    Attributes:
+        kind: A "voice" is trained on one person, and a "general" source on a whole class of sounds. A "song"
+            source is a stem that the song models know by name, and has no file and no codebooks.
     """
 
     name: str
@@ -59,7 +61,7 @@ SOURCES = {
 
 
 def load_source(name: str) -> Source:
-    """A bundled source, by a name from `sepcore list`. It never opens a path, so any text is safe.
+    """Load a bundled source, by a name from `sepcore list`. It never opens a path, so any text is safe.
 
     Examples:
         >>> sepcore.load_source("allison").codebook("linear", 50).codewords.shape
@@ -79,7 +81,7 @@ def _load(name: str) -> Source:
 
 
 def find_source(source: Source | str | os.PathLike[str]) -> Source:
-    """A source from its bundled name or its file; a file's source is named after the file."""
+    """Load a source by its bundled name, or from a file, which it is then named after."""
     check_type("Each of sources", source, Source | str | os.PathLike, "a name, a path or a Source")
     if isinstance(source, Source):
         return source

@@ -44,7 +44,7 @@ class Example:
     turns: tuple[tuple[int, float], ...] = ()
 
 
-def _talkers(name: str, title: str, summary: str, **utterance_of: int) -> Example:
+def _speakers(name: str, title: str, summary: str, **utterance_of: int) -> Example:
     voices = tuple(utterance_of)
     return Example(
         name=name,
@@ -58,10 +58,10 @@ def _talkers(name: str, title: str, summary: str, **utterance_of: int) -> Exampl
 
 
 def _conversation(name: str, title: str, summary: str, *turns: tuple[str, int, float]) -> Example:
-    """Each turn is a voice, its utterance and the pause before it."""
+    """Describe a conversation. Each turn is a voice, its utterance and the pause before it."""
     voices = tuple(dict.fromkeys(voice for voice, _, _ in turns))
     return replace(
-        _talkers(name, title, summary, **dict.fromkeys(voices, 1)),
+        _speakers(name, title, summary, **dict.fromkeys(voices, 1)),
         sources=("speech",) * len(voices),
         clips=tuple(f"voices/{voice}/{number:02}" for voice, number, _ in turns),
         turns=tuple((voices.index(voice), pause) for voice, _, pause in turns),
@@ -82,18 +82,20 @@ def _song(name: str, title: str, summary: str, credit: str, stems: tuple[str, ..
     )
 
 
-# The utterances were picked for their like lengths, not for their scores.
+# The utterances were picked for their similar lengths, not for their scores.
 EXAMPLES: dict[str, Example] = {
     example.name: example
     for example in (
-        _talkers("woman-man", "A woman and a man", "Two voices far apart in pitch.", allison=3, nsh=5),
-        _talkers("two-women", "Two women", "Two voices at the same pitch: the hard case.", allison=6, june=2),
-        _talkers("two-men", "Two men", "One speaks Italian, the other Russian.", carlo=4, nsh=1),
-        _talkers("three-voices", "Three voices", "A woman and two men at once.", allison=10, carlo=5, nsh=4),
+        _speakers("woman-man", "A woman and a man", "Two voices far apart in pitch.", allison=3, nsh=5),
+        _speakers(
+            "two-women", "Two women", "Two voices at the same pitch: the hard case.", allison=6, june=2
+        ),
+        _speakers("two-men", "Two men", "One speaks Italian, the other Russian.", carlo=4, nsh=1),
+        _speakers("three-voices", "Three voices", "A woman and two men at once.", allison=10, carlo=5, nsh=4),
         _conversation(
             "conversation",
             "A conversation (assembled)",
-            "Assembled, not a real talk: a woman and two men take turns, and sometimes cut in.",
+            "Assembled, not a real conversation: a woman and two men take turns, and sometimes cut in.",
             ("allison", 1, 0),
             ("carlo", 1, -0.7),
             ("nsh", 1, -0.6),
@@ -135,7 +137,7 @@ EXAMPLES: dict[str, Example] = {
 
 
 def load_example(name: str) -> tuple[Mix, int]:
-    """An example from `sepcore list`, as a `Mix`, and its rate in Hz.
+    """Load an example from `sepcore list`, and return it as a `Mix` with its rate in Hz.
 
     Each balanced stem, or else the mixture, is 26 dB below full scale.
 
@@ -150,7 +152,7 @@ def load_example(name: str) -> tuple[Mix, int]:
     example = EXAMPLES[name]
     stems, rates = zip(*(read_audio(ASSETS / f"{clip}.flac") for clip in example.clips), strict=True)
     if example.turns:
-        return _in_turns(stems, example.turns, rates[0]), rates[0]
+        return _assemble_turns(stems, example.turns, rates[0]), rates[0]
     if example.balanced:
         return mix([stem[0] for stem in stems], level_db=LISTENING_DB), rates[0]
     references = np.stack(stems)
@@ -158,8 +160,8 @@ def load_example(name: str) -> tuple[Mix, int]:
     return Mix(references.sum(axis=0), references), rates[0]
 
 
-def _in_turns(clips: Sequence[np.ndarray], turns: Sequence[tuple[int, float]], rate: int) -> Mix:
-    """Between turns, a stem is digital silence."""
+def _assemble_turns(clips: Sequence[np.ndarray], turns: Sequence[tuple[int, float]], rate: int) -> Mix:
+    """Lay the clips out as a conversation. Between its turns, a stem is digital silence."""
     ends = np.cumsum(
         [clip.shape[1] + round(pause * rate) for clip, (_, pause) in zip(clips, turns, strict=True)]
     )
@@ -171,7 +173,7 @@ def _in_turns(clips: Sequence[np.ndarray], turns: Sequence[tuple[int, float]], r
 
 
 def utterances(voice: str) -> list[np.ndarray]:
-    """A bundled voice's ten test utterances: float32 (samples,) at 16 kHz, of 3 to 4 s each."""
+    """Read a bundled voice's ten test utterances, as float32 (samples,) at 16 kHz, of 3 to 4 s each."""
     if voice not in VOICE_CREDITS:
         raise SepcoreError(f"Unknown voice {voice!r}: choose from {', '.join(VOICE_CREDITS)}.")
     return [read_audio(path)[0][0] for path in sorted((ASSETS / "voices" / voice).glob("*.flac"))]

@@ -1,4 +1,4 @@
-"""A trained source as one versioned .npz file, which loads without pickle. See docs/formats.md."""
+"""Saving and reading a trained source: one versioned .npz file without pickles. See docs/formats.md."""
 
 import os
 import zipfile
@@ -12,15 +12,23 @@ import numpy as np
 from sepcore.audio import atomic_write
 from sepcore.audio.names import check_path
 from sepcore.errors import SepcoreError, check_type
-from sepcore.models.vq.options import MAX_CODEBOOK_SIZE
+from sepcore.sources.limits import MAX_ATOMS, MAX_CODEBOOK_SIZE
 from sepcore.sources.source import DOMAINS, Codebook, Domain, Source
 from sepcore.stft import MODEL_BINS
 
 FORMAT = "sepcore-source"
 VERSION = 1
 MAX_BYTES = 64_000_000  # packed and unpacked
-_MAX_ATOMS = 1000
-_DAMAGE = (KeyError, ValueError, TypeError, EOFError, MemoryError, RuntimeError, OSError, OverflowError)
+_PARSING_ERRORS = (
+    KeyError,
+    ValueError,
+    TypeError,
+    EOFError,
+    MemoryError,
+    RuntimeError,
+    OSError,
+    OverflowError,
+)
 
 
 def save_source(source: Source, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -54,6 +62,7 @@ def save_source(source: Source, path: str | os.PathLike[str], *, overwrite: bool
 
 
 def check_writable(path: Path, *, overwrite: bool) -> None:
+    """Refuse a folder, and an existing file unless `overwrite` is set."""
     if path.is_dir():
         raise SepcoreError(f"{str(path)!r} is a folder; name the file to write.")
     if path.exists() and not overwrite:
@@ -61,7 +70,7 @@ def check_writable(path: Path, *, overwrite: bool) -> None:
 
 
 def read_source(path: str | os.PathLike[str]) -> Source:
-    """The trained source in a file from `save_source` or `sepcore train`, named after the file."""
+    """Read a trained source from a file that `save_source` or `sepcore train` wrote."""
     path = check_path(path)
     label = repr(path.name)
     if not path.is_file():
@@ -81,16 +90,18 @@ def read_source(path: str | os.PathLike[str]) -> Source:
                     f"{label} comes from a newer sepcore (format {version}; this one reads up to {VERSION}). "
                     "Upgrade sepcore to open it."
                 )
-            return _source(arrays)
+            return _from_arrays(arrays)
     except SepcoreError:
         raise
     except PermissionError as error:
         raise SepcoreError(f"{label} cannot be read: {error.strerror}.") from error
-    except (zipfile.BadZipFile, zlib.error, TokenError, *_DAMAGE) as error:
+    except (zipfile.BadZipFile, zlib.error, TokenError, *_PARSING_ERRORS) as error:
         raise SepcoreError(f"{label} is damaged, or is not a trained source.") from error
 
 
-def _source(arrays: Mapping[str, np.ndarray]) -> Source:
+def _from_arrays(arrays: Mapping[str, np.ndarray]) -> Source:
+    """Build a source from a file's arrays, and raise ValueError if one has a wrong shape or range."""
+
     def checked(key: str, shape: tuple[int, ...], low: float, high: float) -> np.ndarray:
         array = np.asarray(arrays[key], np.float32)
         if array.shape != shape or not (low <= array.min() and array.max() <= high):
@@ -109,7 +120,7 @@ def _source(arrays: Mapping[str, np.ndarray]) -> Source:
         )
 
     sizes = {int(size) for size in checked("sizes", (len(arrays["sizes"]),), 2, MAX_CODEBOOK_SIZE)}
-    atoms = min(len(arrays["dictionary"]), _MAX_ATOMS)
+    atoms = min(len(arrays["dictionary"]), MAX_ATOMS)
     return Source(
         name=str(arrays["name"])[:200],
         codebooks={(domain, size): codebook(domain, size) for size in sizes for domain in DOMAINS},

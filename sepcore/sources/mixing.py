@@ -40,7 +40,7 @@ def mix(
         ratio_db: Level of the first signal over each other one; half raises it, half lowers them.
         snr_db: Power of the summed signals over that of added white Gaussian noise. None adds none.
         level_db: Gain on everything. Published VQ expects 0, which peaks far above full scale.
-        seed: Of the noise.
+        seed: The seed of the noise.
 
     Examples:
         >>> louder_first = sepcore.mix(list(mixed.references[:, 0]), ratio_db=6)
@@ -69,7 +69,7 @@ def mix(
 
 
 def white_noise(signal: np.ndarray, snr_db: float, *, seed: int = 0) -> np.ndarray:
-    """Gaussian float32 noise of the signal's shape, with exactly `snr_db` less variance."""
+    """Draw float32 Gaussian noise of the signal's shape, at a signal-to-noise ratio of exactly `snr_db`."""
     noise = np.random.default_rng(seed).standard_normal(signal.shape, np.float32)
     noise *= np.float32(signal.std(dtype=np.float64) / noise.std() * 10 ** (-snr_db / 20))
     return noise

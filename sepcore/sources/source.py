@@ -1,4 +1,4 @@
-"""What training learns about one sound."""
+"""A trained source and its codebooks."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ LOG_FLOOR = 1e-3
 
 
 def to_domain(magnitude: np.ndarray, domain: Domain) -> np.ndarray:
-    """Magnitudes as a codebook of this domain stores them."""
+    """Convert magnitudes to a codebook's domain: unchanged, or their floored natural logarithm."""
     return magnitude if domain == "linear" else np.log(magnitude + np.float32(LOG_FLOOR))
 
 
@@ -25,10 +25,10 @@ class Codebook:
 
     Attributes:
         domain: Whether codewords are magnitudes, or their logarithms.
-        codewords: (size, bins).
-        priors: (size,), how often training chose each codeword.
-        variances: (bins,), of the quantisation error.
-        transitions: (size, size), how often training went from a row's codeword to a column's in 16 ms.
+        codewords: (size, bins), the centres of the clusters.
+        priors: (size,), the fraction of the training frames that are nearest to each codeword.
+        variances: (bins,), the variance of the quantisation error.
+        transitions: (size, size), how often a row's codeword was followed by a column's, 16 ms later.
     """
 
     domain: Domain
@@ -43,19 +43,19 @@ class Codebook:
 
     @property
     def magnitudes(self) -> np.ndarray:
-        """(size, bins), the codewords as magnitudes in either domain."""
+        """The codewords as magnitudes, (size, bins), whatever the domain."""
         return self.codewords if self.domain == "linear" else np.exp(self.codewords)
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A trained source.
+    """What training learns about one sound: VQ codebooks and an NMF dictionary.
 
     Attributes:
-        name: Names its stem. A user's text, unless `bundled`.
-        codebooks: By (domain, size). Every size exists in both domains.
+        name: The name of its stem. It is a user's text, unless `bundled`.
+        codebooks: Its codebooks by (domain, size). Every size exists in both domains.
         dictionary: (atoms, bins) power spectra for Itakura-Saito NMF, in the codebooks' transform.
-        seconds: Length of the training audio.
+        seconds: The length of the training audio.
         bundled: True only for sources that ship with sepcore, which the networks know by name.
     """
 
@@ -77,11 +77,11 @@ class Source:
 
     @property
     def sizes(self) -> list[int]:
-        """Of its codebooks, smallest first."""
+        """The sizes of its codebooks, smallest first."""
         return sorted({size for _, size in self.codebooks})
 
     def codebook(self, domain: Domain, size: int | None = None) -> Codebook:
-        """The codebook of this size, by default the largest."""
+        """Return the codebook of this size, by default the largest."""
         size = size or self.sizes[-1]
         if size not in self.sizes:
             sizes = ", ".join(map(str, self.sizes))

@@ -7,29 +7,30 @@ from pathlib import Path
 
 import numpy as np
 
+from sepcore._numerics.factorisation import cluster_spectra
 from sepcore._numerics.spool import Spool, open_spool, rows_of
 from sepcore.audio import check_audio, open_recording, resample
 from sepcore.audio.arrays import check_layout
 from sepcore.errors import SepcoreError, check_callback, check_type, each_of
-from sepcore.models.codebook import learn_codebook
-from sepcore.models.nmf import learn_dictionary
-from sepcore.models.vq.options import MAX_CODEBOOK_SIZE
 from sepcore.options import check_range
+from sepcore.sources.kmeans import learn_codebook
+from sepcore.sources.limits import MAX_CODEBOOK_SIZE
 from sepcore.sources.source import DOMAINS, Source
 from sepcore.stft import MODEL_RATE, model_transform, power
 
-PAPER_SIZES = (50, 100, 200, 300, 400, 500)
+PAPER_SIZES = (50, 100, 200, 300, 400, 500)  # the codebook sizes of Peharz & Pernkopf 2012
+DICTIONARY_ATOMS = 128
 MIN_SECONDS = 5.0
 ADVISED_SECONDS = 30.0
 MAX_SECONDS = 2 * 3600.0
 
 _TRANSFORM = model_transform(MODEL_RATE)
 _FRAME_SECONDS = _TRANSFORM.hop / MODEL_RATE
-_FRAMES_A_CODEWORD = 8
+_FRAMES_PER_CODEWORD = 8
 _SILENT_RMS = 3e-5  # one step of 16-bit audio
 _PAUSE_DB = -35  # below the loud frames
 _KEPT_PAUSE_FRAMES = 12  # on each side of a sound, so that the codebook still learns to fall silent
-_CLIPPED_SHARE = 1e-3
+_CLIPPED_FRACTION = 1e-3  # of the samples
 _PIECE_SECONDS = 120
 _DICTIONARY_FRAMES = 8000
 _STFT_FRAMES = 512  # at a time
@@ -51,7 +52,7 @@ def train(
         sizes: Codebook sizes; by default the largest of the paper's that the data supports. A small
             codebook for level fitting is always added.
         trim_pauses: Shorten long pauses, which the paper does not do.
-        progress: Called with the share of the work that is done.
+        progress: Called with the fraction of the work that is done.
 
     Examples:
         >>> from sepcore.sources.examples import utterances
@@ -70,7 +71,7 @@ def train(
     with open_spool() as runs:
         frames = 0
         for clip in [clips] if isinstance(clips, np.ndarray) else each_of("clips", clips):
-            if len(run := _sounding_frames(clip, rate, trim_pauses=trim_pauses)):
+            if len(run := _active_frames(clip, rate, trim_pauses=trim_pauses)):
                 runs.append(run)
                 frames += len(run)
             if frames * _FRAME_SECONDS > MAX_SECONDS:
@@ -83,6 +84,7 @@ def train(
 def _learn(
     runs: Spool, frames: int, name: str, sizes: list[int], seed: int, progress: Callable[[float], None] | None
 ) -> Source:
+    """Learn the codebooks and the NMF dictionary from `runs` of magnitudes, which have `frames` in all."""
     seconds = frames * _FRAME_SECONDS
     if not frames:
         raise SepcoreError("The training audio is silent. Check the microphone or the file.")
@@ -91,7 +93,7 @@ def _learn(
             f"There is too little to train on: {seconds:.1f} s of sound. "
             f"Give at least {MIN_SECONDS:g} s, and {ADVISED_SECONDS:g} s or more for good results."
         )
-    sizes = sizes or [max(size for size in (25, *PAPER_SIZES) if size * _FRAMES_A_CODEWORD <= frames)]
+    sizes = sizes or [max(size for size in (25, *PAPER_SIZES) if size * _FRAMES_PER_CODEWORD <= frames)]
     if max(sizes) > frames // 2:
         raise SepcoreError(
             f"{seconds:.0f} s of sound is too little for {max(sizes)} codewords; "
@@ -105,14 +107,14 @@ def _learn(
         if progress:
             progress(sum(size for _, size in codebooks) / sum(size for _, size in wanted))
     sample = np.random.default_rng(seed).permutation(frames)[:_DICTIONARY_FRAMES]
-    dictionary = learn_dictionary(np.concatenate([*rows_of(runs, sample)]) ** 2, seed=seed)
+    dictionary = cluster_spectra(np.concatenate([*rows_of(runs, sample)]) ** 2, DICTIONARY_ATOMS, seed=seed)
     return Source(name, codebooks, dictionary.astype(np.float32), seconds)
 
 
 def read_pieces(
     files: Iterable[Path], *, track: int | None = None, say: Callable[[str], None] = warnings.warn
 ) -> Iterator[tuple[np.ndarray, int]]:
-    """Each file's (channels, samples) and rate; a long one comes in pieces, to keep memory low."""
+    """Read each file as (channels, samples) with its rate, and a long one in pieces. `say` gets any notes."""
     for file in files:
         with open_recording(file, track=track) as recording:
             for note in recording.details.notes:
@@ -124,17 +126,12 @@ def read_pieces(
 
 
 def read_clips(files: Iterable[Path]) -> Iterator[np.ndarray]:
-    """As `read_pieces`, at 16 kHz."""
+    """Read files as `read_pieces` does, and resample them to 16 kHz."""
     return (resample(clip, rate, MODEL_RATE) for clip, rate in read_pieces(files))
 
 
-def advice(clips: Sequence[np.ndarray], rate: int) -> list[str]:
-    """What would make these clips better training material; nothing if they are fine."""
-    seconds = sum(len(_sounding_frames(clip, rate)) for clip in clips) * _FRAME_SECONDS
-    return advice_for(seconds, clipped=any(map(is_clipped, clips)))
-
-
 def advice_for(seconds: float, *, clipped: bool) -> list[str]:
+    """Say what would improve training audio with this much sound; nothing if it is fine."""
     notes = []
     # Pauses are trimmed, so a recording of the advised length holds a little less sound.
     if seconds < 0.75 * ADVISED_SECONDS:
@@ -147,10 +144,10 @@ def advice_for(seconds: float, *, clipped: bool) -> list[str]:
 
 
 def is_clipped(clip: np.ndarray) -> bool:
-    """Whether the waveform often stays flat at its peak."""
+    """Tell whether the waveform often stays flat at its peak."""
     peak = 0.9995 * max(float(clip.max(initial=0)), -float(clip.min(initial=0)))
     at_peak = (clip > peak) | (clip < -peak)
-    return bool((at_peak[..., 1:] & at_peak[..., :-1]).sum() > _CLIPPED_SHARE * clip.size)
+    return bool((at_peak[..., 1:] & at_peak[..., :-1]).sum() > _CLIPPED_FRACTION * clip.size)
 
 
 def hold_out(audio: np.ndarray, rate: int, *, seconds: float = 3.5) -> tuple[np.ndarray, np.ndarray]:
@@ -161,13 +158,13 @@ def hold_out(audio: np.ndarray, rate: int, *, seconds: float = 3.5) -> tuple[np.
     if length < step:
         return audio, audio[..., :0]
     energy = steps.reshape(len(steps), -1, step).var(axis=2).sum(axis=0)
-    sounding = np.convolve(energy > 0.01 * np.quantile(energy, 0.95), np.ones(length // step), "valid")
-    start = int(sounding.argmax()) * step
+    active = np.convolve(energy > 0.01 * np.quantile(energy, 0.95), np.ones(length // step), "valid")
+    start = int(active.argmax()) * step
     return np.delete(audio, np.s_[start : start + length], axis=-1), audio[..., start : start + length]
 
 
-def _sounding_frames(clip: np.ndarray, rate: int, *, trim_pauses: bool = True) -> np.ndarray:
-    """Magnitude frames without the long pauses, scaled as if what remains had zero mean and unit variance."""
+def _active_frames(clip: np.ndarray, rate: int, *, trim_pauses: bool = True) -> np.ndarray:
+    """Compute magnitudes (frames, bins) without the long pauses, scaled to a signal of unit variance."""
     audio = check_audio(clip, rate, "The training audio")
     audio = resample(audio - audio.mean(axis=1, keepdims=True), rate, MODEL_RATE)
     powers = _mean_powers(audio)[2:-2]  # these frames are mostly padding
@@ -176,9 +173,9 @@ def _sounding_frames(clip: np.ndarray, rate: int, *, trim_pauses: bool = True) -
     audible = level[level > _SILENT_RMS**2]
     if not len(audible):
         return powers[:0]
-    sounding = level > np.quantile(audible, 0.95) * 10 ** (_PAUSE_DB / 10)
-    reach = _KEPT_PAUSE_FRAMES
-    kept = np.convolve(sounding, np.ones(2 * reach + 1))[reach:-reach] > 0
+    active = level > np.quantile(audible, 0.95) * 10 ** (_PAUSE_DB / 10)
+    context = _KEPT_PAUSE_FRAMES
+    kept = np.convolve(active, np.ones(2 * context + 1))[context:-context] > 0
     kept |= not trim_pauses
     powers = powers[kept]
     powers /= np.float32(level[kept].mean())
@@ -186,11 +183,11 @@ def _sounding_frames(clip: np.ndarray, rate: int, *, trim_pauses: bool = True) -
 
 
 def _mean_powers(audio: np.ndarray) -> np.ndarray:
-    """(frames, bins) over all channels. The complex spectra, several times as large, are never held whole."""
-    hop, reach = _TRANSFORM.hop, _TRANSFORM.padding // _TRANSFORM.hop
+    """Average the channels' power spectrograms, as (frames, bins), without holding the whole complex STFT."""
+    hop, context = _TRANSFORM.hop, _TRANSFORM.padding // _TRANSFORM.hop
     powers = np.empty((_TRANSFORM.frames(audio.shape[1]), _TRANSFORM.bins), np.float32)
     for start in range(0, len(powers), _STFT_FRAMES):
-        first, stop = max(0, start - reach), start + _STFT_FRAMES
+        first, stop = max(0, start - context), start + _STFT_FRAMES
         spectra = _TRANSFORM.forward(audio[:, first * hop : stop * hop])[:, start - first : stop - first]
         powers[start:stop] = power(spectra).mean(axis=0)
     return powers

@@ -5,16 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sepcore._numerics.factorisation import Factors
+from sepcore._numerics.factorisation import Factors, NmfFit
 from sepcore.errors import SepcoreError
 from sepcore.filters import FilterInput, apply_filter
 from sepcore.filters.anisotropic.automatic_kappa import automatic_kappa
-from sepcore.filters.anisotropic.filters import INERTIA, TRUST
+from sepcore.filters.anisotropic.filters import OVER_RELAXATION, POWER_PRIOR_WEIGHT
 from sepcore.filters.anisotropic.frequencies import peak_frequencies, phase_advances
 from sepcore.filters.anisotropic.inspect import explain_bin
 from sepcore.filters.anisotropic.model import moments
 from sepcore.filters.masks import continuous_mask
-from sepcore.models.nmf import NmfFit
 from sepcore.reference import anisotropic, em_variants, sinusoids
 from sepcore.settings import Settings
 from sepcore.stages import corrupt
@@ -55,7 +54,9 @@ def test_em_equals_the_naive_sweeps(published, sources, samples, iterations):
         spectra, phasors = anisotropic.anisotropic_em(x, v, u, 3, 0.7, iterations)
     else:
         start = em_variants.one_pass_phases(x, v, u, 3)
-        spectra, phasors, _ = em_variants.run_em(x, v, u, 3, 0.7, iterations, start, inertia=INERTIA)
+        spectra, phasors, _ = em_variants.run_em(
+            x, v, u, 3, 0.7, iterations, start, over_relaxation=OVER_RELAXATION
+        )
     found = run(channel, kappa=3, tau=0.7, iterations=iterations, published=published)
     assert distance(found.spectra, spectra) < 1e-3
     assert np.median(abs(found.details.phasors - phasors)) < 1e-5
@@ -68,7 +69,11 @@ def test_em_equals_the_naive_sweeps(published, sources, samples, iterations):
 def test_em_options_equal_the_naive_steps(monotone, free, kappa, published):
     _, channel = chirps()
     x, v = doubles(channel)
-    step = em_variants.free_power_step if published else em_variants.anchored_power_step(v, TRUST)
+    step = (
+        em_variants.free_power_step
+        if published
+        else em_variants.regularised_power_step(v, POWER_PRIOR_WEIGHT)
+    )
     options = {"monotone": monotone, "power_step": step if free else None, "margin": int(published)}
     u = sinusoids.phase_turns(v, TRANSFORM, "power" if published else "mid-step")
     start = None if published else em_variants.one_pass_phases(x, v, u, kappa)
@@ -215,7 +220,7 @@ def test_frequencies_equal_the_naive_search(threshold):
 
 
 @pytest.mark.parametrize("frequency", [40.0, 40.3, 97.77])
-def test_a_steady_sinusoid_turns_as_predicted(frequency):
+def test_a_steady_sinusoid_advances_as_predicted(frequency):
     transform, peak = Transform(512, 128), round(frequency)
     spectrum = transform.forward(np.cos(2 * np.pi * frequency / 512 * np.arange(4000)))[4:-5]
     assert abs(peak_frequencies(abs(spectrum) + 1e-9)[:, peak] - frequency).max() < 0.02

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sepcore.filters import FILTERS, FilterInput, apply_filter
-from sepcore.filters.consistent.gradients import solve
+from sepcore.filters.consistent.conjugate_gradients import conjugate_gradients
 from sepcore.filters.consistent.projection import inconsistency
 from sepcore.filters.masks import continuous_mask, wiener
 from sepcore.reference import consistent as reference
@@ -119,20 +119,20 @@ def test_conjugate_gradients_reach_the_constrained_optimum(sources):
         slope = (spectra - start) / v + 0.5 * reference.inconsistency(spectra.astype(complex), TRANSFORM)
         return np.linalg.norm(slope - slope.mean(axis=0))
 
-    found = solve(start, channel.powers, TRANSFORM, 0.5, steps=200, tolerance=0)
+    found = conjugate_gradients(start, channel.powers, TRANSFORM, 0.5, steps=200, tolerance=0)
     assert imbalance(found) < 1e-3 * imbalance(start)
 
 
-@pytest.mark.parametrize(("sources", "kappa", "trust"), [(2, 0, 0), (3, 0, 0), (3, 2.5, 0.3), (2, 9, 0.6)])
-def test_the_reflections_equal_their_equations(sources, kappa, trust):
+@pytest.mark.parametrize(("sources", "kappa", "weight"), [(2, 0, 0), (3, 0, 0), (3, 2.5, 0.3), (2, 9, 0.6)])
+def test_douglas_rachford_equals_its_equations(sources, kappa, weight):
     _, channel = chirps(sources)
     start = run(channel, kappa=kappa).spectra.astype(complex)
-    expected = reference.reflections(start, doubles(channel)[1], TRANSFORM, magnitude_trust=trust)
+    expected = reference.douglas_rachford(start, doubles(channel)[1], TRANSFORM, magnitude_weight=weight)
     assert distance(run(channel, kappa=kappa, consistent=True).spectra, expected) < 1e-4
     assert distance(start, expected) > 0.05
 
 
-def test_ten_reflections_come_nearer_the_truth_than_thirty_gradient_steps():
+def test_ten_douglas_rachford_steps_come_nearer_the_truth_than_thirty_gradient_steps():
     truth, channel = chirps(samples=4000)
     slow = run(channel, "continuous", consistent=True, published=True).spectra
     assert distance(run(channel, "consistent").spectra, truth) < distance(slow, truth)
@@ -164,7 +164,7 @@ def test_the_consistent_filter_spares_a_source_that_a_mask_has_cut_holes_in():
 def test_consistency_of_zero_weight_changes_nothing():
     _, channel = chirps()
     start = wiener(channel.mixture, channel.powers)
-    np.testing.assert_array_equal(solve(start, channel.powers, TRANSFORM, 0), start)
+    np.testing.assert_array_equal(conjugate_gradients(start, channel.powers, TRANSFORM, 0), start)
 
 
 def test_the_consistent_filter_is_wiener_chained_with_consistency_and_runs_once():

@@ -50,7 +50,7 @@ def test_each_slider_leaves_its_start_smoothly_and_keeps_going(option, values):
 
 
 @pytest.mark.parametrize("option", ["published", "monotone", "update_powers"])
-def test_the_talks_own_options_ignore_the_prior(option):
+def test_the_papers_own_options_ignore_the_prior(option):
     channel = with_prior()
     found, plain = (
         run(each, iterations=3, **{option: True}) for each in (channel, replace(channel, expected=None))

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from sepcore._numerics.factorisation import fit_factors, typical_spectra
+from sepcore._numerics.factorisation import cluster_spectra, fit_factors
 from sepcore.audio import resample
 from sepcore.metrics import evaluate
-from sepcore.models.nmf import ATOMS, learn_dictionary
 from sepcore.pipeline import separate
 from sepcore.sources.examples import load_example
 
@@ -29,7 +28,7 @@ def test_updates_lower_the_divergence(learn):
 
     def divergence(iterations):
         factors = fit_factors(
-            power, typical_spectra(power, 4), iterations=iterations, floor=0.01, learn=learn
+            power, cluster_spectra(power, 4), iterations=iterations, floor=0.01, learn=learn
         )
         ratio = (power + 0.01) / (factors.power + 0.01)
         return (ratio - np.log(ratio) - 1).mean()
@@ -41,16 +40,16 @@ def test_updates_lower_the_divergence(learn):
 
 def test_a_dictionary_is_seeded_and_has_unit_sums():
     power = low_rank_power()
-    atoms = learn_dictionary(power, seed=1)
-    assert atoms.shape == (ATOMS, 30)
+    atoms = cluster_spectra(power, 128, seed=1)
+    assert atoms.shape == (128, 30)
     np.testing.assert_allclose(atoms.sum(axis=1), 1, rtol=1e-5)
-    np.testing.assert_array_equal(atoms, learn_dictionary(power, seed=1))
-    assert not np.array_equal(atoms, learn_dictionary(power, seed=2))
+    np.testing.assert_array_equal(atoms, cluster_spectra(power, 128, seed=1))
+    assert not np.array_equal(atoms, cluster_spectra(power, 128, seed=2))
 
 
 @pytest.mark.parametrize("level", [0, 1])
 def test_a_sound_that_never_changes_gives_a_flat_dictionary(level):
-    np.testing.assert_allclose(learn_dictionary(np.full((300, 10), level, np.float32)), 0.1, rtol=1e-5)
+    np.testing.assert_allclose(cluster_spectra(np.full((300, 10), level, np.float32), 8), 0.1, rtol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 
 from sepcore import SepcoreError, evaluate, mix, separate, train
 from sepcore.audio import resample
-from sepcore.models.codebook import learn_codebook, lloyd
 from sepcore.sources.examples import utterances
-from sepcore.sources.training import _mean_powers, advice, hold_out
+from sepcore.sources.kmeans import learn_codebook, lloyd
+from sepcore.sources.training import _mean_powers, advice_for, hold_out, is_clipped
 from sepcore.stft import model_transform, power
 
 RATE = 16000
@@ -24,13 +24,13 @@ def test_a_codebook_holds_the_clusters_priors_variances_and_transitions(domain):
     states = np.tile([0, 0, 0, 1], 500)
     frames = centres[states] + rng.normal(0, [0.05, 0.1, 0.2], (2000, 3)).astype(np.float32)
     magnitudes = frames if domain == "linear" else np.exp(frames)
-    book = learn_codebook([magnitudes[:1000], magnitudes[1000:]], domain, 2)
-    order = book.codewords[:, 0].argsort()
-    np.testing.assert_allclose(book.codewords[order], centres, atol=0.03)
-    np.testing.assert_allclose(book.priors[order], [0.75, 0.25])
-    np.testing.assert_allclose(np.sqrt(book.variances), [0.05, 0.1, 0.2], rtol=0.1)
+    codebook = learn_codebook([magnitudes[:1000], magnitudes[1000:]], domain, 2)
+    order = codebook.codewords[:, 0].argsort()
+    np.testing.assert_allclose(codebook.codewords[order], centres, atol=0.03)
+    np.testing.assert_allclose(codebook.priors[order], [0.75, 0.25])
+    np.testing.assert_allclose(np.sqrt(codebook.variances), [0.05, 0.1, 0.2], rtol=0.1)
     # No step is counted from the end of one run to the start of the next.
-    np.testing.assert_array_equal(book.transitions[np.ix_(order, order)], [[1000, 500], [498, 0]])
+    np.testing.assert_array_equal(codebook.transitions[np.ix_(order, order)], [[1000, 500], [498, 0]])
 
 
 def test_k_means_in_batches_equals_scikit_learns():
@@ -79,8 +79,8 @@ def test_half_a_minute_of_each_voice_separates_them():
 
 def test_level_rate_polarity_and_pauses_do_not_change_what_is_learnt():
     def spectrum(source):
-        book = source.codebook("linear")
-        return book.priors @ book.codewords[:, :400] ** 2 + book.variances[:400]
+        codebook = source.codebook("linear")
+        return codebook.priors @ codebook.codewords[:, :400] ** 2 + codebook.variances[:400]
 
     clean = speech("carlo", 0, 3)
     plain = train(clean, RATE, name="a")
@@ -117,9 +117,10 @@ def test_unusable_audio_is_refused_with_the_cause(audio, options, cause):
 
 def test_advice_names_short_and_clipped_audio():
     good = speech("june")
-    assert advice([good], RATE) == []
-    assert "only" in advice([good[: 8 * RATE]], RATE)[0]
-    assert "clipped" in advice([np.clip(good / good.std(), -1.5, 1.5)], RATE)[0]
+    assert not is_clipped(good) and is_clipped(np.clip(good / good.std(), -1.5, 1.5))
+    assert advice_for(train(good, RATE, name="a", sizes=[2]).seconds, clipped=False) == []
+    short, clipped = advice_for(8, clipped=True)
+    assert "only 8 s" in short and "clipped" in clipped
 
 
 def test_held_out_audio_is_sound_and_is_not_trained_on():

@@ -1,4 +1,4 @@
-"""The state of an anisotropic model of one channel, and the steps that move it."""
+"""Fitting the anisotropic model to one channel by expectation-maximisation (EM), or in one causal pass."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,118 +10,115 @@ import numpy as np
 from sepcore._numerics.compiled import in_parallel
 from sepcore._numerics.simd import LANES, aligned
 from sepcore.filters.anisotropic import kernels
-from sepcore.filters.anisotropic.model import Moments, PhaseRecipe
-from sepcore.filters.anisotropic.strips import Strips, join
+from sepcore.filters.anisotropic.bin_groups import BinGroups, from_groups
+from sepcore.filters.anisotropic.model import BinPrior, Moments, PhaseFit
 
 
 @dataclass(eq=False)
-class PhaseFit:
-    """The `details` of the anisotropic filters. It starts with the mixture's phase in every source.
+class EmFit(PhaseFit):
+    """A fit of the favoured phases to the mixture. It starts with the mixture's phase in every source.
 
     Attributes:
-        recipe: The values that were used, with κ as it was chosen.
         causal: Whether the phases come from the one-pass filter, whose frame 0 has no favoured phase.
-        objective: (iterations + 1,), the log-posterior before EM and after each iteration, up to a
-            constant; None unless the monotone step was used.
+        magnitudes: The current √v, laid out as in `BinGroups`.
+        z: The current favoured phasors, (groups, frames, sources, 2, 16).
     """
 
-    strips: Strips = field(repr=False)
-    recipe: PhaseRecipe
+    groups: BinGroups = field(repr=False)
     moments: Moments
     causal: bool = False
-    objective: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        self.amplitudes = self.strips.amplitudes
-        self.z = aligned((*self.amplitudes.shape[:-1], 2, LANES))
-        self._run(kernels.start_phases, self.strips.mixture, self.z)
-
-    @property
-    def kappa(self) -> float:
-        return self.recipe.kappa
-
-    @property
-    def tau(self) -> float:
-        return self.recipe.tau
+        super().__post_init__()
+        self.magnitudes = self.groups.magnitudes
+        self.z = aligned((*self.magnitudes.shape[:-1], 2, LANES))
+        self._run(kernels.initialise_phases, self.groups.mixture, self.z)
 
     @property
     def phasors(self) -> np.ndarray:
-        """Each source's favoured phase, as complex64 (sources, frames, bins) of modulus 1."""
-        parts = join(self.z, self.strips.bins)
+        parts = from_groups(self.z, self.groups.bins)
         return parts[:, 0] + 1j * parts[:, 1]
 
-    def prior(self, frame: int, bin: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each source's √v, in the channel's scale, and favoured phasor in one bin."""
-        strip, lane = divmod(bin, LANES)
-        level = float(self.strips.levels[strip, frame, lane]) * self.strips.scale
-        real, imaginary = self.z[strip, frame, :, :, lane].astype(float).T
-        return self.amplitudes[strip, frame, :, lane].astype(float) * level, real + 1j * imaginary
+    def prior(self, frame: int, bin: int) -> BinPrior | None:
+        if self.causal and frame == 0:
+            return None
+        group, lane = divmod(bin, LANES)
+        level = float(self.groups.levels[group, frame, lane]) * self.groups.scale
+        a = self.magnitudes[group, frame, :, lane].astype(float) * level
+        z = self.z[group, frame, :, :, lane] @ np.array([1, 1j])
+        moments = self.moments
+        return BinPrior(a, np.angle(z), moments.lam * a * z, moments.along * a**2, moments.across * a**2)
 
-    def unwrap(self, share: float = 1.0) -> None:
-        """Move the phases this share of the way to those of one causal pass."""
-        self._run(kernels.unwrap_phases, *self._state, *self.moments, float(share))
+    def unwrap(self, step: float = 1.0) -> None:
+        """Predict each phase from the frame before, in one causal pass, and move it this far, up to 1."""
+        self._run(kernels.unwrap_phases, *self._state, *self.moments, float(step))
 
-    def fit_phases(self, iterations: int, inertia: float = 1.0) -> None:
-        """Run EM with fixed powers. An `inertia` of 1 is the published step; less takes longer ones."""
-        numbers = self.tau, iterations, self.recipe.margin, float(inertia)
-        self._run(kernels.fit_phases, *self._state, *self.moments, *numbers)
+    def fit_phases(self, iterations: int, over_relaxation: float = 0.0) -> None:
+        """Run EM with fixed powers. With `over_relaxation` above 0, its steps are longer than the paper's."""
+        parameters = self.tau, iterations, self.recipe.margin, float(over_relaxation)
+        self._run(kernels.fit_phases, *self._state, *self.moments, *parameters)
 
-    def fit_all(
+    def fit_phases_and_powers(
         self,
         iterations: int,
         *,
         monotone: bool,
-        free_powers: bool = False,
-        trust: float = 0.0,
-        amplitudes: np.ndarray | None = None,
-        final_score: bool = True,
+        update_powers: bool = False,
+        power_prior_weight: float = 0.0,
+        magnitudes: np.ndarray | None = None,
+        final_objective: bool = True,
     ) -> np.ndarray:
-        """Run EM, and return the objective before each iteration and, with `final_score`, after the last.
+        """Run EM with any of its options, and return the objective before each iteration.
 
-        The power step is free, or moves to `amplitudes` (laid out as in `Strips`), or is left out.
-        `trust` ties free powers to the model's, with the weight of that many observations.
+        Args:
+            monotone: Take the phase step that never lowers the objective.
+            update_powers: Re-estimate each power in the M-step.
+            power_prior_weight: The number of observations that the model's power counts as in that step.
+            magnitudes: The result of a power step that the caller took, laid out as in `BinGroups`.
+            final_objective: Also return the objective after the last iteration.
         """
-        if self.amplitudes is self.strips.amplitudes and (free_powers or amplitudes is not None):
-            self.amplitudes = aligned(self.amplitudes.shape)
-            self.amplitudes[:] = self.strips.amplitudes
-        if amplitudes is None:
-            amplitudes = self.strips.amplitudes if free_powers else self.amplitudes
-        counted = (np.arange(len(self.z) * LANES) < self.strips.bins).astype(np.float32).reshape(-1, 1, LANES)
-        objective = np.zeros((len(self.z), iterations + final_score))
+        if self.magnitudes is self.groups.magnitudes and (update_powers or magnitudes is not None):
+            self.magnitudes = aligned(self.magnitudes.shape)  # other fits share the groups
+            self.magnitudes[:] = self.groups.magnitudes
+        if magnitudes is None:
+            magnitudes = self.groups.magnitudes if update_powers else self.magnitudes
+        valid = (np.arange(len(self.z) * LANES) < self.groups.bins).astype(np.float32).reshape(-1, 1, LANES)
+        objective = np.zeros((len(self.z), iterations + final_objective))
         self._run(
-            kernels.fit_all,
+            kernels.fit_phases_and_powers,
             *self._state,
-            amplitudes,
-            counted,
+            magnitudes,
+            valid,
             objective,
             *self.moments,
             self.tau,
             iterations,
             self.recipe.margin,
-            bool(free_powers),
-            float(trust),
+            bool(update_powers),
+            float(power_prior_weight),
             bool(monotone),
         )
         return objective.sum(axis=0)
 
     def power_statistics(self) -> tuple[np.ndarray, np.ndarray]:
-        """p/v and q/√v of the power step, each laid out as `amplitudes`."""
-        p, q = aligned(self.amplitudes.shape), aligned(self.amplitudes.shape)
-        self._run(kernels.power_statistics, self.strips.mixture, self.amplitudes, self.z, p, q, *self.moments)
+        """Compute p/v and q/√v of the power step's cost, ln v + p/v + q/√v, each laid out as `magnitudes`."""
+        p, q = aligned(self.magnitudes.shape), aligned(self.magnitudes.shape)
+        self._run(kernels.power_statistics, self.groups.mixture, self.magnitudes, self.z, p, q, *self.moments)
         return p, q
 
-    def spectra(self) -> np.ndarray:
-        """The posterior mean of each source: complex64 (sources, frames, bins)."""
-        strips = self.strips
-        _, frames, sources, _ = self.amplitudes.shape
-        out = np.empty((sources, frames, strips.bins, 2), np.float32)
-        arrays = strips.mixture, self.amplitudes, self.z, strips.levels, out
-        self._run(kernels.posterior_means, *arrays, strips.scale, *self.moments)
+    def posterior_means(self) -> np.ndarray:
+        """Compute the estimate of each source's STFT, as complex64 (sources, frames, bins)."""
+        groups = self.groups
+        _, frames, sources, _ = self.magnitudes.shape
+        out = np.empty((sources, frames, groups.bins, 2), np.float32)
+        arrays = groups.mixture, self.magnitudes, self.z, groups.levels, out
+        self._run(kernels.posterior_means, *arrays, groups.scale, *self.moments)
         return out.view(np.complex64)[..., 0]
 
     @property
     def _state(self) -> tuple[np.ndarray, ...]:
-        return self.strips.mixture, self.amplitudes, self.strips.turns, self.z
+        """The arrays x, a, u and z of `kernels`."""
+        return self.groups.mixture, self.magnitudes, self.groups.advances, self.z
 
     def _run(self, kernel: Callable[..., None], *arguments: Any) -> None:
         in_parallel(partial(kernel, *arguments), len(self.z))

@@ -1,50 +1,53 @@
-"""Filters that favour, for each source, the phase of a slowly varying sinusoid."""
+"""The anisotropic filters, which give each source a favoured phase of its own."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sepcore.filters.anisotropic.automatic_kappa import automatic_kappa
-from sepcore.filters.anisotropic.em import PhaseFit
+from sepcore.filters.anisotropic.bin_groups import cached_bin_groups
+from sepcore.filters.anisotropic.em import EmFit
 from sepcore.filters.anisotropic.model import PhaseRecipe, moments
 from sepcore.filters.anisotropic.prior import FULL_TRUST, follow_prior
-from sepcore.filters.anisotropic.strips import strips_of
 from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.filters.masks import wiener
 from sepcore.settings import Presets, Settings, options_named
 
-# With a free power for each source in each bin, as published, EM soon forgets what the model said.
-TRUST = 4.0
-INERTIA = 0.65  # at 0.5 the phases would begin to oscillate
-_HASTY_TAU = 0.05
+# With a free power for each source in each bin, as published, EM soon forgets the model's powers.
+POWER_PRIOR_WEIGHT = 4.0
+OVER_RELAXATION = 0.35  # at 0.5 the phases would begin to oscillate
+_FULL_ACCELERATION_TAU = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
 class EmRecipe(PhaseRecipe):
-    """Beyond the phase model's values.
+    """The parameters of the filter `anisotropic`.
 
     Attributes:
-        auto_phase: κ is lowered to suit the powers.
-        trust: Ties re-estimated powers to the model's.
-        hastened: EM starts from the one-pass filter's phases, and takes longer steps.
-        follows_prior: The favoured phases come from the model, and not from EM.
+        auto_phase: Whether κ is lowered to suit the powers.
+        power_prior_weight: The number of observations that the model's power counts as in a power step.
+        accelerated: Whether EM starts from the one-pass filter's phases, and is over-relaxed.
+        follows_prior: Whether the favoured phases come from the model, and not from EM.
     """
 
-    auto_phase: bool
-    trust: float
-    hastened: bool = False
+    auto_phase: bool = False
+    power_prior_weight: float = 0.0
+    accelerated: bool = False
     follows_prior: bool = False
 
 
 EM_PRESETS = Presets(
-    default=EmRecipe(kappa=5.0, tau=0.5, iterations=30, auto_phase=True, trust=TRUST, hastened=True),
-    with_prior=EmRecipe(
-        kappa=FULL_TRUST, tau=0.0, iterations=20, auto_phase=False, trust=0.0, follows_prior=True
+    default=EmRecipe(
+        kappa=5.0,
+        tau=0.5,
+        iterations=30,
+        auto_phase=True,
+        power_prior_weight=POWER_PRIOR_WEIGHT,
+        accelerated=True,
     ),
+    with_prior=EmRecipe(kappa=FULL_TRUST, tau=0.0, iterations=20, follows_prior=True),
     without_prior=("update_powers", "monotone"),
-    published=EmRecipe(
-        kappa=5.0, tau=0.5, iterations=150, auto_phase=False, trust=0.0, tracking="power", margin=1
-    ),
+    published=EmRecipe(kappa=5.0, tau=0.5, iterations=150, frequency_estimator="power", margin=1),
     departures="The anisotropic filter runs 150 plain iterations at κ = 5 from the mixture's phase, and "
     "takes frequencies from each frame's strong peaks.",
 )
@@ -52,7 +55,12 @@ EM_PRESETS = Presets(
 
 @dataclass(frozen=True, kw_only=True)
 class OnePassRecipe(PhaseRecipe):
-    """The first frame has no frame to predict from: it is masked, or else takes the model's magnitudes."""
+    """The parameters of the filter `anisotropic-wiener`.
+
+    Attributes:
+        mask_first_frame: Whether frame 0, which has no frame to be predicted from, gets the Wiener mask.
+            Otherwise it gets the model's magnitudes at the mixture's phase.
+    """
 
     mask_first_frame: bool = True
 
@@ -60,7 +68,7 @@ class OnePassRecipe(PhaseRecipe):
 ONE_PASS_PRESETS = Presets(
     default=OnePassRecipe(kappa=0.2),
     true_powers=OnePassRecipe(kappa=1.6),
-    published=OnePassRecipe(kappa=1.6, tracking="magnitude", mask_first_frame=False),
+    published=OnePassRecipe(kappa=1.6, frequency_estimator="magnitude", mask_first_frame=False),
     departures="The one-pass filter holds κ at 1.6, and takes frequencies from each frame's strong peaks.",
 )
 
@@ -72,38 +80,38 @@ def bayesian_anisotropic(channel: FilterInput, settings: Settings) -> Filtered:
         return follow_prior(channel, recipe)
     if recipe.auto_phase:
         recipe = replace(recipe, kappa=automatic_kappa(channel))
-    fit = PhaseFit(strips_of(channel, recipe.tracking), recipe, moments(recipe.kappa))
-    # The one-pass filter trusts sinusoids, so it has no say at τ = 0.
-    haste = min(recipe.tau / _HASTY_TAU, 1) if recipe.hastened and recipe.iterations else 0
-    if haste:
-        fit.unwrap(haste)
+    fit = EmFit(recipe, cached_bin_groups(channel, recipe.frequency_estimator), moments(recipe.kappa))
+    # The one-pass filter assumes steady sinusoids, so the acceleration fades out as τ goes to 0.
+    acceleration = 0.0
+    if recipe.accelerated and recipe.iterations and recipe.tau:
+        acceleration = min(recipe.tau / _FULL_ACCELERATION_TAU, 1)
+        fit.unwrap(acceleration)
     if settings.monotone or settings.update_powers:
-        objective = fit.fit_all(
+        objective = fit.fit_phases_and_powers(
             recipe.iterations,
             monotone=settings.monotone,
-            free_powers=settings.update_powers,
-            trust=recipe.trust if settings.update_powers else 0,
+            update_powers=settings.update_powers,
+            power_prior_weight=recipe.power_prior_weight if settings.update_powers else 0,
         )
         fit.objective = objective if settings.monotone else None
     else:
-        fit.fit_phases(recipe.iterations, inertia=1 - haste * (1 - INERTIA))
-    return Filtered(fit.spectra(), fit)
+        fit.fit_phases(recipe.iterations, acceleration * OVER_RELAXATION)
+    return Filtered(fit.posterior_means(), fit)
 
 
 def anisotropic_wiener(channel: FilterInput, settings: Settings) -> Filtered:
     """Unwrap each phase from the frame just filtered, in one pass (Magron, Badeau & David 2017)."""
     recipe = ONE_PASS_PRESETS.pick(settings, channel.true_powers)
-    fit = PhaseFit(
-        strips_of(channel, recipe.tracking), recipe, moments(recipe.kappa, rayleigh=False), causal=True
-    )
+    groups = cached_bin_groups(channel, recipe.frequency_estimator)
+    fit = EmFit(recipe, groups, moments(recipe.kappa, rayleigh=False), causal=True)
     fit.unwrap()
-    spectra = fit.spectra()
+    spectra = fit.posterior_means()
     mixture, powers = channel.mixture[0], channel.powers[:, 0]
-    if not recipe.mask_first_frame:
-        # These do not add up to the mixture; `stages.render` shares out the difference.
-        spectra[:, 0] = np.sqrt(powers) * np.sign(mixture)
-    else:
+    if recipe.mask_first_frame:
         spectra[:, 0] = wiener(mixture[None], powers[:, None])[:, 0]
+    else:
+        # These do not add up to the mixture; `render` shares out the residual.
+        spectra[:, 0] = np.sqrt(powers) * np.sign(mixture)
     return Filtered(spectra, fit)
 
 

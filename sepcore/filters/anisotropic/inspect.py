@@ -1,12 +1,12 @@
-"""What the anisotropic model sees in one bin, for drawing on the complex plane."""
+"""The sources' priors and estimates in one bin, for drawing on the complex plane."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from sepcore.errors import SepcoreError
-from sepcore.filters.anisotropic.em import PhaseFit
-from sepcore.filters.anisotropic.prior import LEAST_VARIANCE, PriorFit, confidence_of, trust
+from sepcore.filters.anisotropic.model import BinPrior
+from sepcore.filters.anisotropic.prior import PriorFit, confidence_of
 from sepcore.filters.base import Filtered, FilterInput
 from sepcore.filters.masks import continuous_mask
 
@@ -17,7 +17,7 @@ class SourceInBin:
 
     Attributes:
         magnitude: √v, the root of its power.
-        mean: The centre of its prior.
+        mean: The mean of its prior.
         angle: Its favoured phase, in radians.
         along: The prior ellipse's half-axis in the direction `angle`: one standard deviation.
         across: The other half-axis.
@@ -40,7 +40,7 @@ class SourceInBin:
 
 @dataclass(frozen=True)
 class BinExplanation:
-    """`follows_prior` is whether the favoured phases came from the model."""
+    """The mixture and the sources in one bin. `follows_prior` says that the model gave the phases."""
 
     mixture: complex
     kappa: float
@@ -49,7 +49,7 @@ class BinExplanation:
 
 
 def explain_bin(channel: FilterInput, filtered: Filtered, frame: int, bin: int) -> BinExplanation:
-    """Each source's prior and estimates. A filter with no phase model has circles about 0, as at κ = 0."""
+    """Describe one bin. Where no phase is favoured, the priors are circular with mean 0, as at κ = 0."""
     frames, bins = channel.mixture.shape
     if not (0 <= frame < frames and 0 <= bin < bins):
         raise SepcoreError(f"Frame {frame}, bin {bin} is outside the {frames} frames of {bins} bins.")
@@ -57,32 +57,25 @@ def explain_bin(channel: FilterInput, filtered: Filtered, frame: int, bin: int) 
     expected = None if channel.expected is None else channel.expected[:, frame, bin]
     confidences = None if expected is None else confidence_of(expected, powers)
 
-    fit, kappa = filtered.details, 0.0
-    magnitudes, phasors = np.sqrt(powers), np.ones(len(powers))
-    means, along, across = np.zeros(len(powers)), powers / 2, powers / 2
-    if isinstance(fit, PriorFit) and confidences is not None:
-        kappa, phasors = fit.kappa, fit.favoured[:, frame, bin]
-        weight, sharpness = trust(kappa)
-        gains = weight * sharpness / np.sqrt(1 + (sharpness**2 - 1) * confidences**2)
-        means = gains * phasors
-        along = across = powers * np.maximum(1 - (gains * confidences) ** 2, LEAST_VARIANCE) / 2
-    elif isinstance(fit, PhaseFit) and not (fit.causal and frame == 0):
-        kappa, (magnitudes, phasors) = fit.kappa, fit.prior(frame, bin)
-        means = fit.moments.lam * magnitudes * phasors
-        along, across = fit.moments.along * magnitudes**2, fit.moments.across * magnitudes**2
+    fit = filtered.details
+    if fit and (prior := fit.prior(frame, bin)):
+        kappa = fit.kappa
+    else:
+        zeros = np.zeros(len(powers))
+        kappa, prior = 0.0, BinPrior(np.sqrt(powers), zeros, zeros, powers / 2, powers / 2)
 
     sources = [
         SourceInBin(
-            magnitude=float(magnitudes[n]),
-            mean=complex(means[n]),
-            angle=float(np.angle(phasors[n])),
-            along=float(along[n] ** 0.5),
-            across=float(across[n] ** 0.5),
-            wiener=float(share) * mixture,
+            magnitude=float(prior.magnitudes[n]),
+            mean=complex(prior.means[n]),
+            angle=float(prior.angles[n]),
+            along=float(prior.along[n] ** 0.5),
+            across=float(prior.across[n] ** 0.5),
+            wiener=float(mask) * mixture,
             estimate=complex(filtered.spectra[n, frame, bin]),
             expected=None if expected is None else complex(expected[n]),
             confidence=None if confidences is None else float(confidences[n]),
         )
-        for n, share in enumerate(continuous_mask(powers))
+        for n, mask in enumerate(continuous_mask(powers))
     ]
     return BinExplanation(mixture, kappa, sources, isinstance(fit, PriorFit))

@@ -1,4 +1,4 @@
-"""What a user can choose about the filters that model phase."""
+"""The options of the filters that model phase. This file must import no NumPy."""
 
 from dataclasses import dataclass
 from typing import Annotated

@@ -1,8 +1,8 @@
-"""The anisotropic model when the model of the sources has a phase to offer.
+"""The anisotropic filter for a model that gives a phase.
 
 A source of power v has the expected value E, and so the confidence c = |E|/√v. Its prior is a circular
-Gaussian of mean λ·√v·z and variance (1 − λ²)·v. κ sets λ from c, and τ bends z from E's phase towards that
-of a steady sinusoid. The model has already heard the mixture, so there is nothing for EM to fit.
+Gaussian of mean λ·√v·z and variance (1 − λ²)·v. κ sets λ from c, and τ pulls z from E's phase towards that
+of a steady sinusoid. The model has already seen the mixture, so there is nothing for EM to fit.
 """
 
 from dataclasses import dataclass, field
@@ -13,44 +13,69 @@ import numpy as np
 from sepcore._numerics.compiled import in_parallel, kernel
 from sepcore._numerics.simd import aligned
 from sepcore.filters.anisotropic import kernels
-from sepcore.filters.anisotropic.model import PhaseRecipe
-from sepcore.filters.anisotropic.strips import cut, join, strips_of
+from sepcore.filters.anisotropic.bin_groups import cached_bin_groups, from_groups, to_groups
+from sepcore.filters.anisotropic.model import BinPrior, PhaseFit, PhaseRecipe
 from sepcore.filters.base import Filtered, FilterInput
 
 FULL_TRUST = 5.0  # the κ at which λ = c, so that the mean is the model's expected value
-LEAST_VARIANCE = 1e-4  # against v; sources that are all certain share by power what their sum lacks
 
-_ROUNDING = 1e-10  # of a frame's energy
+_MIN_VARIANCE = 1e-4  # relative to v, so that sources that are all certain share the residual by power
+_ROUNDING_ERROR = 1e-10  # relative to a frame's energy
 _TINY = np.finfo(np.float32).tiny
 
 
-@dataclass(frozen=True, eq=False)
-class PriorFit:
-    """The `details` of the anisotropic filter where it followed the model's phase.
+@dataclass(eq=False)
+class PriorFit(PhaseFit):
+    """Favoured phases that come from the model.
 
     Attributes:
-        favoured: complex64 (sources, frames, bins): the model's expected values, turned as τ asks.
+        expected: complex64 (sources, frames, bins), the model's expected values, rotated as τ asks.
+        powers: v, of the same shape.
     """
 
-    recipe: PhaseRecipe
-    favoured: np.ndarray = field(repr=False)
-    objective = None
+    expected: np.ndarray = field(repr=False)
+    powers: np.ndarray = field(repr=False)
 
     @property
-    def kappa(self) -> float:
-        return self.recipe.kappa
+    def phasors(self) -> np.ndarray:
+        return np.exp(1j * np.angle(self.expected))
 
-    @property
-    def tau(self) -> float:
-        return self.recipe.tau
+    def prior(self, frame: int, bin: int) -> BinPrior:
+        expected, v = self.expected[:, frame, bin], self.powers[:, frame, bin]
+        c, (w, s) = confidence_of(expected, v), _confidence_weights(self.kappa)
+        gain = w * s / np.sqrt(1 + (s**2 - 1) * c**2)  # λ/c
+        variance = v * np.maximum(1 - (gain * c) ** 2, _MIN_VARIANCE)
+        return BinPrior(np.sqrt(v), np.angle(expected), gain * expected, variance / 2, variance / 2)
 
 
 def confidence_of(expected: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """Compute c = |E|/√v, from 0 where the phase is unknown to 1 where it is certain."""
     return np.minimum(np.abs(expected) / np.sqrt(powers + _TINY), 1)
 
 
-def trust(kappa: float) -> tuple[float, float]:
-    """w and s of λ = w·s·c / √(1 + (s² − 1)·c²).
+def follow_prior(channel: FilterInput, recipe: PhaseRecipe) -> Filtered:
+    """Estimate the sources under priors that are centred on the model's expected values."""
+    assert channel.expected is not None
+    expected = np.ascontiguousarray(channel.expected, np.complex64)
+    if recipe.kappa and recipe.tau and recipe.iterations:
+        expected = _smooth_phases(channel, expected, recipe)
+    elif recipe.kappa == FULL_TRUST and _adds_up(expected, channel.mixture):
+        # The prior means leave no residual, so they are the posterior means.
+        return Filtered(expected, PriorFit(recipe, expected, channel.powers))
+    spectra = np.empty_like(expected)
+    mixture = np.ascontiguousarray(channel.mixture, np.complex64)
+    work = partial(
+        _posterior_means,
+        *(each.view(np.float32) for each in (mixture, expected, spectra)),
+        np.ascontiguousarray(channel.powers, np.float32),
+        *map(np.float32, _confidence_weights(recipe.kappa)),
+    )
+    in_parallel(work, len(mixture), grain=max(1, 2**16 // mixture.shape[1]))
+    return Filtered(spectra, PriorFit(recipe, expected, channel.powers))
+
+
+def _confidence_weights(kappa: float) -> tuple[float, float]:
+    """Compute w and s of λ = w·s·c / √(1 + (s² − 1)·c²).
 
     Up to `FULL_TRUST`, w fades the model's mean in. Beyond it, s multiplies the model's own concentration.
     """
@@ -58,83 +83,64 @@ def trust(kappa: float) -> tuple[float, float]:
     return 1 - max(1 - ratio, 0) ** 2, max(ratio, 1.0)
 
 
-def follow_prior(channel: FilterInput, recipe: PhaseRecipe) -> Filtered:
-    assert channel.expected is not None
-    favoured = np.ascontiguousarray(channel.expected, np.complex64)
-    if recipe.kappa and recipe.tau and recipe.iterations:
-        favoured = _steadied(channel, favoured, recipe)
-    elif recipe.kappa == FULL_TRUST and _need_no_change(favoured, channel.mixture):
-        return Filtered(favoured, PriorFit(recipe, favoured))
-    spectra = np.empty_like(favoured)
-    mixture = np.ascontiguousarray(channel.mixture, np.complex64)
-    work = partial(
-        _posterior_means,
-        *(each.view(np.float32) for each in (mixture, favoured, spectra)),
-        np.ascontiguousarray(channel.powers, np.float32),
-        *map(np.float32, trust(recipe.kappa)),
-    )
-    in_parallel(work, len(mixture), grain=max(1, 2**16 // mixture.shape[1]))
-    return Filtered(spectra, PriorFit(recipe, favoured))
+def _adds_up(expected: np.ndarray, mixture: np.ndarray) -> bool:
+    """Tell whether the expected values add up to the mixture, and are all 0 in its silent frames."""
+    residual = expected.sum(axis=0)
+    residual -= mixture
+    error, energy = (np.vecdot(each, each).real for each in (residual, mixture))
+    return bool((error <= _ROUNDING_ERROR * energy).all()) and not expected[:, energy == 0].any()
 
 
-def _need_no_change(expected: np.ndarray, mixture: np.ndarray) -> bool:
-    """Whether they add up and are silent in pauses. Then no kernel runs, and numba need not even load."""
-    lack = expected.sum(axis=0)
-    lack -= mixture
-    missed, heard = (np.vecdot(each, each).real for each in (lack, mixture))
-    return bool((missed <= _ROUNDING * heard).all()) and not expected[:, heard == 0].any()
-
-
-def _steadied(channel: FilterInput, expected: np.ndarray, recipe: PhaseRecipe) -> np.ndarray:
-    """`expected`, turned to the z that maximise κ·Σ Re(z·E*)/√v + τ·Σ Re(z[t]·z[t−1]*·u[t]*)."""
+def _smooth_phases(channel: FilterInput, expected: np.ndarray, recipe: PhaseRecipe) -> np.ndarray:
+    """Rotate `expected` to the phasors z that maximise κ·Σ Re(z·E*)/√v + τ·Σ Re(z[t]·z[t−1]*·u[t]*)."""
     if "anchors" not in channel.cache:
-        sizes = np.abs(expected)
-        anchors = expected / np.maximum(sizes, np.sqrt(channel.powers + _TINY))
-        channel.cache["anchors"] = sizes, cut(np.stack([anchors.real, anchors.imag], axis=1))
-    sizes, anchors = channel.cache["anchors"]
-    turns, z = strips_of(channel, recipe.tracking).turns, aligned(anchors.shape)
-    numbers = recipe.kappa, recipe.tau, recipe.iterations
-    in_parallel(partial(kernels.steady_phases, anchors, turns, z, *numbers), len(z))
-    parts, turned = join(z, sizes.shape[-1]), np.empty_like(expected)
-    np.multiply(sizes, parts[:, 0], out=turned.real)
-    np.multiply(sizes, parts[:, 1], out=turned.imag)
-    return turned
+        magnitudes = np.abs(expected)
+        anchors = expected / np.maximum(magnitudes, np.sqrt(channel.powers + _TINY))  # c at E's phase
+        channel.cache["anchors"] = magnitudes, to_groups(np.stack([anchors.real, anchors.imag], axis=1))
+    magnitudes, anchors = channel.cache["anchors"]
+    u, z = cached_bin_groups(channel, recipe.frequency_estimator).advances, aligned(anchors.shape)
+    parameters = recipe.kappa, recipe.tau, recipe.iterations
+    in_parallel(partial(kernels.smooth_phases, anchors, u, z, *parameters), len(z))
+    parts, rotated = from_groups(z, magnitudes.shape[-1]), np.empty_like(expected)
+    np.multiply(magnitudes, parts[:, 0], out=rotated.real)
+    np.multiply(magnitudes, parts[:, 1], out=rotated.imag)
+    return rotated
 
 
 @kernel
 def _posterior_means(
     mixture: np.ndarray, expected: np.ndarray, out: np.ndarray, powers: np.ndarray,
-    weight: float, sharpness: float, start: int, stop: int,
+    w: float, s: float, start: int, stop: int,
 ) -> None:  # fmt: skip
-    """m′ = m + (x − Σm)·γ/Σγ. Complex arrays come as real and imaginary parts side by side."""
+    """Write m′ = m + (x − Σm)·γ/Σγ to `out`. Complex arrays have real and imaginary parts interleaved."""
     sources, _, bins = powers.shape
-    one, floor = np.float32(1), np.float32(LEAST_VARIANCE)
+    one, floor = np.float32(1), np.float32(_MIN_VARIANCE)
     variances = np.empty((sources, bins), np.float32)
-    total, lack = np.empty(bins, np.float32), np.empty(2 * bins, np.float32)
+    total, residual = np.empty(bins, np.float32), np.empty(2 * bins, np.float32)
     for t in range(start, stop):
-        sounding = False
+        active = False
         for f in range(2 * bins):
-            lack[f] = mixture[t, f]
-            sounding |= mixture[t, f] != 0
+            residual[f] = mixture[t, f]
+            active |= mixture[t, f] != 0
         for f in range(bins):
             total[f] = 0
-        scale = weight * sharpness if sounding else np.float32(0)  # no sounds that cancel in a pause
+        scale = w * s if active else np.float32(0)  # a silent frame must not get sounds that cancel
         for j in range(sources):
-            given, power, mean, variance = expected[j, t], powers[j, t], out[j, t], variances[j]
+            e, v, m, gamma = expected[j, t], powers[j, t], out[j, t], variances[j]
             for f in range(bins):
-                real, imaginary = given[2 * f], given[2 * f + 1]
-                size = real * real + imaginary * imaginary
-                confidence_squared = size / max(power[f], size, _TINY)
-                gain = scale / np.sqrt(one + (sharpness * sharpness - one) * confidence_squared)
-                variance[f] = power[f] * max(one - gain * gain * confidence_squared, floor)
-                mean[2 * f], mean[2 * f + 1] = gain * real, gain * imaginary
+                real, imaginary = e[2 * f], e[2 * f + 1]
+                e_squared = real * real + imaginary * imaginary
+                c_squared = e_squared / max(v[f], e_squared, _TINY)
+                gain = scale / np.sqrt(one + (s * s - one) * c_squared)
+                gamma[f] = v[f] * max(one - gain * gain * c_squared, floor)
+                m[2 * f], m[2 * f + 1] = gain * real, gain * imaginary
             for f in range(bins):
-                total[f] += variance[f]
+                total[f] += gamma[f]
             for f in range(2 * bins):
-                lack[f] -= mean[f]
+                residual[f] -= m[f]
         for j in range(sources):
-            mean, variance = out[j, t], variances[j]
+            m, gamma = out[j, t], variances[j]
             for f in range(bins):
-                share = variance[f] / total[f] if total[f] > _TINY else np.float32(1 / sources)
-                mean[2 * f] += share * lack[2 * f]
-                mean[2 * f + 1] += share * lack[2 * f + 1]
+                mask = gamma[f] / total[f] if total[f] > _TINY else np.float32(1 / sources)
+                m[2 * f] += mask * residual[2 * f]
+                m[2 * f + 1] += mask * residual[2 * f + 1]

@@ -1,1 +1,1 @@
-"""Songs: vocals and backing, or vocals, drums, bass and other."""
+"""Models that split a song into vocals and backing, or into vocals, drums, bass and other."""

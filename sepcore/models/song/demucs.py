@@ -13,7 +13,7 @@ import soxr
 from sepcore.errors import SepcoreError
 from sepcore.models.base import TRANSFORM_OPTIONS, Estimate, Model, ModelInput, chosen_transform
 from sepcore.models.given import stems_as_prior
-from sepcore.models.song.stems import FOUR_STEMS, TWO_STEMS, grouped, objection
+from sepcore.models.song.stems import FOUR_STEMS, TWO_STEMS, check_song_sources, group_stems
 
 # Not an option, since options come in links and API calls, and a visitor must not name a path.
 FOLDER_VARIABLE = "SEPCORE_DEMUCS_WEIGHTS"
@@ -139,7 +139,7 @@ def _resampled(audio: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
 def _estimate(block: ModelInput) -> Estimate:
     transform = block.transform
     mixture = transform.inverse(block.spectrum, block.spectrum.shape[1] * transform.hop - transform.padding)
-    stems = grouped(demucs_stems(mixture, block.rate), block.sources)
+    stems = group_stems(demucs_stems(mixture, block.rate), block.sources)
     return stems_as_prior(block.spectrum, transform.forward(stems))
 
 
@@ -154,7 +154,7 @@ DEMUCS = Model(
     estimate=_estimate,
     transform=chosen_transform,
     options=TRANSFORM_OPTIONS,
-    objection=objection,
+    objection=check_song_sources,
     lacking=_lacking,
     download=_download,
 )

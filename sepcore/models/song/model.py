@@ -1,18 +1,18 @@
-"""The song network's shares as powers and phases for any filter."""
+"""The model `song`, which turns the song network's masks into powers and expected values."""
 
 from sepcore.models.base import Estimate, Model, ModelInput
 from sepcore.models.neural.phase import values_and_powers, with_phase
 from sepcore.models.song.network import PATH, predict_shares, song_transform
-from sepcore.models.song.stems import TWO_STEMS, grouped, objection
-from sepcore.models.song.stereo import is_stereo, to_channels
+from sepcore.models.song.stems import TWO_STEMS, check_song_sources, group_stems
+from sepcore.models.song.stereo import is_stereo, multichannel_wiener
 
 
 def _estimate(block: ModelInput) -> Estimate:
-    shares = grouped(predict_shares(block.spectrum), block.sources)
+    masks = group_stems(predict_shares(block.spectrum), block.sources)
     if not is_stereo(block.spectrum):
-        return with_phase(block, shares)
-    middle, _ = values_and_powers(block.spectrum.mean(axis=0), shares, block.rate / block.transform.n_fft)
-    return to_channels(block.spectrum, shares, middle)
+        return with_phase(block, masks)
+    mid, _ = values_and_powers(block.spectrum.mean(axis=0), masks, block.rate / block.transform.n_fft)
+    return multichannel_wiener(block.spectrum, masks, mid)
 
 
 SONG = Model(
@@ -25,6 +25,6 @@ SONG = Model(
     gives_phase=True,
     estimate=_estimate,
     transform=lambda rate, _: song_transform(rate),
-    objection=objection,
+    objection=check_song_sources,
     lacking=lambda: None if PATH.is_file() else "The song network's file is missing; install sepcore again.",
 )

@@ -1,7 +1,7 @@
-"""Keeping each frame's cheapest pairs while a search runs.
+"""Keeping the N best pairs of each frame while a search runs.
 
-Pairs under a limit are appended to a row, and the row is thinned from time to time. Unlike a heap, this
-takes almost no branches that the processor cannot foresee.
+Pairs under a limit are appended to a row, and the row is pruned from time to time. Unlike a heap, this
+takes almost no branches that the processor cannot predict.
 """
 
 import numpy as np
@@ -12,14 +12,14 @@ from sepcore._numerics.simd import LANES
 from sepcore.models.vq.shortlist import Shortlist
 
 
-def empty_candidates(frames: int, places: int) -> tuple[np.ndarray, np.ndarray]:
-    """Costs and pair numbers, a row for each frame. Unused entries of `costs` are always infinite."""
-    shape = frames, (2 * places // LANES + 3) * LANES
+def empty_candidates(frames: int, n_best: int) -> tuple[np.ndarray, np.ndarray]:
+    """Allocate a row of costs and of pair numbers for each frame. Unused costs are always infinite."""
+    shape = frames, (2 * n_best // LANES + 3) * LANES
     return np.full(shape, np.inf, np.float32), np.zeros(shape, np.int32)
 
 
 @inlined
-def offer(
+def append_cheaper(
     costs: np.ndarray,
     pairs: np.ndarray,
     count: int,
@@ -38,33 +38,33 @@ def offer(
 
 
 @inlined
-def thin(costs: np.ndarray, pairs: np.ndarray, count: int, places: int) -> tuple[int, float]:
-    """Keep the `places` cheapest of more than as many, and perhaps a few more.
+def prune(costs: np.ndarray, pairs: np.ndarray, count: int, n_best: int) -> tuple[int, float]:
+    """Keep the `n_best` cheapest of `count` candidates, and up to an eighth more.
 
     Returns their count, and a limit that any other pair must beat.
     """
-    least, negated_most = splat(np.inf), splat(np.inf)
+    minima, negated_maxima = splat(np.inf), splat(np.inf)
     for at in range(0, count, LANES):
-        some = load(costs, at)
-        least = minimum(least, some)
-        negated_most = minimum(negated_most, where_less(some, np.inf, 0.0 - some, np.inf))
-    low, high = reduce_min(least), np.nextafter(-reduce_min(negated_most), np.float32(np.inf))
+        vector = load(costs, at)
+        minima = minimum(minima, vector)
+        negated_maxima = minimum(negated_maxima, where_less(vector, np.inf, 0.0 - vector, np.inf))
+    low, high = reduce_min(minima), np.nextafter(-reduce_min(negated_maxima), np.float32(np.inf))
 
-    # Bisect: fewer than `places` cost under `low`, and at least as many under `high`.
-    under_low, under_high, most = 0, count, places + places // 8
-    while under_high > most:
+    # Bisect: fewer than `n_best` cost under `low`, and at least as many under `high`.
+    under_low, under_high, capacity = 0, count, n_best + n_best // 8
+    while under_high > capacity:
         middle = np.float32(0.5) * low + np.float32(0.5) * high
         if not low < middle < high:
             break
         under = splat(0.0)
         for at in range(0, count, LANES):
             under += where_less(load(costs, at), middle, 1.0, 0.0)
-        if reduce_sum(under) < places:
+        if reduce_sum(under) < n_best:
             low, under_low = middle, int(reduce_sum(under))
         else:
             high, under_high = middle, int(reduce_sum(under))
 
-    kept, spare = 0, most - under_low  # only ties can outnumber the spare places
+    kept, spare = 0, capacity - under_low  # only ties can outnumber the spare entries
     for at in range(count):
         cost = costs[at]
         costs[np.uint64(kept)], pairs[np.uint64(kept)] = cost, pairs[at]
@@ -73,12 +73,12 @@ def thin(costs: np.ndarray, pairs: np.ndarray, count: int, places: int) -> tuple
         spare -= between
     for at in range(kept, count):
         costs[at] = np.inf
-    return kept, high if under_high <= most else low
+    return kept, high if under_high <= capacity else low
 
 
-def shortlist_of(costs: np.ndarray, pairs: np.ndarray, places: int, width: int) -> Shortlist:
-    """Sort rows that have been thinned, in which the pair (i, j) has the number i·width + j."""
-    order = costs[:, : places + places // 8].argsort(axis=1)[:, :places]
+def to_shortlist(costs: np.ndarray, pairs: np.ndarray, n_best: int, width: int) -> Shortlist:
+    """Sort rows that have been pruned, in which the pair (i, j) has the number i·width + j."""
+    order = costs[:, : n_best + n_best // 8].argsort(axis=1)[:, :n_best]
     order += np.arange(0, costs.size, costs.shape[1])[:, None]
     costs = costs.take(order)
     pairs = np.where(costs < np.inf, pairs.take(order), 0)

@@ -1,4 +1,4 @@
-"""One frame of a VQ model's working, for display."""
+"""The codewords that a VQ model considered in one frame, for display."""
 
 from dataclasses import dataclass
 
@@ -9,14 +9,14 @@ from sepcore.models.vq.model import VqFit
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A combination of codewords.
+    """A combination of one codeword from each source.
 
     Attributes:
         indices: One codeword a source, from 0; None where the source is silent.
         codewords: (sources, bins), magnitudes at the mixture's level.
         combination: (bins,), their sum under linear-VQ, their maximum under max-VQ.
         excess_cost: How much its −ln posterior in this frame alone exceeds the cheapest one's.
-        weight: Its share in the estimate, from 0 to 1.
+        weight: Its weight in the estimate, from 0 to 1.
     """
 
     indices: tuple[int | None, ...]
@@ -27,29 +27,30 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class FrameStory:
+class FrameExplanation:
     """A frame's magnitudes (bins,), 15.625 Hz apart, and its candidates, the chosen one first."""
 
     spectrum: np.ndarray
     candidates: list[Candidate]
 
 
-def explain_frame(fit: VqFit, frame: int, *, count: int = 5) -> FrameStory:
+def explain_frame(fit: VqFit, frame: int, *, count: int = 5) -> FrameExplanation:
+    """List up to `count` of a frame's candidates, by falling weight."""
     costs, weights = fit.shortlist.costs[frame], fit.weights[frame]
     silent = [len(each) - 1 if fit.conditions else None for each in fit.magnitudes]
     candidates = []
-    for place in np.argsort(-weights, kind="stable")[:count]:
-        if np.isinf(costs[place]):
+    for rank in np.argsort(-weights, kind="stable")[:count]:
+        if np.isinf(costs[rank]):
             break
-        indices = fit.shortlist.indices[frame, place].tolist()
+        indices = fit.shortlist.indices[frame, rank].tolist()
         codewords = np.stack([each[index] for each, index in zip(fit.magnitudes, indices, strict=True)])
         candidates.append(
             Candidate(
                 tuple(None if index == last else index for index, last in zip(indices, silent, strict=True)),
                 codewords,
                 codewords.sum(axis=0) if fit.domain == "linear" else codewords.max(axis=0),
-                float(costs[place] - costs[0]),
-                float(weights[place]),
+                float(costs[rank] - costs[0]),
+                float(weights[rank]),
             )
         )
-    return FrameStory(fit.band[frame], candidates)
+    return FrameExplanation(fit.band[frame], candidates)

@@ -1,4 +1,4 @@
-"""Factorial linear-VQ and max-VQ (Peharz & Pernkopf, §2 to 4), and our additions to both."""
+"""Factorial linear-VQ and max-VQ (Peharz & Pernkopf 2012, §2 to 4), and our additions to both."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,15 @@ from functools import partial
 import numpy as np
 
 from sepcore.models.base import Estimate, Model, ModelInput
-from sepcore.models.vq import books, decoding
-from sepcore.models.vq.books import Conditions
+from sepcore.models.vq import decoding
+from sepcore.models.vq.codebooks import (
+    Conditions,
+    adapted_codebooks,
+    adapted_frames,
+    magnitudes_with_silence,
+    priors_with_silence,
+    published_codebook,
+)
 from sepcore.models.vq.conditions import fit_conditions
 from sepcore.models.vq.search import search
 from sepcore.models.vq.shortlist import Shortlist
@@ -18,14 +25,18 @@ from sepcore.stft import Transform, model_transform
 
 MAX_SOURCES = 4
 
-_SHOWN_PLACES = 5
-_WEIGHED_PLACES = 128
-_QUIETEST = np.float32(1e-9)  # keeps digital silence from making a level of zero
+_N_BEST_SHOWN = 5  # best-pair decoding uses one; the others are for display
+_N_BEST_RESCORED = 128
+_MIN_MAGNITUDE = np.float32(1e-9)  # keeps digital silence from making a level of zero
 
 
 @dataclass(frozen=True, kw_only=True)
 class VqRecipe:
-    """`adapted` fits the codebooks to the recording's levels, noise and bandwidth, and lets a source stop."""
+    """The parameters of the VQ models.
+
+    Attributes:
+        adapted: Whether the codebooks get the recording's levels, noise and bandwidth, and a silent codeword.
+    """
 
     decoding: str
     adapted: bool
@@ -41,14 +52,14 @@ PRESETS = Presets(
 
 @dataclass(frozen=True, eq=False)
 class VqFit:
-    """A VQ model's working.
+    """The codewords that a VQ model found in a mixture.
 
     Attributes:
         band: (frames, bins), the magnitudes that the model read, up to 8 kHz.
-        magnitudes: For each source, (codewords, bins) in the scale of `band`. Unless `published`, the last
+        magnitudes: For each source, (codewords, bins) in the scale of `band`. With `conditions`, the last
             codeword is silence.
-        weights: (frames, places), how much each combination of `shortlist` counts in the estimate.
-        conditions: None if published.
+        weights: (frames, n_best), the weight of each combination of `shortlist` in the estimate.
+        conditions: What the codebooks were adapted to; None for the published method.
     """
 
     domain: Domain
@@ -70,28 +81,30 @@ def fit_codebooks(band: np.ndarray, sources: Sequence[Source], domain: Domain, s
         conditions = None
         gain = np.float32(10 ** (settings.input_gain_db / 20))
         frames = to_domain(band * gain, domain)
-        searched = [books.published_book(codebook, bins) for codebook in codebooks]
+        searched = [published_codebook(codebook, bins) for codebook in codebooks]
         magnitudes = [codebook.magnitudes[:, :bins] / gain for codebook in codebooks]
     else:
-        band = np.maximum(band, _QUIETEST)
+        band = np.maximum(band, _MIN_MAGNITUDE)
         conditions = fit_conditions(band, sources)
-        frames = books.adapted_frames(band, domain, conditions)
-        searched = books.adapted_books(codebooks, conditions)
+        frames = adapted_frames(band, domain, conditions)
+        searched = adapted_codebooks(codebooks, conditions)
         magnitudes = [
-            books.magnitudes_with_silence(codebook, np.full(bins, gain))
+            magnitudes_with_silence(codebook, np.full(bins, gain))
             for codebook, gain in zip(codebooks, conditions.gains, strict=True)
         ]
 
     if conditions is None or method == "best-pair":
-        shortlist = search(frames, searched, domain, places=_SHOWN_PLACES)
+        shortlist = search(frames, searched, domain, n_best=_N_BEST_SHOWN)
         weights = np.zeros_like(shortlist.costs)
         weights[:, 0] = 1
     else:
-        shortlist = search(frames, searched, domain, places=_WEIGHED_PLACES)
-        priors = [books.priors_with_silence(codebook) for codebook in codebooks]
-        weights = decoding.posterior(band, shortlist, magnitudes, priors, conditions)
+        shortlist = search(frames, searched, domain, n_best=_N_BEST_RESCORED)
+        priors = [priors_with_silence(codebook) for codebook in codebooks]
+        weights = decoding.frame_posterior(band, shortlist, magnitudes, priors, conditions)
         if method == "hmm":
-            weights = decoding.smooth(shortlist, weights, list(map(decoding.transition_odds, codebooks)))
+            weights = decoding.hmm_posterior(
+                shortlist, weights, list(map(decoding.transition_ratios, codebooks))
+            )
     return VqFit(domain, method, band, magnitudes, shortlist, weights, conditions)
 
 
@@ -112,7 +125,7 @@ def _transform(rate: int, settings: Settings) -> Transform:
     return model_transform(rate, overlap=2 if PRESETS.pick(settings).overlap == 0.5 else 4)
 
 
-def _objection(sources: Sequence[Source]) -> str | None:
+def _check_sources(sources: Sequence[Source]) -> str | None:
     if len(sources) > MAX_SOURCES:
         return f"The VQ models separate at most {MAX_SOURCES} sources, not {len(sources)}."
     return None
@@ -126,11 +139,11 @@ def _model(domain: Domain, name: str, title: str, summary: str) -> Model:
         needs="sources",
         estimate=partial(_estimate, domain),
         transform=_transform,
-        objection=_objection,
+        objection=_check_sources,
         options=options_named("size", "decoding", "input_gain_db"),
         presets=PRESETS,
     )
 
 
-MAX_VQ = _model("log", "max-vq", "Max-VQ", "One codeword a source; the loudest explains each bin.")
-LINEAR_VQ = _model("linear", "linear-vq", "Linear-VQ", "One codeword a source; their magnitudes add up.")
+MAX_VQ = _model("log", "max-vq", "Max-VQ", "One codeword per source; the loudest explains each bin.")
+LINEAR_VQ = _model("linear", "linear-vq", "Linear-VQ", "One codeword per source; their magnitudes add up.")

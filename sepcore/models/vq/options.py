@@ -1,11 +1,10 @@
-"""What a user can choose about the VQ models."""
+"""The options of the VQ models. This file must import no NumPy."""
 
 from dataclasses import dataclass
 from typing import Annotated
 
 from sepcore.options import Option, Range
-
-MAX_CODEBOOK_SIZE = 1000
+from sepcore.sources.limits import MAX_CODEBOOK_SIZE
 
 DECODINGS = {
     "best-pair": "The likeliest codewords in each frame, as published.",
@@ -20,7 +19,7 @@ class VqOptions:
         int | None,
         Option(
             "Codebook size",
-            "Codewords a source, for the VQ models. By default the most that each has.",
+            "Codewords per source, for the VQ models. By default, each source's largest codebook.",
             Range(2, MAX_CODEBOOK_SIZE),
             metavar="CODEBOOK_SIZE",
         ),

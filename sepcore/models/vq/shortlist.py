@@ -1,4 +1,4 @@
-"""What a search takes and gives: one book a source, and each frame's cheapest combinations."""
+"""The input and the output of a search. The cost of anything is its negative log probability."""
 
 from dataclasses import dataclass
 
@@ -6,13 +6,13 @@ import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
-class AdaptedCodebook:
-    """A codebook as the search sees it, in float32.
+class SearchCodebook:
+    """A codebook as a Gaussian mixture with one diagonal covariance, which is what a search takes.
 
     Attributes:
-        codewords: (size, bins).
-        variances: (bins,).
-        prior_costs: (size,), −ln π.
+        codewords: float32 (size, bins), the means.
+        variances: float32 (bins,).
+        prior_costs: float32 (size,), −ln π for each codeword's prior probability π.
     """
 
     codewords: np.ndarray
@@ -20,17 +20,17 @@ class AdaptedCodebook:
     prior_costs: np.ndarray
 
 
-# A source that a pair search leaves as it is: its book, and its codeword's index in each frame.
-Held = tuple[AdaptedCodebook, np.ndarray]
+# A source that stays fixed while two others are searched: its codebook, and its codeword in each frame.
+FixedSource = tuple[SearchCodebook, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class Shortlist:
-    """Each frame's cheapest combinations of codewords, cheapest first.
+    """The N-best list of each frame: its most probable combinations of codewords, best first.
 
     Attributes:
-        indices: int32 (frames, places, sources).
-        costs: float32 (frames, places), −ln p(frame, combination) less ½ ln 2π a bin; infinite if unfilled.
+        indices: int32 (frames, n_best, sources).
+        costs: float32 (frames, n_best), −ln p(frame, combination) less ½ ln 2π a bin; infinite if unfilled.
     """
 
     indices: np.ndarray
@@ -38,5 +38,5 @@ class Shortlist:
 
     @property
     def best(self) -> np.ndarray:
-        """(frames, sources)."""
+        """The codewords of each frame's best combination, as (frames, sources)."""
         return self.indices[:, 0]

@@ -41,11 +41,11 @@ def test_an_exact_loop_is_all_backing_but_for_the_one_event():
 
 
 def test_repeats_keep_their_distance():
-    chosen = classical._repeats(np.random.default_rng(1).random((700, 20), np.float32))
+    chosen = classical._recurrence_matrix(np.random.default_rng(1).random((700, 20), np.float32))
     for frame, column in enumerate(chosen.T):
         repeats = np.flatnonzero(column)
         assert len(repeats) == classical._REPEATS
-        assert np.abs(repeats - frame).min() >= classical._LEAST_DISTANCE
+        assert np.abs(repeats - frame).min() >= classical._MIN_DISTANCE
         assert np.diff(repeats).min() >= classical._REPEAT_SPACING
 
 

@@ -75,7 +75,7 @@ def test_it_feeds_the_filters(song, name):
 
 
 @pytest.mark.parametrize("frames", [1, 2, 255, 256, 257, 700])
-def test_windows_and_cells_put_each_share_back_where_it_was_heard(monkeypatch, frames):
+def test_windows_and_cells_put_each_mask_back_at_its_frame_and_bin(monkeypatch, frames):
     class Echo:
         def run(self, _, inputs):
             return [np.repeat(inputs["middle"][:, None] > 0, 4, axis=1).astype(np.float32)]

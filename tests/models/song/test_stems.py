@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sepcore.errors import SepcoreError
-from sepcore.models.song.stems import FOUR_STEMS, TWO_STEMS, grouped, objection
+from sepcore.models.song.stems import FOUR_STEMS, TWO_STEMS, check_song_sources, group_stems
 from sepcore.pipeline import plan
 from sepcore.settings import Settings
 from sepcore.sources.bundled import SOURCES, load_source
@@ -15,7 +15,7 @@ def test_exactly_the_two_whole_sets_are_accepted_in_any_order():
     for count in range(1, 6):
         for chosen in itertools.product(names, repeat=count):
             whole = sorted(chosen) in (sorted(TWO_STEMS), sorted(FOUR_STEMS))
-            assert (objection(list(map(load_source, chosen))) is None) == whole
+            assert (check_song_sources(list(map(load_source, chosen))) is None) == whole
 
 
 @pytest.mark.parametrize(
@@ -44,5 +44,5 @@ def test_the_names_may_label_true_sources():
 
 def test_the_backing_is_the_sum_of_three_and_stems_come_as_named():
     four = np.array([1, 10, 100, 1000])
-    assert grouped(four, list(map(load_source, ["backing", "vocals"]))).tolist() == [1110, 1]
-    assert grouped(four, list(map(load_source, sorted(FOUR_STEMS)))).tolist() == [100, 10, 1000, 1]
+    assert group_stems(four, list(map(load_source, ["backing", "vocals"]))).tolist() == [1110, 1]
+    assert group_stems(four, list(map(load_source, sorted(FOUR_STEMS)))).tolist() == [100, 10, 1000, 1]

@@ -1,4 +1,4 @@
-"""Learning a codebook by k-means (Peharz & Pernkopf, §2)."""
+"""Learning a codebook by k-means (Peharz & Pernkopf 2012, §2)."""
 
 from collections.abc import Iterable
 
@@ -8,19 +8,19 @@ from sepcore._numerics.spool import open_spool, rows_of
 from sepcore.sources.source import Codebook, Domain, to_domain
 
 _MAX_CLUSTERED_FRAMES = 50_000  # about as many as the paper's 490 utterances give
-_SEEDING_FRAMES_A_CODEWORD = 10
+_SEEDING_FRAMES_PER_CODEWORD = 10
 _LLOYD_ITERATIONS = 25
 _BATCH_FRAMES = 2048
 
 
 def learn_codebook(magnitudes: Iterable[np.ndarray], domain: Domain, size: int, *, seed: int = 0) -> Codebook:
-    """Quantise runs of consecutive magnitude frames, each (frames, bins), 16 ms apart.
+    """Learn `size` codewords from runs of consecutive magnitude frames, each (frames, bins), 16 ms apart.
 
     The runs are read several times, and only one is in memory at a time.
     """
     frames = sum(map(len, magnitudes))
     # Rounded as the file stores them, so that saving a source changes no result.
-    codewords = _centres(magnitudes, frames, domain, size, seed).astype(np.float16).astype(np.float32)
+    codewords = _k_means(magnitudes, frames, domain, size, seed).astype(np.float16).astype(np.float32)
 
     squared_error, counts = np.zeros(codewords.shape[1]), np.zeros(size)
     transitions = np.zeros((size, size), np.float32)
@@ -41,33 +41,36 @@ def learn_codebook(magnitudes: Iterable[np.ndarray], domain: Domain, size: int, 
 
 
 def _nearest(frames: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Find the index of the centre that is nearest to each frame."""
     return (0.5 * np.einsum("kf,kf->k", centres, centres) - frames @ centres.T).argmin(axis=1)
 
 
-def _centres(
+def _k_means(
     magnitudes: Iterable[np.ndarray], frames: int, domain: Domain, size: int, seed: int
 ) -> np.ndarray:
+    """Cluster a random sample of the frames, from a k-means++ start."""
     from sklearn.cluster import kmeans_plusplus
 
     sample = np.random.default_rng(seed).permutation(frames)[:_MAX_CLUSTERED_FRAMES]
-    first = sample[: _SEEDING_FRAMES_A_CODEWORD * size]
+    first = sample[: _SEEDING_FRAMES_PER_CODEWORD * size]
     seeding = to_domain(np.concatenate([*rows_of(magnitudes, first)])[first.argsort().argsort()], domain)
     start, _ = kmeans_plusplus(seeding.astype(np.float64), size, random_state=seed, n_local_trials=2)
     with open_spool() as batches:
-        waiting = seeding[:0]
+        pending = seeding[:0]
         for rows in rows_of(magnitudes, sample):
-            waiting = np.concatenate([waiting, to_domain(rows, domain)])
-            while len(waiting) > _BATCH_FRAMES:
-                batches.append(waiting[:_BATCH_FRAMES])
-                waiting = waiting[_BATCH_FRAMES:]
-        batches.append(waiting)
+            pending = np.concatenate([pending, to_domain(rows, domain)])
+            while len(pending) > _BATCH_FRAMES:
+                batches.append(pending[:_BATCH_FRAMES])
+                pending = pending[_BATCH_FRAMES:]
+        batches.append(pending)
         return np.minimum(lloyd(batches, start.astype(np.float32)), np.finfo(np.float16).max)
 
 
 def lloyd(batches: Iterable[np.ndarray], centres: np.ndarray) -> np.ndarray:
-    """Move each centre to the mean of the frames nearest it, until none moves.
+    """Run Lloyd's iteration: move each centre to the mean of the frames nearest it, until none moves.
 
-    scikit-learn's KMeans does the same, but needs all the frames in memory.
+    scikit-learn's `KMeans` would break two promises. It needs all the frames in memory, so memory would grow
+    with the recording, and its sums depend on the number of threads, so a seed would not fix the codewords.
     """
     from scipy.sparse import csr_array
 

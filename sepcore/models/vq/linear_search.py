@@ -1,0 +1,153 @@
+"""Exact pair search for linear-VQ (Peharz & Pernkopf 2012, eqs. 3 and 4).
+
+With everything divided by the standard deviation, the pair of codewords aᵢ and bⱼ in frame x costs
+
+    ½|x|² + (½|aᵢ|² − x·aᵢ − ln πᵢ) + (½|bⱼ|² − x·bⱼ − ln πⱼ) + aᵢ·bⱼ
+
+The last term is the same in every frame. That leaves three matrix products, and K² sums per frame.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.intrinsics import less_bits, load, minimum, splat, store
+from sepcore._numerics.simd import LANES, aligned, padded
+from sepcore.models.vq.candidates import append_cheaper, empty_candidates, prune, to_shortlist
+from sepcore.models.vq.shortlist import FixedSource, SearchCodebook, Shortlist
+
+_MIN_PAIRS_PER_THREAD = 2_000_000  # fewer are done sooner than a thread wakes
+
+
+class CostTerms(NamedTuple):
+    """The terms of the cost. Both codebooks and the frames are padded to whole SIMD vectors.
+
+    Attributes:
+        norms: ½|codeword|² of each codebook, (size,).
+        prior_costs: −ln π of each codebook, (size,); infinite in the padding.
+        correlations: codeword·x of each codebook, (size, frames).
+        cross: aᵢ·bⱼ, (first size, second size).
+        constant: The cost that is the same for all pairs, (frames,), without padding.
+    """
+
+    norms: list[np.ndarray]
+    prior_costs: list[np.ndarray]
+    correlations: list[np.ndarray]
+    cross: np.ndarray
+    constant: np.ndarray
+
+    def unary_costs(self, source: int, gain: float = 1.0) -> np.ndarray:
+        """Compute one source's bracket of the cost, (size, frames), with its codewords times `gain`."""
+        same_in_all_frames = gain * gain * self.norms[source] + self.prior_costs[source]
+        return same_in_all_frames[:, None] - gain * self.correlations[source]
+
+    def total_cost(self, first_gain: float, second_gain: float) -> float:
+        """Sum the best pair's cost over the frames, with each source's codewords times a gain."""
+        first, second = self.unary_costs(0, first_gain), self.unary_costs(1, second_gain)
+        first += _min_over_second(second, first_gain * second_gain * self.cross)
+        return float((first.min(axis=0)[: len(self.constant)] + self.constant).sum())
+
+
+def cost_terms(
+    frames: np.ndarray, first: SearchCodebook, second: SearchCodebook, fixed: Sequence[FixedSource] = ()
+) -> CostTerms:
+    """Compute the terms for magnitudes (frames, bins), less the fixed sources' codewords."""
+    variances = first.variances + second.variances + sum(codebook.variances for codebook, _ in fixed)
+    scale = 1 / np.sqrt(variances)
+
+    def scaled(rows: np.ndarray) -> np.ndarray:
+        result = np.zeros((-(-len(rows) // LANES) * LANES, len(scale)), np.float32)
+        np.multiply(rows, scale, out=result[: len(rows)])
+        return result
+
+    if fixed:
+        frames = frames - sum(codebook.codewords[chosen] for codebook, chosen in fixed)
+    x, a, b = scaled(frames), scaled(first.codewords), scaled(second.codewords)
+    constant, *norms = (np.float32(0.5) * np.vecdot(rows, rows) for rows in (x[: len(frames)], a, b))
+    constant += sum(codebook.prior_costs[chosen] for codebook, chosen in fixed) - np.log(scale).sum()
+    prior_costs = [padded(codebook.prior_costs, np.inf) for codebook in (first, second)]
+    cross = np.matmul(a, b.T, out=aligned((len(a), len(b))))
+    return CostTerms(norms, prior_costs, [a @ x.T, b @ x.T], cross, constant)
+
+
+def search_pair(
+    frames: np.ndarray,
+    first: SearchCodebook,
+    second: SearchCodebook,
+    fixed: Sequence[FixedSource] = (),
+    *,
+    n_best: int = 1,
+) -> Shortlist:
+    """Find the cheapest pairs for magnitudes (frames, bins), given the fixed sources' codewords."""
+    terms, count = cost_terms(frames, first, second, fixed), len(frames)
+    cross, first_costs, second_costs = terms.cross, terms.unary_costs(0), terms.unary_costs(1)
+    row_minima = _min_over_second(second_costs, cross)
+    row_minima += first_costs
+    row_minima, first_costs, second_costs = (
+        padded(each.T[:count]) for each in (row_minima, first_costs, second_costs)
+    )
+    orders = row_minima.argmin(axis=1)[:, None] if n_best == 1 else row_minima.argsort(axis=1)
+    costs, pairs = empty_candidates(count, n_best)
+
+    def search(start: int, stop: int) -> None:
+        arrays = row_minima, orders, first_costs, second_costs, costs, pairs
+        _collect_best(*(each[start:stop] for each in arrays), cross, aligned((1, LANES)), n_best)
+
+    in_parallel(search, count, grain=-(-_MIN_PAIRS_PER_THREAD // cross.size))
+    shortlist = to_shortlist(costs, pairs, n_best, cross.shape[1])
+    shortlist.costs[:] += terms.constant[:, None]
+    return shortlist
+
+
+def _min_over_second(second: np.ndarray, cross: np.ndarray) -> np.ndarray:
+    """Minimise second[j, frame] + cross[i, j] over j, which gives (first size, frames)."""
+    batches = padded(second.reshape(len(second), -1, LANES).swapaxes(0, 1))
+    minima = np.empty((len(cross), second.shape[1]), np.float32)
+    grain = -(-_MIN_PAIRS_PER_THREAD // (LANES * cross.size))
+    in_parallel(
+        lambda start, stop: _min_kernel(batches, cross, minima, start, stop), len(batches), grain=grain
+    )
+    return minima
+
+
+@kernel
+def _min_kernel(batches: np.ndarray, cross: np.ndarray, minima: np.ndarray, start: int, stop: int) -> None:
+    """Do `_min_over_second` for 16 frames per vector. Four rows at a time share each load."""
+    rows, width = cross.shape
+    for batch in range(start, stop):
+        for i in range(0, rows, 4):
+            p = q = r = s = splat(np.inf)
+            for j in range(width):
+                second = load(batches, (batch, 0, j * LANES))
+                p, q = minimum(p, second + cross[i, j]), minimum(q, second + cross[i + 1, j])
+                r, s = minimum(r, second + cross[i + 2, j]), minimum(s, second + cross[i + 3, j])
+            store(minima, (i, batch * LANES), p)
+            store(minima, (i + 1, batch * LANES), q)
+            store(minima, (i + 2, batch * LANES), r)
+            store(minima, (i + 3, batch * LANES), s)
+
+
+@kernel
+def _collect_best(
+    row_minima: np.ndarray, orders: np.ndarray, first: np.ndarray, second: np.ndarray,
+    all_costs: np.ndarray, all_pairs: np.ndarray, cross: np.ndarray, lanes: np.ndarray, n_best: int,
+) -> None:  # fmt: skip
+    """Go through each frame's rows i, cheapest first, until none can hold one of the N best pairs."""
+    width = cross.shape[1]
+    for t in range(len(first)):
+        costs, pairs, count, limit = all_costs[t], all_pairs[t], np.int64(0), np.float32(np.inf)
+        for rank in range(orders.shape[1]):
+            i = orders[t, rank]
+            if not row_minima[t, i] < limit:
+                break
+            for j in range(0, width, LANES):
+                sums = (load(second, (t, j)) + load(cross, (i, j))) + first[t, i]
+                if less_bits(sums, limit):
+                    store(lanes, (0, 0), sums)
+                    count = append_cheaper(costs, pairs, count, limit, lanes, np.int64(0), i * width + j)
+                    if count > 2 * n_best:
+                        count, limit = prune(costs, pairs, count, n_best)
+        if count > n_best:
+            prune(costs, pairs, count, n_best)
