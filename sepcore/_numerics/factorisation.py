@@ -52,6 +52,8 @@ def cluster_spectra(power: np.ndarray, atoms: int, *, seed: int = 0) -> np.ndarr
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     atoms = min(atoms, len(points))
     centres = points[rng.choice(len(points), atoms, replace=False, p=weights**2 / (weights**2).sum())]
+    # A VQ model's frames repeat. Rounding would divide the frames between equal centres, so only one is kept.
+    centres = centres[np.sort(np.unique(centres, axis=0, return_index=True)[1])]
     for _ in range(_K_MEANS_ITERATIONS):
         members = np.zeros((atoms, len(points)), np.float32)
         members[(points @ centres.T).argmax(axis=1), np.arange(len(points))] = weights

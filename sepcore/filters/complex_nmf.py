@@ -108,7 +108,7 @@ def complex_nmf(channel: FilterInput, settings: Settings) -> Filtered:
     products = np.stack([each.power for each in factors])
     gains = groups.magnitudes / np.sqrt(to_groups(products))  # √G
     step_size = _GENERAL_STEP_SIZE if channel.general and not recipe.refit_mixture else 1.0
-    objective = []
+    objective: list[float] = []
     for _ in range(recipe.iterations):
         # The negative and the positive part of the cost's gradient, each times v.
         p, q = fit.power_statistics()

@@ -47,6 +47,11 @@ def test_a_dictionary_is_seeded_and_has_unit_sums():
     assert not np.array_equal(atoms, cluster_spectra(power, 128, seed=2))
 
 
+def test_repeated_frames_give_one_atom_each():
+    frames = np.random.default_rng(0).gamma(1, 1, (7, 513)).astype(np.float32)
+    assert len(cluster_spectra(np.tile(frames, (30, 1)), 50)) == 7
+
+
 @pytest.mark.parametrize("level", [0, 1])
 def test_a_sound_that_never_changes_gives_a_flat_dictionary(level):
     np.testing.assert_allclose(cluster_spectra(np.full((300, 10), level, np.float32), 8), 0.1, rtol=1e-5)

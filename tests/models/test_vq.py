@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.signal
+from threadpoolctl import threadpool_limits
 
 from scripts.benchmarks._exhaustive import all_costs
 from sepcore import Settings, evaluate, load_example, load_source, mix, separate, train
@@ -117,6 +118,31 @@ def test_each_decoding_improves_on_the_last():
         )
 
     assert mean("best-pair") < mean("posterior-mean") < mean("hmm")
+
+
+@pytest.mark.parametrize(
+    ("sources", "settings"),
+    [
+        (["allison", "allison"], {"published": True}),
+        (["allison", "nsh", "allison"], {"published": True, "size": 100}),
+        (["speech", "speech"], {"decoding": "best-pair"}),
+        (VOICES, {"published": True, "filter": "complex-nmf"}),
+    ],
+)
+def test_the_number_of_threads_does_not_change_the_stems(sources, settings):
+    stems = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            stems.append(separate(mixed().mixture, RATE, sources, model="linear-vq", **settings).stems)
+    np.testing.assert_allclose(*stems, atol=1e-3 * abs(stems[0]).max())
+
+
+@pytest.mark.parametrize("model", ["linear-vq", "max-vq"])
+def test_of_one_source_named_twice_the_first_has_the_lower_codeword(model):
+    sources = ["allison", "nsh", "allison"]
+    for names in (sources, sources[::2]):
+        codewords = separate(mixed().mixture, RATE, names, model=model, size=50, published=True).codewords
+        assert (codewords[0] <= codewords[-1]).all() and (codewords[0] < codewords[-1]).any()
 
 
 def test_a_steady_source_keeps_its_sound():

@@ -24,8 +24,9 @@ def search(
     """Find the cheapest combinations of one codeword from each codebook, for `frames` (frames, bins)."""
     search_pair = _PAIR_SEARCH[domain]
     if len(codebooks) == 2:
-        return search_pair(frames, *codebooks, n_best=n_best)
+        return _break_ties(search_pair(frames, *codebooks, n_best=n_best), codebooks)
 
+    unshifted = codebooks
     if domain == "log":
         # A tie in a bin goes to the earlier source, whichever pair is being searched.
         codebooks = [
@@ -53,6 +54,7 @@ def search(
         others = [source for source in range(len(codebooks)) if source not in pair]
         fixed: list[FixedSource] = [(current[source], chosen[rows, source]) for source in others]
         result = search_pair(frames[rows], codebooks[pair[0]], codebooks[pair[1]], fixed, n_best=n_best)
+        result = _break_ties(result, [unshifted[source] for source in pair])
         stale[number] = False
         for side, source in enumerate(pair):
             is_first_search = current[source] is not codebooks[source]
@@ -62,7 +64,22 @@ def search(
         combined = np.repeat(chosen[rows, None], n_best, axis=1)
         combined[..., pair] = result.indices
         shortlists[number].indices[rows], shortlists[number].costs[rows] = combined, result.costs
-    return _merge(shortlists, [len(codebook.codewords) for codebook in codebooks], n_best)
+    merged = _merge(shortlists, [len(codebook.codewords) for codebook in codebooks], n_best)
+    return _break_ties(merged, unshifted)
+
+
+def _break_ties(shortlist: Shortlist, codebooks: Sequence[SearchCodebook]) -> Shortlist:
+    """Swap sources with equal codebooks, in place, so that the earlier has the lower best codeword.
+
+    The pairs (i, j) and (j, i) of such sources cost the same. Rounding would otherwise choose between them,
+    and BLAS rounds differently with each number of threads.
+    """
+    for first, second in combinations(range(len(codebooks)), 2):
+        if codebooks[first].equals(codebooks[second]):
+            a, b = shortlist.indices[..., first], shortlist.indices[..., second]
+            swapped = a[:, 0] > b[:, 0]
+            a[swapped], b[swapped] = b[swapped], a[swapped]
+    return shortlist
 
 
 def _average(codebook: SearchCodebook) -> SearchCodebook:

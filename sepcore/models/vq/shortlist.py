@@ -19,6 +19,10 @@ class SearchCodebook:
     variances: np.ndarray
     prior_costs: np.ndarray
 
+    def equals(self, other: "SearchCodebook") -> bool:
+        """Tell whether both hold the same values, as when one source is named twice."""
+        return all(map(np.array_equal, vars(self).values(), vars(other).values()))
+
 
 # A source that stays fixed while two others are searched: its codebook, and its codeword in each frame.
 FixedSource = tuple[SearchCodebook, np.ndarray]
