@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sepcore import reference
+from sepcore import load_example, reference, separate
 from sepcore.filters import FilterInput
 from sepcore.filters.anisotropic.inspect import explain_bin
 from sepcore.models import get_model
@@ -112,6 +112,25 @@ def test_the_default_filter_uses_a_phase_where_the_model_gives_one():
     assert chosen("estimates", "estimates") == "anisotropic"
     assert chosen("estimates", "estimates", filter="binary") == "binary"
     assert chosen("estimates", "estimates", published=True) == chosen("oracle", "references") == "continuous"
+
+
+def test_a_default_result_has_the_models_phases():
+    mixed, rate = load_example("woman-man")
+    result = separate(mixed.mixture[0, 8000:16000], rate, ["allison", "nsh"])
+    spectra = result.transform.forward(result.stems)
+    assert result.phases.shape == spectra.shape
+    assert np.average(np.cos(result.phases - np.angle(spectra)), weights=power(spectra)) > 0.98
+    assert np.cos(result.phases[0] - result.phases[1]).min() < 0  # a mask gives both the mixture's phase
+
+
+@pytest.mark.parametrize("tau", [0, 2])
+def test_the_favoured_phases_are_those_of_the_prior_means(tau):
+    channel = with_prior()
+    channel.expected[0, 3] = 0
+    fit = run(channel, tau=tau).details
+    np.testing.assert_allclose(abs(fit.phasors), 1, rtol=1e-5)
+    np.testing.assert_allclose(fit.phasors[:, 7, 12], np.sign(fit.prior(7, 12).means), atol=1e-5)
+    assert (distance(fit.phasors[1:], np.sign(channel.expected[1:])) < 1e-5) == (tau == 0)
 
 
 @pytest.mark.parametrize("kappa", [2, 9])
