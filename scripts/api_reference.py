@@ -4,12 +4,12 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import sepcore
+from sepcore.lazy import cached_property
 from sepcore.options import Option
 from sepcore.settings import OPTIONS
 from sepcore.sources.source import Codebook

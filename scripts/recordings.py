@@ -14,7 +14,6 @@ from pathlib import Path
 import av
 import joblib
 import numpy as np
-import soundfile
 import soxr
 
 RATE = 16_000
@@ -86,13 +85,14 @@ def music_clips(packages_root: Path, split: str) -> list[Clip]:
 
 
 def read(path: Path) -> np.ndarray:
-    """Any of the packages' audio files as mono float32 at RATE."""
-    if path.suffix == ".g722":  # headerless
-        with av.open(str(path), format="g722") as container:
-            pieces = [frame.to_ndarray()[0] for frame in container.decode(audio=0)]
-        return np.concatenate(pieces).astype(np.float32) / 32768
-    audio, rate = soundfile.read(path, dtype="float32", always_2d=True)
-    return soxr.resample(audio.mean(axis=1), rate, RATE)
+    """Any audio file as mono float32 at RATE."""
+    with av.open(
+        str(path), format="g722" if path.suffix == ".g722" else None
+    ) as container:  # it has no header
+        resampler = av.AudioResampler("fltp")
+        frames = [out for frame in container.decode(audio=0) for out in resampler.resample(frame)]
+    audio = np.concatenate([frame.to_ndarray() for frame in frames], axis=1).mean(axis=0)
+    return soxr.resample(audio, frames[0].sample_rate, RATE)
 
 
 def near_copies(first: list[str], second: list[str]) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, get_origin
 
 from sepcore.errors import SepcoreError, check_type
-from sepcore.filters.anisotropic.options import PhaseOptions
-from sepcore.models.vq.options import VqOptions
 from sepcore.options import PLUGIN_PREFIX, Option, Range, Value, declare
+from sepcore.options.phase import PhaseOptions
+from sepcore.options.vq import VqOptions
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import scipy.fft
+
+from sepcore.lazy import cached_property
 
 Window = Literal["hann", "hamming"]
 

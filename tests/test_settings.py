@@ -13,7 +13,7 @@ from sepcore import SepcoreError, Settings, separate
 from sepcore.cli.flags import with_settings
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS
-from sepcore.pipeline import plan, settings_for
+from sepcore.pipeline.request import plan, settings_for
 from sepcore.settings import OPTIONS
 from sepcore.stft import phase_transform
 
@@ -125,3 +125,11 @@ def test_every_filter_works_in_a_chosen_transform(name, window_ms, overlap):
     result = separate(sources.sum(axis=0), 8000, model="oracle", references=sources, **settings)
     assert result.transform.overlap == pytest.approx(overlap, abs=0.01)
     assert np.corrcoef(result.stems[0], sources[0])[0, 1] > 0.9
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("kapa", "kappa"), ("modle", "model"), ("persons", None)])
+def test_a_misspelt_setting_is_named_with_the_nearest_one(typed, meant):
+    with pytest.raises(
+        SepcoreError, match=f"no setting called '{typed}'." + (f" Did you mean '{meant}'" if meant else "$")
+    ):
+        plan(Settings.from_keys({typed: 2}), ["allison", "nsh"])

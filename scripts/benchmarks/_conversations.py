@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from scripts.neural import corpus
 from scripts.recordings import RATE, STEP
-from sepcore.models.talk.turns import Turn
+from scripts.training.speech import corpus
+from sepcore.diarisation.turns import Turn
 
 SECONDS_A_SPEAKER = 120
 
@@ -35,7 +35,7 @@ def talkers(corpora: Path, split: str) -> list[Talker]:
     found = [
         Talker(
             "LibriSpeech" if "libri" in each.corpus else "speechocean",
-            each.kind,
+            each.role,
             corpus.joined(each.files, SECONDS_A_SPEAKER),
         )
         for each in corpus.listed_speakers(corpora, split)

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from sepcore.audio import find_audio, read_audio
-from sepcore.evaluation.tables import bootstrap
 from sepcore.metrics import evaluate
+from sepcore.metrics.tables import bootstrap
+from sepcore.models.base import Prepared
 from sepcore.pipeline import plan
+from sepcore.pipeline.stages import analyse, render
 from sepcore.settings import Settings
 from sepcore.sources.source import Source
-from sepcore.stages import analyse, render
 
 
 def read_songs(folder: Path) -> tuple[list[np.ndarray], int]:
@@ -44,7 +45,9 @@ class Case:
         request = plan(settings, sources, references=["true"] * len(references) if true else ())
         stems = references[:, None] if true else None
         mixture = references.sum(axis=0, keepdims=True)
-        self.analysis = analyse(mixture, rate, request.model, settings, sources=request.sources, stems=stems)
+        self.analysis = analyse(
+            mixture, rate, request.model, settings, Prepared(request.sources), stems=stems
+        )
         self.masked = render(self.analysis, Settings(filter="continuous")).stems[:, 0]
         # Strangers come in any order. The mask's best order serves for every filter.
         orders = map(list, permutations(references)) if sources and len(set(sources)) == 1 else [references]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sepcore.filters.anisotropic.model import Moments
+from sepcore.filters.phase_model import Moments
 from sepcore.models.vq.shortlist import SearchCodebook
 
 

@@ -1,12 +1,12 @@
 """People talking, on the test speakers and on real meetings: the tables of docs/conversations.md."""
 
-import importlib.util
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from pyannote.core import Annotation, Segment, Timeline
+from pyannote.metrics.diarization import DiarizationErrorRate
 from scipy.ndimage import uniform_filter1d
 from scipy.optimize import linear_sum_assignment
 
@@ -14,14 +14,14 @@ from scripts.benchmarks._conversations import Staged, Talker, groups, stage, tal
 from scripts.benchmarks.common import table
 from scripts.recordings import RATE, STEP
 from sepcore import evaluate, read_audio, read_turns, separate
+from sepcore.diarisation.diarising import diarise
+from sepcore.diarisation.features import extract_features
+from sepcore.diarisation.request import SpeakerRequest
 from sepcore.diarisation.turns import Turn, activity
-from sepcore.models.talk.conversation import TalkRequest, follow_talk
-from sepcore.models.talk.listening import listen
 
 SECONDS = 92
 EACH = 10  # conversations in a row
-COLLAR_STEPS = 25  # around each true boundary, left out of the diarisation error rate
-PEER_SPAN, PEER_HOP = 120, 4  # Resemblyzer's frames of 10 ms; our steps of 64 ms
+COLLAR_SECONDS = 0.5  # centred on each true boundary, and left out of the diarisation error rate
 
 
 def by_step(turns: Sequence[Turn], samples: int, people: Sequence[str] = ()) -> np.ndarray:
@@ -43,14 +43,15 @@ def time_right(truth: np.ndarray, stems: np.ndarray) -> tuple[float, np.ndarray]
     return hits[people, order].sum() / alone.sum(), order
 
 
-def error_rate(truth: np.ndarray, found: np.ndarray) -> float:
+def error_rate(truth: Sequence[Turn], found: Sequence[Turn], seconds: float) -> float:
     """Missed, false and confused speech over all speech, overlaps included."""
-    edges = np.diff(truth, prepend=truth[:, :1]).any(axis=0)
-    scored = np.convolve(edges, np.ones(2 * COLLAR_STEPS + 1), "same") == 0
-    truth, found = truth[:, scored].astype(int), found[:, scored].astype(int)
-    hits = truth @ found.T
-    right = hits[linear_sum_assignment(hits, maximize=True)].sum()
-    return (np.maximum(truth.sum(axis=0), found.sum(axis=0)).sum() - right) / truth.sum()
+
+    def annotation(turns: Sequence[Turn]) -> Annotation:
+        tracks = ((Segment(start, end), number, person) for number, (start, end, person) in enumerate(turns))
+        return Annotation.from_records(tracks).support()
+
+    whole = Timeline([Segment(0, seconds)])
+    return DiarizationErrorRate(collar=COLLAR_SECONDS)(annotation(truth), annotation(found), uem=whole)
 
 
 def gated(mixture: np.ndarray, active: np.ndarray) -> np.ndarray:
@@ -60,26 +61,6 @@ def gated(mixture: np.ndarray, active: np.ndarray) -> np.ndarray:
     return (np.pad(gates, ((0, 0), (0, len(mixture) - gates.shape[1])), mode="edge") * mixture).astype(
         np.float32
     )
-
-
-def peer_turns(mixture: np.ndarray, people: int) -> Sequence[Turn]:
-    """Our own search for turns, with Resemblyzer's embedding in the place of ours."""
-    import torch
-    from resemblyzer import VoiceEncoder, wav_to_mel_spectrogram
-
-    heard = listen(mixture[None], RATE, background=False)
-    mel = np.pad(
-        wav_to_mel_spectrogram(mixture * (0.03 / mixture.std())), ((PEER_SPAN // 2, PEER_SPAN), (0, 0))
-    )
-    starts = np.round(100 * heard.times[PEER_HOP // 2 :: PEER_HOP]).astype(int)
-    with torch.no_grad():
-        found = VoiceEncoder("cpu", verbose=False)(
-            torch.from_numpy(mel[starts[:, None] + np.arange(PEER_SPAN)])
-        ).numpy()
-    prints = (found - found.mean(axis=0))[np.minimum(np.arange(len(heard.times)) // PEER_HOP, len(found) - 1)]
-    return follow_talk(
-        mixture[None], RATE, replace(heard, prints=prints), TalkRequest(people), background=False
-    ).turns
 
 
 def judge(staged: Staged, stems: np.ndarray) -> tuple[float, float]:
@@ -99,14 +80,11 @@ def measure(staged: Staged) -> dict[str, float]:
     figures = {
         "right": right,
         "sdr": sdr,
-        "der": error_rate(truth, found),
+        "der": error_rate(staged.turns, result.turns, len(mixture) / RATE),
         "overlap": (truth.sum(axis=0) > 1).sum() / truth.any(axis=0).sum(),
     }
     figures |= {"doubted": bool(result.notes), "true gate": judge(staged, gated(mixture, truth))[1]}
     figures["gate"] = judge(staged, gated(mixture, found))[1]
-    if importlib.util.find_spec("resemblyzer"):
-        peer = by_step(peer_turns(mixture, people), len(mixture))
-        figures["peer right"], figures["peer gate"] = judge(staged, gated(mixture, peer))
     return figures
 
 
@@ -132,20 +110,11 @@ def two_people(pool: Sequence[Talker]) -> None:
         sdr = f"{np.median(of['sdr']):.1f} ({of['sdr'].min():.1f})"
         overlap, der = f"{of['overlap'].mean():.0%}", f"{of['der'].mean():.1%}"
         lines.append([f"{name} ({len(row)})", overlap, right, sdr, der, of["doubted"].sum()])
-        gates.append(
-            [
-                name,
-                *(
-                    f"{np.median(of[key]):.1f}" if key in of else ""
-                    for key in ("true gate", "gate", "peer gate")
-                ),
-            ]
-        )
-        gates[-1].append(f"{of['peer right'].mean():.1%}" if "peer right" in of else "")
+        gates.append([name, *(f"{np.median(of[key]):.1f}" for key in ("true gate", "gate"))])
     table(
         ["Conversations", "Overlap", "Time right (worst)", "Median SDR (worst)", "DER", "With a doubt"], lines
     )
-    table(["Median SDR of a gate", "True turns", "Our turns", "With Resemblyzer", "Its time right"], gates)
+    table(["Median SDR of a gate", "True turns", "Our turns"], gates)
 
 
 def counting(pool: Sequence[Talker]) -> None:
@@ -157,10 +126,8 @@ def counting(pool: Sequence[Talker]) -> None:
 
     def counted(staged: Staged) -> bool:
         mixture = staged.references.sum(axis=0)[None]
-        found = follow_talk(
-            mixture, RATE, listen(mixture, RATE, background=False), TalkRequest(None), background=False
-        )
-        return len(found.people) == len(staged.references)
+        found = diarise(extract_features(mixture, RATE, denoised=False), SpeakerRequest(None))
+        return len(found.speakers) == len(staged.references)
 
     lines = [
         [name, *(f"{sum(map(counted, staged_row(own, people, None, 5)))} of 5" for people in range(1, 5))]
@@ -174,10 +141,10 @@ def meetings(corpora: Path) -> None:
     shares, rates = [], []
     for path in sorted((corpora / "meetings").glob("*.flac")):
         audio, rate = read_audio(path)
-        truth = by_step(read_turns(path.with_suffix(".rttm")), audio.shape[1])
+        truth = by_step(turns := read_turns(path.with_suffix(".rttm")), audio.shape[1])
         result = separate(audio[0], rate, people=len(truth))
         shares.append(time_right(truth, result.stems)[0])
-        rates.append(error_rate(truth, by_step(result.turns, audio.shape[1], result.people)))
+        rates.append(error_rate(turns, result.turns, audio.shape[1] / rate))
         hits, total = (
             hits + shares[-1] * (truth.sum(axis=0) == 1).sum(),
             total + (truth.sum(axis=0) == 1).sum(),

@@ -14,15 +14,15 @@ from sepcore.filters import FILTERS, FilterInput
 from sepcore.filters.anisotropic.bin_groups import group_bins
 from sepcore.filters.anisotropic.em import EmFit
 from sepcore.filters.anisotropic.filters import EM_PRESETS
-from sepcore.filters.anisotropic.model import moments
 from sepcore.filters.consistent.projection import inconsistency
 from sepcore.filters.masks import wiener
+from sepcore.filters.phase_model import moments
 from sepcore.filters.scaling import normalise
 from sepcore.models import get_model
+from sepcore.pipeline.stages import Analysis, analyse, render
 from sepcore.reference import consistent
 from sepcore.settings import Settings
 from sepcore.sources.examples import load_example
-from sepcore.stages import Analysis, analyse, render
 
 # Arithmetic instructions in the compiled loops of `fit_phases`, for one vector of bins.
 OPERATIONS_PER_SOURCE, OPERATIONS_SHARED = 37, 21

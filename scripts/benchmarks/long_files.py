@@ -56,7 +56,7 @@ def _measure(folder: Path, seconds: int, model: str, options: Sequence[str]) -> 
 
 
 def main(corpora: Path) -> None:
-    runs = [(model, ["--filter", "continuous"]) for model in MODELS if not MODELS[model].lacking()]
+    runs = [(model, ["--filter", "continuous"]) for model in MODELS if not MODELS[model].missing_dependency()]
     runs += [("nmf", ["--filter", name]) for name in FILTERS if name != "continuous"]
     runs.append(("oracle", ["--filter", "anisotropic", "--consistent"]))
     with tempfile.TemporaryDirectory() as name:

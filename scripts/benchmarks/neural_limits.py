@@ -12,7 +12,7 @@ from scripts.benchmarks._trials import RATE, Trial
 from scripts.benchmarks.common import table
 from scripts.benchmarks.neural import run, scores
 from sepcore.metrics import evaluate
-from sepcore.models.neural.network import VOICES
+from sepcore.networks.speech import VOICES
 from sepcore.pipeline import separate
 
 CONVERSATION_SECONDS = 150

@@ -6,7 +6,7 @@ import numpy as np
 
 from scripts.benchmarks.common import table
 from sepcore.filters import Filtered, FilterInput, apply_filter
-from sepcore.filters.anisotropic.frequencies import peak_frequencies
+from sepcore.filters.frequencies import peak_frequencies
 from sepcore.reference import anisotropic, em_variants, sinusoids
 from sepcore.settings import Settings
 from sepcore.stft import Transform

@@ -65,7 +65,7 @@ def quality(sets: dict[str, list[np.ndarray]]) -> None:
         "repet": lambda truth, _: separate(truth.sum(axis=0), RATE, model="repet").stems,
         "song": _named(model="song"),
         "song, continuous mask": _named(model="song", filter="continuous"),
-        **({} if MODELS["demucs"].lacking() else {"demucs": _named(model="demucs")}),
+        **({} if MODELS["demucs"].missing_dependency() else {"demucs": _named(model="demucs")}),
         "True powers": lambda truth, _: (
             separate(truth.sum(axis=0), RATE, model="oracle", references=truth).stems
         ),

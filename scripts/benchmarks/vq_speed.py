@@ -11,12 +11,13 @@ from scripts.benchmarks.common import table
 from sepcore import Settings, load_source, mix
 from sepcore._numerics.simd import LANES
 from sepcore.models import get_model
+from sepcore.models.base import Prepared
 from sepcore.models.vq.codebooks import published_codebook
 from sepcore.models.vq.max_search import counted_search
 from sepcore.models.vq.search import search
+from sepcore.pipeline.stages import analyse
 from sepcore.sources.examples import utterances
 from sepcore.sources.source import Domain, to_domain
-from sepcore.stages import analyse
 from sepcore.stft import MODEL_BINS, MODEL_RATE, model_transform
 
 VOICES = ("allison", "nsh")
@@ -64,7 +65,9 @@ def main(corpora: Path) -> None:
     )
 
     def whole(name: str) -> float:
-        return cpu_ms(lambda: analyse(mixture, MODEL_RATE, get_model(name), Settings(), sources=sources))
+        return cpu_ms(
+            lambda: analyse(mixture, MODEL_RATE, get_model(name), Settings(), Prepared(tuple(sources)))
+        )
 
     table(
         ["Model with its defaults, from audio to powers", "ms"],

@@ -17,9 +17,9 @@ from scripts.blind.fitting import fit, measure
 from scripts.blind.gathering import Stem, gather, stored
 from scripts.blind.material import Material, held_out_material, training_material
 from scripts.blind.trials import DEFAULT, MAKERS, STAND_IN, results, whole_song
-from sepcore.evaluation.blind.calibration import PATH, Accuracy, Calibration
-from sepcore.evaluation.blind.kinds import KINDS
-from sepcore.evaluation.tables import bootstrap
+from sepcore.blind.calibration import PATH, Accuracy, Calibration
+from sepcore.blind.kinds import KINDS
+from sepcore.metrics.tables import bootstrap
 
 _MANUAL = Path(__file__).parents[2] / "docs" / "scores.md"
 _HEADER = (
@@ -115,7 +115,7 @@ def benchmark(calibration: Calibration, testing: Sequence[Stem]) -> tuple[dict[s
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.blind", description=__doc__.splitlines()[0])
     parser.add_argument("--corpora", type=Path, required=True, help="see docs/development.md")
-    parser.add_argument("--songs", type=Path, required=True, help="the bank of scripts.songs.bank")
+    parser.add_argument("--songs", type=Path, required=True, help="the bank of scripts.training.songs.bank")
     parser.add_argument(
         "--store", type=Path, required=True, help="keeps trials; empty it when a model changes"
     )

@@ -9,7 +9,7 @@ import scipy.linalg
 from scipy.stats import spearmanr
 
 from scripts.blind.gathering import Stem
-from sepcore.evaluation.blind.calibration import RANGE_DB, Accuracy, Regression
+from sepcore.blind.calibration import RANGE_DB, Accuracy, Regression
 
 # Chosen by cross-validation among the training mixtures.
 _USUAL_ERROR_DB = 1.5

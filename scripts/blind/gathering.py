@@ -10,11 +10,11 @@ import numpy as np
 import sepcore
 from scripts.blind.trials import Result, Trial
 from sepcore.audio import atomic_write
-from sepcore.evaluation.blind.excerpts import choose_excerpts
-from sepcore.evaluation.blind.kinds import subject_of
-from sepcore.evaluation.blind.opinion import Comparer
-from sepcore.evaluation.blind.turn_cues import turn_cues
-from sepcore.evaluation.tracks import as_track, as_tracks
+from sepcore.blind.excerpts import choose_excerpts
+from sepcore.blind.kinds import subject_of
+from sepcore.blind.opinion import Comparer
+from sepcore.blind.turn_cues import turn_cues
+from sepcore.metrics.tracks import as_track, as_tracks
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,8 +102,8 @@ def trained(material: Material, random: Random) -> Trial:
 
 def song(material: Material, random: Random) -> Trial:
     """Mostly from the song network's bank of clips, and mostly from the part that it has not heard."""
-    from scripts.songs.effects import RATE
-    from scripts.songs.mixer import Mixer
+    from scripts.training.songs.effects import RATE
+    from scripts.training.songs.mixer import Mixer
 
     assert material.bank
     if (choice := random.random()) < 0.25:

@@ -10,17 +10,16 @@ from sepcore.audio import Recording, open_recording
 from sepcore.audio.names import quoted
 from sepcore.audio.signals import Aligned, align_stems
 from sepcore.audio.writing import get_format
+from sepcore.blind.estimator import SdrEstimator, is_default
 from sepcore.cli import notes
 from sepcore.cli.folders import Folders
 from sepcore.cli.inputs import audio_files
 from sepcore.cli.output import print_json, printable, progress_bar, report
 from sepcore.cli.stem_scores import EstimatedScores, TrueScores, true_scores
-from sepcore.delivery import deliver, stem_paths
+from sepcore.diarisation.request import parse_people
 from sepcore.errors import SepcoreError
-from sepcore.evaluation.blind.estimator import SdrEstimator, is_default
-from sepcore.models.stand_ins import instead_of_best
-from sepcore.models.talk.cast import parse_people
-from sepcore.pipeline import Plan, plan
+from sepcore.pipeline import Job, Request, plan, prepare
+from sepcore.pipeline.delivery import deliver, stem_paths
 from sepcore.settings import Settings
 
 
@@ -67,7 +66,7 @@ def separate_all(
     results: list[dict[str, Any]] = []
     for mixture in mixtures:
         try:
-            result, paths, scores = _separate_one(mixture, request, files, folders)
+            result, lines, scores = _separate_one(mixture, request, files, folders)
         except SepcoreError as error:
             report(str(error))
             results.append({"mixture": str(mixture), "error": str(error)})
@@ -76,21 +75,21 @@ def separate_all(
         if not as_json:
             label = " (reads the true sources)" if request.model.needs == "references" else ""
             print(f"{printable(mixture)}: {request.model.name}{label}, {request.filter.name}")
-            print(*(f"  {printable(path)}" for path in paths), sep="\n")
+            print(*(f"  {printable(line)}" for line in lines), sep="\n")
             scores.print()
     if as_json:
         print_json(results)
     done = ["error" not in result for result in results]
     if any(done):
-        notes.unused_settings(request)
-        if settings.model is None and (note := instead_of_best(request.model, request.sources)):
+        for note in notes.on_request(request):
             report(note)
     return all(done)
 
 
 def _separate_one(
-    path: Path, request: Plan, files: Files, folders: Folders
-) -> tuple[dict[str, Any], list[Path], TrueScores | EstimatedScores]:
+    path: Path, request: Request, files: Files, folders: Folders
+) -> tuple[dict[str, Any], list[str], TrueScores | EstimatedScores]:
+    """Return the result for `--json`, a line for each file that was written, and the scores."""
     with ExitStack() as stack:
         said: list[str] = []
 
@@ -114,51 +113,67 @@ def _separate_one(
         get_format(files.format).check_channels(mixture.shape[0], quoted(path))
         truth = aligned(files.references, "references")
         read = truth if request.model.needs == "references" else aligned(files.estimates, "estimates")
-        if request.talk:
-            with progress_bar(f"Finding the people in {path.name}") as progress:
-                request = request.heard(mixture, mixture.rate, progress)
-        names = [each.name for each in stem_paths(files.out, request, files.format)]
+        with progress_bar(f"Preparing {path.name}") as progress:
+            job = prepare(request, mixture, mixture.rate, progress=progress)
+        names = [each.name for each in stem_paths(files.out, job, files.format)]
         folder = folders.choose(path, mixture, names, say)
-        estimator = SdrEstimator.of_plan(mixture, mixture.rate, request)
+        estimator = SdrEstimator.of_job(mixture, job)
         with progress_bar(path.name) as progress:
             delivery = deliver(
                 mixture,
                 folder,
-                request,
+                job,
                 stems=read,
                 format=files.format,
                 overwrite=files.overwrite,
                 progress=progress,
-                listen=None if truth else estimator.listener.add,
+                on_block=None if truth else estimator.listener.add,
             )
         say(*(f"{quoted(path)}: {note}" for note in delivery.notes))
-        notes.published_level(path, mixture, request)
-        notes.older_stems(delivery.paths)
+        say(*notes.on_published_level(path, mixture, job), *notes.on_older_stems(delivery.paths))
         scores = (
-            true_scores(request, mixture, delivery.paths, truth, [file.stem for file in files.references])
+            true_scores(job, mixture, delivery.paths, truth, [file.stem for file in files.references])
             if truth
-            else EstimatedScores(request.names, estimator.estimate_heard(default=is_default(request)))
+            else EstimatedScores(
+                job.names, estimator.estimate_heard(default=is_default(job)), job.diarisation is not None
+            )
         )
-        more: dict[str, Any] = {"track": mixture.details.track, "gain_db": delivery.gain_db, "notes": said}
-        if request.conversation:
-            more["people"] = request.conversation.people
-            more["turns"] = [turn._asdict() for turn in request.conversation.turns]
-        written = [*delivery.paths, *delivery.turn_paths]
-        return _result(path, request, delivery.paths, scores) | more, written, scores
+        result = _result(path, job, delivery.paths, scores)
+        result |= {
+            "track": mixture.details.track,
+            "gain_db": delivery.gain_db,
+            "notes": [*said, *notes.on_request(request)],
+        }
+        return result, [*map(_stem_line, result["stems"]), *map(str, delivery.turn_paths)], scores
+
+
+def _stem_line(stem: dict[str, Any]) -> str:
+    """A stem that is called `speech` also says whose turns it holds."""
+    person = stem.get("person", stem["source"])
+    return stem["path"] if person == stem["source"] else f"{stem['path']} ({person})"
 
 
 def _result(
-    mixture: Path, request: Plan, paths: Sequence[Path], scores: TrueScores | EstimatedScores
+    mixture: Path, job: Job, paths: Sequence[Path], scores: TrueScores | EstimatedScores
 ) -> dict[str, Any]:
     stems: list[dict[str, Any]] = [
-        {"source": name, "path": str(path)} for name, path in zip(request.names, paths, strict=True)
+        {"source": name, "path": str(path)} for name, path in zip(job.names, paths, strict=True)
     ]
     for stem, each in zip(stems, scores.as_json(), strict=True):
         stem |= each
-    return {
+    result = {
         "mixture": str(mixture),
-        "model": request.model.name,
-        "filter": request.settings.filter,
-        "reads_true_sources": request.model.needs == "references",
+        "model": job.model.name,
+        "filter": job.settings.filter,
+        "reads_true_sources": job.model.needs == "references",
         "stems": stems,
+    }
+    if not job.diarisation:
+        return result
+    voices = [stem for stem, source in zip(stems, job.sources, strict=True) if not source.is_background]
+    for stem, person in zip(voices, job.diarisation.speakers, strict=True):
+        stem["person"] = person
+    return result | {
+        "people": job.diarisation.speakers,
+        "turns": [turn._asdict() for turn in job.diarisation.turns],
     }

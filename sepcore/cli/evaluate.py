@@ -66,7 +66,7 @@ def evaluate(
     if csv and (csv.is_dir() or (csv.is_file() and csv.suffix.lower() != ".csv")):
         raise SepcoreError(f"--csv would replace {str(csv)!r}, which is not a .csv file.")
     from sepcore.cli import evaluation
-    from sepcore.evaluation.folders import MixtureFiles
+    from sepcore.metrics.folders import MixtureFiles
 
     output = evaluation.Output(as_json, csv)
     if not folders:

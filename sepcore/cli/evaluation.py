@@ -9,12 +9,12 @@ from typing import Any
 from sepcore.cli.output import print_json, print_table, printable, progress_bar, report
 from sepcore.cli.scores import print_scores, report_delays, scores_json
 from sepcore.errors import SepcoreError
-from sepcore.evaluation.datasets import Scored, Summary, score_files, score_mixtures, summarise
-from sepcore.evaluation.folders import MixtureFiles, find_mixtures
-from sepcore.evaluation.matching import PAIRINGS
-from sepcore.evaluation.perceptual import require_peass
-from sepcore.evaluation.tables import Row, write_csv
 from sepcore.metrics import MEASURES
+from sepcore.metrics.datasets import Scored, Summary, score_files, score_mixtures, summarise
+from sepcore.metrics.folders import MixtureFiles, find_mixtures
+from sepcore.metrics.matching import PAIRINGS
+from sepcore.metrics.perceptual import require_peass
+from sepcore.metrics.tables import Row, write_csv
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sepcore.audio import Recording, safe_name
 from sepcore.audio.names import quoted
-from sepcore.delivery import is_free_for
 from sepcore.errors import SepcoreError
+from sepcore.pipeline.delivery import is_free_for
 
 
 class Folders:

@@ -20,7 +20,7 @@ TrackOption = Annotated[
 def audio_files(arguments: Sequence[Path], *, out: Path | None = None) -> list[Path]:
     """Files, patterns and folders as files. Stems that an earlier run put in `out` are not found again."""
     from sepcore.audio import find_audio
-    from sepcore.delivery import is_stem
+    from sepcore.pipeline.delivery import is_stem
 
     def is_earlier_stem(file: Path, given: Path) -> bool:
         is_in_out = out is not None and is_stem(file) and file.resolve().parent.parent == out.resolve()

@@ -1,38 +1,38 @@
-"""Lines on stderr about a run that worked, but perhaps not as its user meant."""
+"""Notes on a run that worked, but perhaps not as its user meant."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from sepcore.audio import Recording
 from sepcore.audio.names import quoted
-from sepcore.cli.output import report
-from sepcore.delivery import is_stem
-from sepcore.pipeline import Plan
+from sepcore.pipeline import Job, Request
+from sepcore.pipeline.delivery import is_stem
 
 _PUBLISHED_LEVEL_TOLERANCE_DB = 6
 
 
-def unused_settings(request: Plan) -> None:
+def on_request(request: Request) -> Iterator[str]:
     settings = request.settings
     for option in request.unused():
-        report(f"{option.flag} has no effect with --model {settings.model} --filter {settings.filter}.")
+        yield f"{option.flag} has no effect with --model {settings.model} --filter {settings.filter}."
+    yield from request.notes
 
 
-def published_level(path: Path, mixture: Recording, request: Plan) -> None:
-    if not (request.settings.published and "input_gain_db" in request.model.options):
+def on_published_level(path: Path, mixture: Recording, job: Job) -> Iterator[str]:
+    if not (job.settings.published and "input_gain_db" in job.model.options):
         return
     if variance := mixture[:, : 60 * mixture.rate].var():
-        needed = 10 * np.log10(len(request.names) / variance)
-        if abs(needed - request.settings.input_gain_db) > _PUBLISHED_LEVEL_TOLERANCE_DB:
-            report(
+        needed = 10 * np.log10(len(job.names) / variance)
+        if abs(needed - job.settings.input_gain_db) > _PUBLISHED_LEVEL_TOLERANCE_DB:
+            yield (
                 f"The published method expects sources of unit variance; for {quoted(path)} that takes "
                 f"--input-gain-db {needed:.0f}."
             )
 
 
-def older_stems(paths: Sequence[Path]) -> None:
+def on_older_stems(paths: Sequence[Path]) -> Iterator[str]:
     folder = paths[0].parent
     # Compared as files, because some disks change a name's case or accents.
     older = [
@@ -40,4 +40,4 @@ def older_stems(paths: Sequence[Path]) -> None:
     ]
     if older:
         names = ", ".join(repr(file.name) for file in older)
-        report(f"{str(folder)!r} also holds stems of an earlier run: {names}.")
+        yield f"{str(folder)!r} also holds stems of an earlier run: {names}."

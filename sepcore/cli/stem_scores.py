@@ -8,12 +8,12 @@ from typing import Any
 
 from sepcore.audio import Recording, open_recording
 from sepcore.audio.signals import Aligned
+from sepcore.blind.estimator import EstimatedSdr
 from sepcore.cli.output import print_table, printable, report
 from sepcore.cli.scores import print_scores, report_delays, scores_json
-from sepcore.evaluation.blind.estimator import EstimatedSdr
-from sepcore.evaluation.matching import Match, Order, match_stems
 from sepcore.metrics import Scores, evaluate
-from sepcore.pipeline import Plan
+from sepcore.metrics.matching import Match, Order, match_stems
+from sepcore.pipeline import Job
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,15 @@ class TrueScores:
 class EstimatedScores:
     names: Sequence[str]
     estimates: list[EstimatedSdr]
+    is_conversation: bool
 
     def as_json(self) -> list[dict[str, Any]]:
         return [{"estimated_sdr": asdict(each)} for each in self.estimates]
 
     def print(self) -> None:
         if len(reasons := {each.reason for each in self.estimates}) == 1 and (reason := reasons.pop()):
-            print(f"  There is no estimate of SDR. {reason}")
+            if not self.is_conversation:  # turns never have an estimate, so that is no news
+                print(f"  There is no estimate of SDR. {reason}")
         else:
             print_table(
                 [
@@ -54,15 +56,15 @@ class EstimatedScores:
 
 
 def true_scores(
-    request: Plan,
+    job: Job,
     mixture: Recording,
     paths: Sequence[Path],
     references: Sequence[Aligned],
     titles: Sequence[str],
 ) -> TrueScores:
     """Of the stems as they were written."""
-    names = request.names
-    order: Order | None = "given" if request.model.needs == "references" else None
+    names = job.names
+    order: Order | None = "given" if job.model.needs == "references" else None
     with ExitStack() as stack:
         stems = [stack.enter_context(open_recording(path)) for path in paths]
         match = match_stems(references, stems, reference_names=titles, stem_names=names, order=order)

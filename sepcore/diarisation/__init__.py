@@ -1,1 +1,4 @@
-"""Diarisation: finding who speaks when."""
+"""Diarisation: finding who speaks when.
+
+recording ─► features ─► clustering ─► each speaker's activity ─► turns
+"""

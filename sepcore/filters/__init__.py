@@ -1,6 +1,6 @@
 """Filters turn a mixture and each source's power into the sources."""
 
-import lazy_loader
+from sepcore.filters.base import Filter, Filtered, FilterInput
+from sepcore.filters.registry import FILTERS, apply_filter, get_filter
 
-# Lazily, so that the options in this package can be read without NumPy.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["FILTERS", "Filter", "FilterInput", "Filtered", "apply_filter", "get_filter"]

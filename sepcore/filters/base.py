@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sepcore.filters.anisotropic.model import PhaseFit
+from sepcore.filters.phase_model import PhaseFit
 from sepcore.options import Option
-from sepcore.plugins.plugin import Plugin
+from sepcore.plugin_function import Plugin
 from sepcore.settings import Presets, Settings
 from sepcore.stft import Transform
 

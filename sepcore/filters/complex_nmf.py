@@ -22,8 +22,8 @@ from sepcore.filters.anisotropic.bin_groups import (
     to_groups,
 )
 from sepcore.filters.anisotropic.em import EmFit
-from sepcore.filters.anisotropic.model import PhaseRecipe, moments
 from sepcore.filters.base import Filter, Filtered, FilterInput
+from sepcore.filters.phase_model import PhaseRecipe, moments
 from sepcore.settings import Presets, Settings, options_named
 from sepcore.stft import power
 

@@ -1,7 +1,5 @@
 """The registry of filters, in the order that the page and the command line list them."""
 
-from typing import Protocol
-
 from sepcore.errors import SepcoreError
 from sepcore.filters import complex_nmf, masks
 from sepcore.filters.anisotropic import filters as anisotropic
@@ -20,20 +18,6 @@ FILTERS: dict[str, Filter] = {
         complex_nmf.COMPLEX_NMF,
     )
 }
-
-
-class _Model(Protocol):
-    """All that the choice of a filter needs to know about a model."""
-
-    @property
-    def gives_phase(self) -> bool: ...
-
-
-def filter_for(model: _Model, settings: Settings) -> Filter:
-    """Return the filter that the settings name, or else the best for this model."""
-    if settings.filter is not None:
-        return get_filter(settings.filter)
-    return anisotropic.ANISOTROPIC if model.gives_phase and not settings.published else masks.CONTINUOUS
 
 
 def get_filter(name: str | None) -> Filter:

@@ -1,6 +1,5 @@
 """Models say how loud each source is in each bin."""
 
-import lazy_loader
+from sepcore.models.registry import MODELS, best_model, get_model
 
-# Lazily, so that the options in this package can be read without NumPy.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["MODELS", "best_model", "get_model"]

@@ -2,22 +2,71 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from sepcore.audio.signals import Signal
+from sepcore.diarisation.request import SpeakerRequest
+from sepcore.diarisation.result import Diarisation
+from sepcore.lazy import cached_property
 from sepcore.options import Option
-from sepcore.plugins.plugin import Plugin
+from sepcore.plugin_function import Plugin
 from sepcore.settings import Presets, Settings, options_named
 from sepcore.sources.source import Source
 from sepcore.stft import MODEL_BINS, MODEL_FFT, Transform, phase_transform, power
 
-if TYPE_CHECKING:
-    from sepcore.models.nmf import NmfFit
-    from sepcore.models.vq.model import VqFit
+MAX_STEMS = 8
 
-    ModelDetails = VqFit | NmfFit | None
+
+class Enrolment(NamedTuple):
+    """What a model keeps of one voice, so that it gives that voice the same stem in every block.
+
+    Attributes:
+        sample: (frames, bins), the power of the voice's clearest span.
+        exemplars: A codebook of the voice's own frames; empty if it never speaks alone.
+        clarity: How loud and undisturbed the sample is, against those of the other voices.
+    """
+
+    sample: np.ndarray
+    exemplars: np.ndarray = np.empty((0, 0), np.float32)
+    clarity: float = 1
+
+
+@dataclass(frozen=True, eq=False)
+class WholeRecording:
+    """What a model's `prepare` step is given.
+
+    Attributes:
+        audio: (channels, samples), to be read by slices.
+        sources: One for each stem. In a conversation, `speech` stands for each speaker.
+        diarisation: Who speaks when, if the user asked for a conversation.
+        diarise: Finds that out, for a model that wants to know anyway. The first call is slow.
+    """
+
+    audio: Signal
+    rate: int
+    sources: tuple[Source, ...]
+    codebook_size: int | None
+    diarisation: Diarisation | None
+    diarise: Callable[[SpeakerRequest], Diarisation]
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """What was learnt from a whole recording, and holds for each of its blocks.
+
+    Attributes:
+        sources: One for each stem.
+        diarisation: Its speakers are the sources that are not backgrounds, in order.
+        enrolments: By the speaker's number.
+        notes: Reasons to doubt the stems, beyond those of `diarisation`.
+    """
+
+    sources: tuple[Source, ...] = ()
+    diarisation: Diarisation | None = None
+    enrolments: Mapping[int, Enrolment] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +77,25 @@ class ModelInput:
         spectrum: (channels, frames, bins), in the model's own transform.
         stems: (sources, channels or 1, frames, bins), spectra of the references or estimates. Only a
             model that needs them gets them.
-        memory: Carried from each block of a long recording to the next; the model's to fill.
+        start: The block's place in the whole recording, in seconds.
     """
 
     spectrum: np.ndarray
     transform: Transform
     rate: int
     settings: Settings
-    sources: Sequence[Source] = ()
+    prepared: Prepared = field(default_factory=Prepared)
     stems: np.ndarray | None = None
-    memory: dict[str, Any] = field(default_factory=dict)
+    start: float = 0
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return self.prepared.sources
+
+    @property
+    def frame_times(self) -> np.ndarray:
+        """The middle of each frame, in seconds from the start of the whole recording."""
+        return self.start + self.transform.frame_times(self.spectrum.shape[1], self.rate)
 
     @cached_property
     def magnitude(self) -> np.ndarray:
@@ -49,17 +107,19 @@ class ModelInput:
         """The magnitude up to 8 kHz, as it would be at 16 kHz. Lower rates have fewer than 513 bins."""
         return self.magnitude[:, :MODEL_BINS] * np.float32(MODEL_FFT / self.transform.n_fft)
 
-    def widen(self, powers: np.ndarray, known: int | None = None) -> np.ndarray:
-        """Powers of `band`, (sources, frames, band's bins), in the scale and width of `spectrum`.
-
-        Above the `known` bins, the mixture is shared as the sources share the top third of those.
-        """
-        known = known or powers.shape[-1]
+    def widen(self, powers: np.ndarray) -> np.ndarray:
+        """Bring powers of `band`, (sources, frames, band's bins), to the scale and width of `spectrum`."""
+        known = powers.shape[-1]
         wide = np.empty((len(powers), *self.magnitude.shape), np.float32)
-        wide[..., :known] = powers[..., :known] * np.float32((self.transform.n_fft / MODEL_FFT) ** 2)
-        top = wide[..., 2 * known // 3 : known].sum(axis=-1, keepdims=True) + np.float32(1e-30)
-        wide[..., known:] = top / top.sum(axis=0) * self.magnitude[:, known:] ** 2
+        wide[..., :known] = powers * np.float32((self.transform.n_fft / MODEL_FFT) ** 2)
+        wide[..., known:] = high_band_masks(wide[..., :known]) * self.magnitude[:, known:] ** 2
         return wide
+
+
+def high_band_masks(powers: np.ndarray) -> np.ndarray:
+    """Return masks (sources, frames, 1) for the bins above a model's band: the shares of its top third."""
+    top = powers[..., 2 * powers.shape[-1] // 3 :].sum(axis=-1, keepdims=True) + np.float32(1e-30)
+    return top / top.sum(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +129,14 @@ class Estimate:
     Attributes:
         powers: float32 (sources, frames, bins), or (sources, channels, frames, bins) where the model
             tells channels apart; in the scale of |spectrum|².
-        details: The model's working, for inspection.
+        details: The model's intermediate results, such as a `VqFit`, for inspection.
         expected: complex64, shaped as `powers`: the expected value of each source's STFT, from a model that
             `gives_phase`. Its angle is the favoured phase, and |expected|/√powers, up to 1, the confidence.
             Without a channel axis, its phases count from that of its sum, in every channel.
     """
 
     powers: np.ndarray
-    details: "ModelDetails" = None
+    details: object = None
     expected: np.ndarray | None = None
 
     def with_powers(self, powers: np.ndarray) -> "Estimate":
@@ -97,12 +157,15 @@ class Model:
         for_songs: Whether its sources are the stems of a song, in place of trained ones.
         gives_phase: Whether its estimates have `expected` values, which the default filter then uses.
         transform: Its STFT, from the rate and the settings.
-        objection: Why it cannot separate these sources, or None if it can. Ask `refusal`, which adds to it.
-        lacking: What has to be installed before it can run, in words for users, or None.
-        download: Fetches what it lacks. Only `plan(download=True)` calls it, which a server never asks for.
+        prepare: Reads a whole recording once, before any block of it is separated.
+        check_sources: Says why it cannot separate these sources, or returns None. `refusal` adds to it.
+        splits_any_conversation: Whether turns let it separate more speakers than `check_sources` allows.
+        missing_dependency: Says what has to be installed before it can run, or returns None.
+        download: Fetches its weights. Only `plan(download=True)` calls it, which a server never asks for.
         options: Those that affect it, by key.
         presets: Its values by default and as published.
         plugin: The user's function that it was made from, if any.
+        terms_of_use: Any limit that its author sets on its use, which is said whenever it runs.
     """
 
     name: str
@@ -111,23 +174,25 @@ class Model:
     needs: Literal["sources", "references", "estimates", "nothing"]
     estimate: Callable[[ModelInput], Estimate]
     transform: Callable[[int, Settings], Transform]
-    objection: Callable[[Sequence[Source]], str | None] = lambda sources: None
-    lacking: Callable[[], str | None] = lambda: None
+    prepare: Callable[[WholeRecording], Prepared] = lambda whole: Prepared(whole.sources, whole.diarisation)
+    check_sources: Callable[[Sequence[Source]], str | None] = lambda sources: None
+    splits_any_conversation: bool = False
+    missing_dependency: Callable[[], str | None] = lambda: None
     download: Callable[[], None] = lambda: None
     stem_names: tuple[str, ...] = ()
     for_songs: bool = False
     gives_phase: bool = False
     options: Mapping[str, Option] = field(default_factory=dict)
     presets: Presets[Any] | None = None
+    plugin: Plugin | None = None
+    terms_of_use: str = ""
 
-    def refusal(self, sources: Sequence[Source]) -> str | None:
-        """Why it cannot separate these sources, or None if it can."""
-        stems = [source.name for source in sources if source.of_song]
+    def refusal(self, sources: Sequence[Source], *, conversation: bool = False) -> str | None:
+        """Say why it cannot separate these sources, or return None if it can."""
+        stems = [source.name for source in sources if source.is_song_stem]
         if stems and self.needs == "sources" and not self.for_songs:
             return f"The model {self.name!r} does not know a song's {stems[0]!r}. Choose the model 'song'."
-        return self.objection(sources)
-
-    plugin: Plugin | None = None
+        return None if conversation and self.splits_any_conversation else self.check_sources(sources)
 
 
 TRANSFORM_OPTIONS = options_named("window_ms", "overlap")

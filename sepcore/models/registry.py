@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sepcore.errors import SepcoreError
 from sepcore.models import given, neural, nmf, vq
 from sepcore.models.base import Model
+from sepcore.models.per_speaker import per_speaker
 from sepcore.models.song import classical
 from sepcore.models.song.demucs import DEMUCS
 from sepcore.models.song.model import SONG
@@ -13,9 +14,7 @@ from sepcore.sources.source import Source
 MODELS: dict[str, Model] = {
     model.name: model
     for model in (
-        vq.MAX_VQ,
-        vq.LINEAR_VQ,
-        nmf.NMF,
+        *map(per_speaker, (vq.MAX_VQ, vq.LINEAR_VQ, nmf.NMF)),
         neural.NEURAL,
         SONG,
         DEMUCS,
@@ -33,8 +32,8 @@ def get_model(name: str) -> Model:
     return MODELS[name]
 
 
-def best_model(sources: Sequence[Source]) -> Model:
-    """The model that scores highest on these sources."""
-    if any(source.of_song for source in sources):
+def best_model(sources: Sequence[Source], *, conversation: bool = False) -> Model:
+    """Return the model that scores highest on these sources."""
+    if any(source.is_song_stem for source in sources):
         return SONG
-    return neural.NEURAL if neural.NEURAL.objection(sources) is None else vq.LINEAR_VQ
+    return MODELS["linear-vq" if neural.NEURAL.refusal(sources, conversation=conversation) else "neural"]

@@ -4,7 +4,7 @@ import base64
 import html
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import soundfile
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from sepcore.audio import check_audio
 from sepcore.errors import check_type
 from sepcore.plot import pictures
-from sepcore.separation import Separation
+from sepcore.plot.results import Separation
 
 _SECONDS = 30  # the sound is stored in the notebook, which must stay small enough to open
 _PEAK = 0.9
@@ -44,10 +44,12 @@ def listen(sounds: Mapping[str, ArrayLike], rate: int) -> Players:
 
 def separation_html(result: Separation) -> str:
     """Render the first 30 s of a result as spectrograms and players."""
-    shown = replace(result, stems=result.stems[..., : _SECONDS * result.rate])
+    shown = result.stems[..., : _SECONDS * result.rate]
     # Jupyter would show a figure of pyplot's a second time.
-    figure = Figure((9, 1.8 * (len(shown.names) + 1)), dpi=80, layout="constrained")
-    for ax in pictures.stems(shown, axes=list(figure.subplots(len(shown.names) + 1, sharex=True))):
+    figure = Figure((9, 1.8 * (len(result.names) + 1)), dpi=80, layout="constrained")
+    for ax in pictures.stems_until(
+        result, shown.shape[-1], list(figure.subplots(len(result.names) + 1, sharex=True))
+    ):
         ax.label_outer()
     picture = io.BytesIO()
     figure.savefig(picture, format="png")
@@ -55,9 +57,9 @@ def separation_html(result: Separation) -> str:
     caption = f"Model {result.settings.model}, filter {result.settings.filter}."
     if result.reads_true_sources:
         caption += " A ceiling, not a method: it reads the true sources."
-    if shown.stems.shape != result.stems.shape:
+    if shown.shape != result.stems.shape:
         caption += f" The first {_SECONDS} s of {result.stems.shape[-1] / result.rate:.0f} s."
-    sounds = [("Mixture", shown.stems.sum(axis=0)), *zip(shown.names, shown.stems, strict=True)]
+    sounds = [("Mixture", shown.sum(axis=0)), *zip(result.names, shown, strict=True)]
     return (
         f"<p>{html.escape(caption)}</p>"
         f'<img alt="Spectrograms of the mixture and the stems" src="{_data_url("image/png", picture)}">'

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sepcore.audio.arrays import check_audio, check_layout
 from sepcore.errors import SepcoreError, check_type
-from sepcore.separation import Separation
+from sepcore.plot.results import Separation
 from sepcore.stft import Transform, phase_transform, power
 
 _RANGE_DB = 80
@@ -93,10 +93,16 @@ def stems(result: Separation, *, axes: Sequence[Axes] | None = None) -> list[Axe
         axes: One more than there are stems; by default a new figure's.
     """
     check_type("result", result, Separation)
-    mixture = result.stems.sum(axis=0)
+    return stems_until(result, None, axes)
+
+
+def stems_until(result: Separation, samples: int | None, axes: Sequence[Axes] | None) -> list[Axes]:
+    """Draw what `stems` draws, for only the first samples."""
+    shown = result.stems[..., :samples]
+    mixture = shown.sum(axis=0)
     peak = float(_mean_power(np.atleast_2d(mixture), result.transform).max())
     titles = "Mixture", *_titles(result)
-    rows = zip(_stacked_axes(len(titles), axes), (mixture, *result.stems), titles, strict=True)
+    rows = zip(_stacked_axes(len(titles), axes), (mixture, *shown), titles, strict=True)
     return [
         spectrogram(audio, result.rate, transform=result.transform, ax=ax, title=title, peak=peak)
         for ax, audio, title in rows

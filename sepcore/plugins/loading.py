@@ -14,7 +14,7 @@ from sepcore.audio.names import check_path
 from sepcore.errors import SepcoreError
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS
-from sepcore.plugins.plugin import running
+from sepcore.plugin_function import running
 
 ENTRY_POINT_GROUP = "sepcore.plugins"
 

@@ -10,10 +10,9 @@ from sepcore.errors import SepcoreError
 from sepcore.filters import FILTERS
 from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.models import MODELS
-from sepcore.models.base import TRANSFORM_OPTIONS, Estimate, Model, ModelInput, chosen_transform
-from sepcore.pipeline import MAX_STEMS
+from sepcore.models.base import MAX_STEMS, TRANSFORM_OPTIONS, Estimate, Model, ModelInput, chosen_transform
+from sepcore.plugin_function import Plugin, read_plugin
 from sepcore.plugins.checks import checked_powers, checked_spectra
-from sepcore.plugins.plugin import Plugin, read_plugin
 from sepcore.settings import Settings
 from sepcore.stft import power
 

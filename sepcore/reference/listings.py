@@ -3,14 +3,12 @@
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from sepcore.filters import Filter, get_filter
+from sepcore.models.base import Model
+from sepcore.pipeline import Request
 from sepcore.reference import anisotropic, consistent, em_variants, masks, prior, sinusoids, vq
-
-if TYPE_CHECKING:
-    from sepcore.filters.base import Filter
-    from sepcore.models.base import Model
-    from sepcore.pipeline import Plan
 
 _E_STEP = anisotropic.posterior_mean, anisotropic.prior, anisotropic.moments, sinusoids.phase_turns
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], ...]] = {
@@ -45,7 +43,7 @@ class Listing:
     note: str
 
 
-def source_of(request: "Plan") -> list[Listing]:
+def source_of(request: Request) -> list[Listing]:
     """List the code of a request's model and filters, in the order in which they run.
 
     A method that has no short form, such as a network, is left out. A plug-in gives its own function.
@@ -59,9 +57,7 @@ def source_of(request: "Plan") -> list[Listing]:
     return list(_listings(request))
 
 
-def _listings(request: "Plan") -> Iterator[Listing]:
-    from sepcore.filters import get_filter
-
+def _listings(request: Request) -> Iterator[Listing]:
     methods: list[Model | Filter] = [request.model, request.filter]
     if request.settings.consistent and "consistent" in request.options:
         methods.append(get_filter("consistent"))
@@ -78,7 +74,7 @@ def _listings(request: "Plan") -> Iterator[Listing]:
             yield Listing(method.title, "\n\n".join(map(inspect.getsource, functions)), note)
 
 
-def _functions(method: "Model | Filter", request: "Plan") -> tuple[Callable[..., Any], ...]:
+def _functions(method: Model | Filter, request: Request) -> tuple[Callable[..., Any], ...]:
     """List the functions of the paper's form, and then those that the defaults add to it."""
     recipe = method.presets and method.presets.pick(request.settings, has_prior=request.model.gives_phase)
     if getattr(recipe, "follows_prior", False):

@@ -12,12 +12,13 @@ import numpy as np
 from sepcore.audio import atomic_write
 from sepcore.audio.names import check_path
 from sepcore.errors import SepcoreError, check_type
-from sepcore.sources.limits import MAX_ATOMS, MAX_CODEBOOK_SIZE
+from sepcore.options.vq import MAX_CODEBOOK_SIZE
 from sepcore.sources.source import DOMAINS, Codebook, Domain, Source
 from sepcore.stft import MODEL_BINS
 
 FORMAT = "sepcore-source"
 VERSION = 1
+MAX_ATOMS = 1000
 MAX_BYTES = 64_000_000  # packed and unpacked
 _PARSING_ERRORS = (
     KeyError,

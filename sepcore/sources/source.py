@@ -66,7 +66,7 @@ class Source:
     bundled: bool = False
 
     @property
-    def of_song(self) -> bool:
+    def is_song_stem(self) -> bool:
         """Whether it is a stem of a song, such as vocals: only a name, which the song models know."""
         return self.bundled and not self.codebooks
 

@@ -13,8 +13,8 @@ from sepcore.audio import check_audio, open_recording, resample
 from sepcore.audio.arrays import check_layout
 from sepcore.errors import SepcoreError, check_callback, check_type, each_of
 from sepcore.options import check_range
+from sepcore.options.vq import MAX_CODEBOOK_SIZE
 from sepcore.sources.kmeans import learn_codebook
-from sepcore.sources.limits import MAX_CODEBOOK_SIZE
 from sepcore.sources.source import DOMAINS, Source
 from sepcore.stft import MODEL_RATE, model_transform, power
 

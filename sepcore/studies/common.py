@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import track
 
 from sepcore.audio import atomic_write
-from sepcore.evaluation.tables import Row
+from sepcore.metrics.tables import Row
 
 # Okabe & Ito's colour-blind-safe palette.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from sepcore.audio import atomic_write
-from sepcore.evaluation.matching import match_stems
 from sepcore.filters import FILTERS
 from sepcore.metrics import evaluate
+from sepcore.metrics.matching import match_stems
 from sepcore.models import MODELS
 from sepcore.pipeline import separate
 from sepcore.settings import Settings

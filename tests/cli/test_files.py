@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from sepcore import SepcoreError, Settings, read_audio, write_audio
 from sepcore.audio import open_recording
 from sepcore.cli import run
-from sepcore.delivery import deliver, is_free_for
-from sepcore.pipeline import plan
+from sepcore.pipeline import plan, prepare
+from sepcore.pipeline.delivery import deliver, is_free_for
 from tests.media import encode, error_db, sweep
 
 RATE = 16_000
@@ -102,7 +102,7 @@ def test_other_files_belong_to_the_stems_beside_them(separate):
 
 
 def test_a_run_that_finishes_second_leaves_the_first_ones_stems(separate):
-    request = plan(Settings(model="nmf"), ["allison", "nsh"])
+    request = prepare(plan(Settings(model="nmf"), ["allison", "nsh"]), sweep(RATE, 0.3), RATE)
     with open_recording("b/take.wav") as mixture, pytest.raises(SepcoreError, match="another recording's"):
         deliver(mixture, Path("out/take"), request, progress=lambda _: separate("a/take.wav"))
     assert_stems_of("out/take", "a/take.wav")
@@ -157,11 +157,11 @@ def test_stems_keep_the_chosen_tracks_layout_and_the_tags(separate):
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGHUP")
 def test_a_terminal_that_closes_leaves_no_partial_file():
     program = """
-import signal, sepcore.cli, sepcore.delivery
+import signal, sepcore.cli, sepcore.pipeline
 def hang_up(*_, **__):
     yield from ()
     signal.raise_signal(signal.SIGHUP)
-sepcore.delivery.stem_blocks = hang_up
+sepcore.pipeline.Job.blocks = hang_up
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 sepcore.cli.main()
 """

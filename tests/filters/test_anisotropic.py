@@ -10,13 +10,13 @@ from sepcore.errors import SepcoreError
 from sepcore.filters import FilterInput, apply_filter
 from sepcore.filters.anisotropic.automatic_kappa import automatic_kappa
 from sepcore.filters.anisotropic.filters import OVER_RELAXATION, POWER_PRIOR_WEIGHT
-from sepcore.filters.anisotropic.frequencies import peak_frequencies, phase_advances
 from sepcore.filters.anisotropic.inspect import explain_bin
-from sepcore.filters.anisotropic.model import moments
+from sepcore.filters.frequencies import peak_frequencies, phase_advances
 from sepcore.filters.masks import continuous_mask
+from sepcore.filters.phase_model import moments
+from sepcore.pipeline.stages import corrupt
 from sepcore.reference import anisotropic, em_variants, sinusoids
 from sepcore.settings import Settings
-from sepcore.stages import corrupt
 from sepcore.stft import Transform, power
 
 TRANSFORM = Transform(64, 16)

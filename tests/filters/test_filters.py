@@ -10,9 +10,9 @@ from sepcore.filters import FILTERS, FilterInput, apply_filter
 from sepcore.filters.consistent.conjugate_gradients import conjugate_gradients
 from sepcore.filters.consistent.projection import inconsistency
 from sepcore.filters.masks import continuous_mask, wiener
+from sepcore.pipeline.stages import corrupt
 from sepcore.reference import consistent as reference
 from sepcore.settings import Settings
-from sepcore.stages import corrupt
 from sepcore.stft import Transform
 from tests.filters.test_anisotropic import TRANSFORM, chirps, distance, doubles, run
 

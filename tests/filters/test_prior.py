@@ -11,8 +11,8 @@ from sepcore.filters.anisotropic.inspect import explain_bin
 from sepcore.models import get_model
 from sepcore.models.base import Estimate
 from sepcore.pipeline import plan
+from sepcore.pipeline.stages import Analysis
 from sepcore.settings import Settings
-from sepcore.stages import Analysis
 from sepcore.stft import power
 from tests.filters.test_anisotropic import TRANSFORM, chirps, distance, doubles, run
 

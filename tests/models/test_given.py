@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sepcore import evaluate, separate
+from sepcore import evaluate, load_example, separate
 from sepcore.sources.examples import utterances
 from sepcore.stft import phase_transform
 
@@ -70,3 +70,19 @@ def test_mono_stems_are_panned_to_fit_and_silence_is_no_fault(voices):
     assert abs(found - panned).max() < 0.02 * abs(voices).max()
     found = separate(voices[0], RATE, estimates=0 * voices).stems
     np.testing.assert_allclose(found, [voices[0] / 2] * 2, atol=1e-5)
+
+
+@pytest.mark.parametrize("offsets", [(0.05, 0.02), (0.05, -0.05), (0.05, 0)])
+@pytest.mark.parametrize("scales", [(1, 1), (30, -0.5)])
+def test_true_stems_keep_their_own_dc_offsets(offsets, scales):
+    mixed, rate = load_example("speech-noise")
+    truth = mixed.references + np.float32(offsets)[:, None, None]
+    given = truth * np.float32(scales)[:, None, None]
+    np.testing.assert_allclose(separate(truth.sum(axis=0), rate, estimates=given).stems, truth, atol=1e-3)
+
+
+def test_a_false_dc_offset_is_not_passed_on_to_another_stem():
+    mixed, rate = load_example("speech-noise")
+    given = mixed.references + np.float32([0.1, 0])[:, None, None]
+    stems = separate(mixed.mixture, rate, estimates=given).stems
+    np.testing.assert_allclose(stems, mixed.references, atol=1e-3)

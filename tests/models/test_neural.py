@@ -7,10 +7,15 @@ import pytest
 
 from sepcore import SepcoreError, separate, train
 from sepcore.audio import resample
+from sepcore.diarisation.features import read_power
 from sepcore.metrics import evaluate
-from sepcore.models.neural import guided, network, tracking
+from sepcore.models.neural import guided, tracking
 from sepcore.models.neural.roles import allowed_orders, roles_of
+from sepcore.networks import sessions
+from sepcore.networks import speech as speech_networks
 from sepcore.paths import ASSETS, PRETRAINED
+from sepcore.pipeline import plan, prepare
+from sepcore.settings import Settings
 from sepcore.sources.bundled import load_source
 from sepcore.sources.examples import load_example, utterances
 from sepcore.sources.mixing import mix
@@ -48,7 +53,7 @@ def test_it_is_the_default_for_bundled_speech_and_beats_the_codebooks(pair):
     assert sdr(pair, ["allison", "nsh"]).mean() > sdr(pair, ["allison", "nsh"], model="linear-vq").mean() + 1
 
 
-@pytest.mark.parametrize("voices", list(itertools.combinations(network.VOICES, 2)), ids="+".join)
+@pytest.mark.parametrize("voices", list(itertools.combinations(speech_networks.VOICES, 2)), ids="+".join)
 def test_named_voices_come_in_the_order_given(voices):
     assert sdr(talkers(*voices), voices).min() > 2
 
@@ -103,7 +108,7 @@ def test_other_rates_separate_as_well(pair, rate):
 @pytest.mark.parametrize("level", [0, 1])
 def test_masks_are_shares_even_of_silence(frames, level):
     power = level * np.random.default_rng(0).random((frames, 257), np.float32)
-    masks = tracking.follow(power, ["speech", "background", "speech"], {})
+    masks = tracking.track(power, ["speech", "background", "speech"])
     assert masks.shape == (3, frames, 257)
     assert masks.min() >= -1e-6
     np.testing.assert_allclose(masks.sum(axis=0), 1, atol=1e-5)
@@ -114,16 +119,21 @@ def test_a_voice_keeps_its_stem_whatever_order_the_network_picks(monkeypatch):
     random = np.random.default_rng(0)
 
     def shuffled(power, roles):
-        low = np.broadcast_to(np.arange(8) < 4, power.shape)
+        low = np.broadcast_to(np.arange(power.shape[1]) < 100, power.shape)
         return np.stack([low, ~low]).astype(np.float32)[random.permutation(2)]
 
     monkeypatch.setattr(tracking, "predict_masks", shuffled)
-    samples, low_shares = {}, []
-    # Each block is longer than a window: one voice, silence, the other voice, and so on.
-    for low, high in [(1, 0), (0, 0), (0, 1), (0, 1), (1, 1), (0, 0), (1, 0), (0, 1)]:
-        block = np.tile(np.repeat([low, high], 4).astype(np.float32), (3 * tracking.WINDOW, 1))
-        low_shares.append(tracking.follow(block, ["speech", "speech"], samples)[0, :, 0])
-    assert np.ptp(low_shares) == 0
+    tones = np.sin(np.outer([0.1, 2], np.arange(22 * 16000))).astype(np.float32)
+    # Each block is longer than a window: silence, one voice, the other voice, and so on.
+    blocks = np.float32([(0, 0), (1, 0), (0, 0), (0, 1), (1, 1), (0, 0), (1, 0), (0, 1)]) @ tones
+    job = prepare(plan(Settings(), ["male", "male"]), blocks.reshape(1, -1), 16000)
+    low_masks = [
+        tracking.track(read_power(block[None], 16000, 0, 1300), ["speech"] * 2, job.prepared.enrolments)[
+            0, :, 0
+        ]
+        for block in blocks
+    ]
+    assert np.ptp(low_masks) == 0
 
 
 def test_strangers_keep_their_stems_across_turns_blocks_and_a_long_pause():
@@ -219,11 +229,11 @@ def test_three_sources_with_a_trained_one_are_left_to_the_codebooks(pair):
 
 
 def test_the_weights_load_without_telemetry_and_all_bundled_files_are_small():
-    network.load(network.FOLDER / "voices.onnx")
+    sessions.load(speech_networks.FOLDER / "voices.onnx")
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
     assert sum(path.stat().st_size for folder in (ASSETS, PRETRAINED) for path in folder.rglob("*")) <= 80e6
 
 
 def test_a_missing_network_is_named(tmp_path):
     with pytest.raises(SepcoreError, match="missing"):
-        network.load(tmp_path / "voices.onnx")
+        sessions.load(tmp_path / "voices.onnx")

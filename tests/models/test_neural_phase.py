@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sepcore import evaluate, load_example, separate
-from sepcore.models.neural import phase
+from sepcore.networks import phase
 from sepcore.stft import model_transform, power
 
 RATE = 16_000
@@ -36,14 +36,14 @@ def test_the_low_band_alone_gives_the_masked_sound_its_phase(pair):
         TRANSFORM.inverse(share * mixture, len(mixture) * TRANSFORM.hop - TRANSFORM.padding)
     )
     low = phase.low_bins(15.625)
-    heard = phase.Contest(mixture[:, :low], share[:, :low], 15.625).heard
+    heard = phase.PhaseNetwork(mixture[:, :low], share[:, :low], 15.625).consistent
     assert power(heard - naive[:, :low])[:, :230].sum() < 1e-6 * power(naive).sum()
 
 
 def test_a_steady_tone_looks_the_same_in_every_frame():
     mixture = TRANSFORM.forward(np.cos(2 * np.pi * 1020 * np.arange(RATE) / RATE).astype(np.float32))[:, :257]
-    contest = phase.Contest(mixture, np.full(mixture.shape, 0.7, np.float32), 15.625)
-    patches, _ = contest.patches(np.arange(20, 30) * 257 + 65)
+    network = phase.PhaseNetwork(mixture, np.full(mixture.shape, 0.7, np.float32), 15.625)
+    patches, _ = network.patches(np.arange(20, 30) * 257 + 65)
     assert patches.shape == (10, phase.FEATURES)
     assert np.ptp(patches, axis=0).max() < 0.01
 

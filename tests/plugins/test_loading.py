@@ -64,7 +64,7 @@ def test_list_shows_a_plugin_and_its_parameters(command):
         ("--plugin empty.py", "registers nothing"),
         ("--plugin mine.py --option cut_hz", "NAME=VALUE"),
         ("--plugin mine.py --option cut_hz=low", "cut_hz must be a number from 50 to 4000, not 'low'"),
-        ("--plugin mine.py --option hertz=1", "They take cut_hz"),
+        ("--plugin mine.py --option hertz=1", "The plug-ins take cut_hz"),
     ],
 )
 def test_a_mistake_is_one_line(command, words, cause):

@@ -6,8 +6,8 @@ import pytest
 from sepcore import Range, SepcoreError, Settings, register_filter, register_model, separate
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS
-from sepcore.pipeline import plan, settings_for
-from sepcore.stages import analyse, analysis_key, render
+from sepcore.pipeline.request import plan, settings_for
+from sepcore.pipeline.stages import analyse, analysis_key, render
 
 RATE = 8000
 TONES = np.sin(2 * np.pi * np.array([[200], [2000]]) * np.arange(4000) / RATE).astype(np.float32)
@@ -90,7 +90,8 @@ def test_every_kind_of_parameter_arrives_as_its_type():
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"), [({"exponent": 5}, "from 0 to 4, not 5"), ({"exponnet": 1}, "They take exponent")]
+    ("settings", "cause"),
+    [({"exponent": 5}, "from 0 to 4, not 5"), ({"exponnet": 1}, "Did you mean 'exponent'")],
 )
 def test_a_wrong_option_is_refused(settings, cause):
     register_filter(ratio)

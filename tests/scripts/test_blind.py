@@ -3,7 +3,7 @@ import pytest
 
 from scripts.blind.fitting import fit, measure
 from scripts.blind.gathering import Stem, stored
-from sepcore.evaluation.blind.calibration import Accuracy, Calibration, load_calibration
+from sepcore.blind.calibration import Accuracy, Calibration, load_calibration
 
 
 def stem(trial, sdr, **cues):

@@ -3,9 +3,10 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from scripts.songs import bank, batches  # noqa: E402
-from scripts.songs.effects import CLIP, RATE  # noqa: E402
-from scripts.songs.mixer import Mixer  # noqa: E402
+from scripts.training.bank import add_to_bank  # noqa: E402
+from scripts.training.songs import bank, batches  # noqa: E402
+from scripts.training.songs.effects import CLIP, RATE  # noqa: E402
+from scripts.training.songs.mixer import Mixer  # noqa: E402
 from sepcore.models.song import network  # noqa: E402
 
 
@@ -14,8 +15,10 @@ def song(tmp_path_factory):
     folder, random = tmp_path_factory.mktemp("bank"), np.random.default_rng(0)
     shelves = {"band": ("drums", "bass", "other"), "singers": ("vocals",), "rock": ("other",)}
     for shelf, roles in (shelves | {"album_backing": ("drums",)}).items():
-        bank.shelve(
-            shelf, [(shelf, role, random.standard_normal(CLIP, np.float32)) for role in roles], folder
+        add_to_bank(
+            folder,
+            shelf,
+            [bank.as_sound(shelf, role, random.standard_normal(CLIP, np.float32)) for role in roles],
         )
     return Mixer(folder, 0, backings={"band": 1}).draw(batches.samples_for(6), stereo=True, singer=True)
 

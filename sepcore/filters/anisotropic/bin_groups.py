@@ -10,8 +10,8 @@ import numpy as np
 
 from sepcore._numerics.compiled import in_parallel
 from sepcore._numerics.simd import LANES, aligned
-from sepcore.filters.anisotropic.frequencies import FrequencyEstimator, phase_advances
 from sepcore.filters.base import FilterInput
+from sepcore.filters.frequencies import FrequencyEstimator, phase_advances
 from sepcore.filters.scaling import normalise
 from sepcore.stft import power
 

@@ -11,7 +11,7 @@ from sepcore._numerics.compiled import in_parallel
 from sepcore._numerics.simd import LANES, aligned
 from sepcore.filters.anisotropic import kernels
 from sepcore.filters.anisotropic.bin_groups import BinGroups, from_groups
-from sepcore.filters.anisotropic.model import BinPrior, Moments, PhaseFit
+from sepcore.filters.phase_model import BinPrior, Moments, PhaseFit
 
 
 @dataclass(eq=False)

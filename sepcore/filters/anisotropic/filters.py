@@ -7,10 +7,10 @@ import numpy as np
 from sepcore.filters.anisotropic.automatic_kappa import automatic_kappa
 from sepcore.filters.anisotropic.bin_groups import cached_bin_groups
 from sepcore.filters.anisotropic.em import EmFit
-from sepcore.filters.anisotropic.model import PhaseRecipe, moments
-from sepcore.filters.anisotropic.prior import FULL_TRUST, follow_prior
+from sepcore.filters.anisotropic.prior import NEUTRAL_KAPPA, follow_prior
 from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.filters.masks import wiener
+from sepcore.filters.phase_model import PhaseRecipe, moments
 from sepcore.settings import Presets, Settings, options_named
 
 # With a free power for each source in each bin, as published, EM soon forgets the model's powers.
@@ -45,7 +45,7 @@ EM_PRESETS = Presets(
         power_prior_weight=POWER_PRIOR_WEIGHT,
         accelerated=True,
     ),
-    with_prior=EmRecipe(kappa=FULL_TRUST, tau=0.0, iterations=20, follows_prior=True),
+    with_prior=EmRecipe(kappa=NEUTRAL_KAPPA, tau=0.0, iterations=20, follows_prior=True),
     without_prior=("update_powers", "monotone"),
     published=EmRecipe(kappa=5.0, tau=0.5, iterations=150, frequency_estimator="power", margin=1),
     departures="The anisotropic filter runs 150 plain iterations at κ = 5 from the mixture's phase, and "

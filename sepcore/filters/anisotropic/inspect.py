@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sepcore.errors import SepcoreError
-from sepcore.filters.anisotropic.model import BinPrior
 from sepcore.filters.anisotropic.prior import PriorFit, confidence_of
 from sepcore.filters.base import Filtered, FilterInput
 from sepcore.filters.masks import continuous_mask
+from sepcore.filters.phase_model import BinPrior
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from sepcore._numerics.compiled import in_parallel, kernel
 from sepcore._numerics.simd import aligned
 from sepcore.filters.anisotropic import kernels
 from sepcore.filters.anisotropic.bin_groups import cached_bin_groups, from_groups, to_groups
-from sepcore.filters.anisotropic.model import BinPrior, PhaseFit, PhaseRecipe
 from sepcore.filters.base import Filtered, FilterInput
+from sepcore.filters.phase_model import BinPrior, PhaseFit, PhaseRecipe
 
-FULL_TRUST = 5.0  # the κ at which λ = c, so that the mean is the model's expected value
+NEUTRAL_KAPPA = 5.0  # the κ at which λ = c, so that the mean is the model's expected value
 
 _MIN_VARIANCE = 1e-4  # relative to v, so that sources that are all certain share the residual by power
 _ROUNDING_ERROR = 1e-10  # relative to a frame's energy
@@ -59,7 +59,7 @@ def follow_prior(channel: FilterInput, recipe: PhaseRecipe) -> Filtered:
     expected = np.ascontiguousarray(channel.expected, np.complex64)
     if recipe.kappa and recipe.tau and recipe.iterations:
         expected = _smooth_phases(channel, expected, recipe)
-    elif recipe.kappa == FULL_TRUST and _adds_up(expected, channel.mixture):
+    elif recipe.kappa == NEUTRAL_KAPPA and _adds_up(expected, channel.mixture):
         # The prior means leave no residual, so they are the posterior means.
         return Filtered(expected, PriorFit(recipe, expected, channel.powers))
     spectra = np.empty_like(expected)
@@ -77,9 +77,9 @@ def follow_prior(channel: FilterInput, recipe: PhaseRecipe) -> Filtered:
 def _confidence_weights(kappa: float) -> tuple[float, float]:
     """Compute w and s of λ = w·s·c / √(1 + (s² − 1)·c²).
 
-    Up to `FULL_TRUST`, w fades the model's mean in. Beyond it, s multiplies the model's own concentration.
+    Up to `NEUTRAL_KAPPA`, w fades the model's mean in. Beyond it, s multiplies the model's own concentration.
     """
-    ratio = kappa / FULL_TRUST
+    ratio = kappa / NEUTRAL_KAPPA
     return 1 - max(1 - ratio, 0) ** 2, max(ratio, 1.0)
 
 

@@ -1,33 +1,45 @@
-"""The networks' masks as powers and phases for any filter."""
+"""The `neural` model: the speech networks' masks, as powers and phases for any filter."""
 
 import numpy as np
 
-from sepcore.models.base import Estimate, Model, ModelInput
+from sepcore.models.base import Estimate, Model, ModelInput, Prepared, WholeRecording, high_band_masks
+from sepcore.models.neural.conversation import enrol, speaker_masks
 from sepcore.models.neural.guided import guided_masks
-from sepcore.models.neural.network import BINS
 from sepcore.models.neural.phase import with_phase
-from sepcore.models.neural.roles import objection, roles_of
-from sepcore.models.neural.tracking import follow
+from sepcore.models.neural.roles import check_sources, roles_of
+from sepcore.models.neural.sexes import is_woman_and_man, prepare_by_sex
+from sepcore.models.neural.tracking import enrol_by_tracking, track
+from sepcore.networks.speech import BINS
 from sepcore.stft import model_transform
 
 
+def _prepare(whole: WholeRecording) -> Prepared:
+    if whole.diarisation:
+        return Prepared(whole.sources, whole.diarisation, enrol(whole, whole.diarisation))
+    if is_woman_and_man(whole.sources):
+        return prepare_by_sex(whole)
+    if all(source.bundled for source in whole.sources):
+        return Prepared(whole.sources, enrolments=enrol_by_tracking(whole, roles_of(whole.sources)))
+    return Prepared(whole.sources)
+
+
 def _estimate(block: ModelInput) -> Estimate:
-    if not all(source.bundled for source in block.sources):
-        return estimate_from(block, *guided_masks(block))
-    samples = block.memory.setdefault("voice samples", {})
-    return estimate_from(block, follow(block.band[:, :BINS] ** 2, roles_of(block.sources), samples))
-
-
-def estimate_from(block: ModelInput, masks: np.ndarray, trust: np.ndarray | None = None) -> Estimate:
-    """From each source's share of the bins up to 8 kHz. `trust` is as for `with_phase`."""
+    power, prepared, trust = block.band[:, :BINS] ** 2, block.prepared, None
+    if prepared.diarisation:
+        backgrounds = [stem for stem, source in enumerate(block.sources) if source.is_background]
+        speech = track(power, ("speech", "background"))[0] if backgrounds else np.float32(1)
+        masks = speech * speaker_masks(
+            power * speech**2, block.frame_times, prepared.diarisation, prepared.enrolments
+        )
+        masks = np.insert(masks, backgrounds, 1 - speech, axis=0)
+    elif all(source.bundled for source in block.sources):
+        masks = track(power, roles_of(block.sources), prepared.enrolments)
+    else:
+        masks, trust = guided_masks(block)
+    wide = np.empty((len(masks), *block.magnitude.shape), np.float32)
     known = masks.shape[-1]
-    top = np.vecdot(masks[..., 2 * known // 3 :], block.band[:, 2 * known // 3 : known] ** 2) + np.float32(
-        1e-30
-    )
-    shares = np.empty((len(masks), *block.magnitude.shape), np.float32)
-    # Above the band, the mixture is shared as its top third is.
-    shares[..., :known], shares[..., known:] = masks.clip(0, 1), (top / top.sum(axis=0))[..., None]
-    return with_phase(block, shares, trust)
+    wide[..., :known], wide[..., known:] = masks.clip(0, 1), high_band_masks(masks * power)
+    return with_phase(block, wide, trust)
 
 
 NEURAL = Model(
@@ -36,7 +48,9 @@ NEURAL = Model(
     summary="Small networks for strangers, speech in noise or music, and two trained voices.",
     needs="sources",
     gives_phase=True,
+    prepare=_prepare,
     estimate=_estimate,
     transform=lambda rate, _: model_transform(rate, window="hann"),
-    objection=objection,
+    check_sources=check_sources,
+    splits_any_conversation=True,
 )

@@ -3,14 +3,14 @@
 import itertools
 from collections.abc import Sequence
 
-from sepcore.models.neural.network import SLOTS, VOICES
+from sepcore.networks.speech import SLOTS, VOICES
 from sepcore.sources.source import Source
 
 _STRANGERS = ("female", "male", "speech")
 
 
 def roles_of(sources: Sequence[Source]) -> list[str]:
-    """One role a source. A role that tells nobody apart becomes "speech", which the network knows best."""
+    """Return one role for each source. A role that tells nobody apart becomes "speech", the best known."""
     roles = [_role(source) for source in sources]
     roles = ["speech" if role in VOICES and roles.count(role) > 1 else role for role in roles]
     if len(set(roles) & set(_STRANGERS)) == 1:
@@ -19,7 +19,7 @@ def roles_of(sources: Sequence[Source]) -> list[str]:
 
 
 def allowed_orders(roles: Sequence[str]) -> list[list[int]]:
-    """The orders in which the network's outputs may fit the stems, its own first."""
+    """Return the orders in which the network's outputs may fit the stems, its own first."""
 
     def alike(first: str, second: str) -> bool:
         # Anyone could be a woman or a man, but beside a name "speech" is the other person.
@@ -32,7 +32,7 @@ def allowed_orders(roles: Sequence[str]) -> list[list[int]]:
     ]
 
 
-def objection(sources: Sequence[Source]) -> str | None:
+def check_sources(sources: Sequence[Source]) -> str | None:
     if not all(source.bundled for source in sources):
         if len(sources) > 2:
             return "With trained sources, the neural model separates at most two. Choose linear-vq."

@@ -161,7 +161,8 @@ DEMUCS = Model(
     estimate=_estimate,
     transform=chosen_transform,
     options=TRANSFORM_OPTIONS,
-    objection=check_song_sources,
-    lacking=_missing_dependency,
+    check_sources=check_song_sources,
+    missing_dependency=_missing_dependency,
     download=_download,
+    terms_of_use=TERMS_OF_USE,
 )

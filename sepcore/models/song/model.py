@@ -1,14 +1,15 @@
 """The model `song`, which turns the song network's masks into powers and expected values."""
 
 from sepcore.models.base import Estimate, Model, ModelInput
-from sepcore.models.neural.phase import values_and_powers, with_phase
-from sepcore.models.song.network import PATH, predict_shares, song_transform
+from sepcore.models.neural.phase import with_phase
+from sepcore.models.song.network import PATH, predict_stem_masks, song_transform
 from sepcore.models.song.stems import TWO_STEMS, check_song_sources, group_stems
 from sepcore.models.song.stereo import is_stereo, multichannel_wiener
+from sepcore.networks.phase import values_and_powers
 
 
 def _estimate(block: ModelInput) -> Estimate:
-    masks = group_stems(predict_shares(block.spectrum), block.sources)
+    masks = group_stems(predict_stem_masks(block.spectrum), block.sources)
     if not is_stereo(block.spectrum):
         return with_phase(block, masks)
     mid, _ = values_and_powers(block.spectrum.mean(axis=0), masks, block.rate / block.transform.n_fft)
@@ -25,6 +26,8 @@ SONG = Model(
     gives_phase=True,
     estimate=_estimate,
     transform=lambda rate, _: song_transform(rate),
-    objection=check_song_sources,
-    lacking=lambda: None if PATH.is_file() else "The song network's file is missing; install sepcore again.",
+    check_sources=check_song_sources,
+    missing_dependency=lambda: (
+        None if PATH.is_file() else "The song network's file is missing; install sepcore again."
+    ),
 )

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.fft
 
-from sepcore.models.neural.network import load
 from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.models.song.stereo import is_stereo, mid_and_side
+from sepcore.networks.sessions import load
 from sepcore.paths import PRETRAINED
 from sepcore.stft import Transform, power
 
@@ -29,7 +29,7 @@ def song_transform(rate: int) -> Transform:
     return Transform(4 * hop, hop)
 
 
-def predict_shares(spectrum: np.ndarray) -> np.ndarray:
+def predict_stem_masks(spectrum: np.ndarray) -> np.ndarray:
     """Predict masks (FOUR_STEMS, frames, bins) for an STFT (channels, frames, bins) in `song_transform`."""
     _, frames, bins = spectrum.shape
     features = _cell_powers(spectrum)

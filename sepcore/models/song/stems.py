@@ -13,7 +13,7 @@ FOUR_STEMS = ("vocals", "drums", "bass", "other")
 def check_song_sources(sources: Sequence[Source]) -> str | None:
     """Say why these sources are not a whole song, with each instrument in exactly one; None if they are."""
     names = [source.name for source in sources]
-    if foreign := [source.name for source in sources if not source.of_song]:
+    if foreign := [source.name for source in sources if not source.is_song_stem]:
         problem = f"{foreign[0]!r} is not a stem of a song"
     elif repeated := [name for name in names if names.count(name) > 1]:
         problem = f"{repeated[0]!r} is named twice"

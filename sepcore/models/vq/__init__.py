@@ -1,6 +1,5 @@
 """The factorial vector-quantiser models."""
 
-import lazy_loader
+from sepcore.models.vq.model import LINEAR_VQ, MAX_VQ, VqFit
 
-# Lazily, so that the options in this package can be read without NumPy.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["LINEAR_VQ", "MAX_VQ", "VqFit"]

@@ -139,7 +139,7 @@ def _model(domain: Domain, name: str, title: str, summary: str) -> Model:
         needs="sources",
         estimate=partial(_estimate, domain),
         transform=_transform,
-        objection=_check_sources,
+        check_sources=_check_sources,
         options=options_named("size", "decoding", "input_gain_db"),
         presets=PRESETS,
     )

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sepcore.evaluation.perceptual import require_peass
-from sepcore.evaluation.tables import Row, write_csv
+from sepcore.metrics.perceptual import require_peass
+from sepcore.metrics.tables import Row, write_csv
 from sepcore.settings import Settings
 from sepcore.studies.common import fingerprint, run_tasks
 from sepcore.studies.phase import protocol

@@ -7,8 +7,8 @@ import numpy as np
 
 from sepcore.audio import find_audio, read_audio
 from sepcore.errors import SepcoreError
+from sepcore.models.base import MAX_STEMS
 from sepcore.paths import ASSETS
-from sepcore.pipeline import MAX_STEMS
 from sepcore.sources.examples import EXAMPLES
 
 _MIXTURES = {"mixture", "linear_mixture"}

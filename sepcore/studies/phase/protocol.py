@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
-from sepcore.evaluation.tables import Row
-from sepcore.filters.anisotropic.em import PhaseFit
+from sepcore.filters.phase_model import PhaseFit
 from sepcore.metrics import evaluate
+from sepcore.metrics.tables import Row
 from sepcore.models.given import ORACLE
+from sepcore.pipeline.stages import analyse, corrupt, render
 from sepcore.settings import Settings
-from sepcore.stages import analyse, corrupt, render
 from sepcore.studies.phase.corpus import Song, read_excerpt
 
 KAPPAS = (0, 0.5, 1, 2, 5, 10, 20)

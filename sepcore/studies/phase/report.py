@@ -8,7 +8,7 @@ import numpy as np
 
 from sepcore.audio import atomic_write
 from sepcore.errors import SepcoreError
-from sepcore.evaluation.tables import Row, bootstrap
+from sepcore.metrics.tables import Row, bootstrap
 from sepcore.studies.common import COLOURS, select
 from sepcore.studies.phase.protocol import BASELINES, PROPOSED, WIENER
 

@@ -6,7 +6,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from sepcore.errors import SepcoreError
-from sepcore.evaluation.tables import write_csv
+from sepcore.metrics.tables import write_csv
 from sepcore.settings import Settings
 from sepcore.sources.bundled import SOURCES, load_source
 from sepcore.sources.examples import utterances

@@ -6,13 +6,14 @@ from itertools import product
 
 import numpy as np
 
-from sepcore.evaluation.tables import Row
 from sepcore.metrics import evaluate
+from sepcore.metrics.tables import Row
 from sepcore.models import get_model
+from sepcore.models.base import Prepared
+from sepcore.pipeline.stages import analyse, render
 from sepcore.settings import Settings
 from sepcore.sources.mixing import mix
 from sepcore.sources.source import Source
-from sepcore.stages import analyse, render
 from sepcore.stft import MODEL_RATE
 
 MODELS = ("linear-vq", "max-vq")
@@ -33,7 +34,7 @@ def separate_mixtures(
 ) -> list[Row]:
     """A row for each separated signal. A mixture is the numbers of its two utterances."""
     rows = []
-    sources = [voice.source for voice in voices]
+    prepared = Prepared(tuple(voice.source for voice in voices))
     for numbers, noise_db in product(mixtures, (None, *NOISE_DB)):
         signals = [voice.utterances[number] for voice, number in zip(voices, numbers, strict=True)]
         noise_seed = int(np.random.SeedSequence([seed, *numbers]).generate_state(1)[0])
@@ -43,9 +44,7 @@ def separate_mixtures(
             for model, size in product(MODELS, sizes if noise_db is None else sizes[-1:])
         ]
         for settings in (*runs, Settings(model="linear-vq", size=sizes[-1])):
-            analysis = analyse(
-                mixed.mixture, MODEL_RATE, get_model(str(settings.model)), settings, sources=sources
-            )
+            analysis = analyse(mixed.mixture, MODEL_RATE, get_model(str(settings.model)), settings, prepared)
             for mask in MASKS:
                 stems = render(analysis, replace(settings, filter=mask)).stems
                 for target, scores in enumerate(

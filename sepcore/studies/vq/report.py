@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sepcore.audio import atomic_write
-from sepcore.evaluation.tables import Row, bootstrap
+from sepcore.metrics.tables import Row, bootstrap
 from sepcore.studies.common import COLOURS, select
 from sepcore.studies.vq.protocol import MODELS, NOISE_DB
 

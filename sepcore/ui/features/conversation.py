@@ -5,18 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from sepcore import stages
-from sepcore.audio import downmix, safe_name
+from sepcore.audio import Recording, downmix, safe_name
 from sepcore.diarisation.turns import as_labels, as_rttm, read_turns
 from sepcore.errors import SepcoreError
-from sepcore.models.talk.conversation import Conversation
-from sepcore.models.talk.voices import clear_speech
+from sepcore.models.per_speaker import clear_speech
 from sepcore.sources import training
 from sepcore.stft import MODEL_RATE
 from sepcore.ui.features import voices
 from sepcore.ui.lab import mixtures, people, results
 from sepcore.ui.lab.lab import Run
-from sepcore.ui.lab.talk import Talk
 from sepcore.ui.server.packets import playable
 from sepcore.ui.server.queues import Report
 from sepcore.ui.server.storage import Store
@@ -28,29 +25,25 @@ from sepcore.ui.state.marks import MAX_MARKS
 _MARGIN = 1  # of context, which the model hears on each side of a piece
 _FADE = 0.1  # by which a piece runs on into the next
 
-
-def _talk(run: Run) -> Talk:
-    if not run.talk:
-        raise SepcoreError("This mixture is not one of people talking.")
-    return run.talk
+_BLOCK = 1 << 18  # samples
 
 
-def _conversation(run: Run) -> Conversation:
-    if not run.plan.conversation:
-        raise SepcoreError("The model on screen has found no people in this mixture.")
-    return run.plan.conversation
+def prepare(run: Run, report: Report) -> dict[str, Any]:
+    """Read through a long recording. The answers that follow find the result in the cache."""
+    return {
+        "stems": len(Run(run.lab, run.visitor, run.setup, lambda share: report(progress=share)).job.names)
+    }
 
 
-def listen(run: Run, report: Report) -> dict[str, Any]:
-    """The slow pass over a long recording. The answers that follow find it in the cache."""
-    talk = _talk(run)
-    talk.listen(lambda share: report(progress=share))
-    return {"recording": talk.heard_key}
+def _peak(recording: Recording) -> float:
+    blocks = (recording[:, at : at + _BLOCK] for at in range(0, recording.shape[1], _BLOCK))
+    return max(float(np.abs(downmix(each, recording.details.speakers)).max()) for each in blocks)
 
 
 def piece(run: Run, index: int) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The mixture and the stems for one stretch. Nothing is kept, so any length plays in the same memory."""
-    talk, plan, seconds = _conversation(run), run.plan, people.piece_seconds(run)
+    people.conversation_of(run)
+    seconds = people.piece_seconds(run)
     with mixtures.recording_of(run.setup, run.files.__getitem__) as recording:
         rate, speakers = recording.rate, recording.details.speakers
         first, last = round(index * seconds * rate), round(((index + 1) * seconds + _FADE) * rate)
@@ -58,23 +51,15 @@ def piece(run: Run, index: int) -> tuple[dict[str, Any], dict[str, bytes]]:
             raise SepcoreError("The recording ends before that.")
         start = max(0, first - _MARGIN * rate)
         audio = recording[:, start : last + _MARGIN * rate]
-    analysis = stages.analyse(
-        audio,
-        rate,
-        plan.model,
-        plan.settings,
-        sources=plan.sources,
-        conversation=talk.from_time(start / rate),
-    )
-    tracks = [audio, *stages.render(analysis, plan.settings).stems]
+        peak = run.cached(("peak", run.recording_key), lambda: _peak(recording))
+    tracks = [audio, *run.job.block(audio, start / rate)]
     sounds = [playable(downmix(each[:, first - start : last - start], speakers), rate) for each in tracks]
-    gain = results.playback_gain(run, _talk(run).listen().peak)
+    gain = results.playback_gain(run, peak)
     files = {f"{number}.wav": wav for number, (wav, _) in enumerate(sounds)}
     return {"gains": [peak * gain for _, peak in sounds], "fade": _FADE}, files
 
 
 def turns_file(run: Run, format: str) -> dict[str, str]:
-    _conversation(run)
     title = safe_name(PurePath(mixtures.subject(run.setup)).stem[:40])
     if format == "rttm":
         return {"name": f"{title}-turns.rttm", "text": as_rttm(people.named_turns(run), title)}
@@ -93,11 +78,11 @@ def take_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
 
 def keep_person(run: Run, person: int, name: str, report: Report) -> dict[str, Any]:
     """A voice for the visitor's library, trained on where this person speaks alone."""
-    talk = _conversation(run)
-    if person >= len(talk.people):
+    _, diarisation = people.conversation_of(run)
+    if person >= len(diarisation.speakers):
         raise SepcoreError("There is no such person.")
     with mixtures.recording_of(run.setup, run.files.__getitem__) as recording:
-        clips = clear_speech(recording, recording.rate, talk, person)
+        clips = clear_speech(recording, recording.rate, diarisation, person)
     # Training keeps a quarter aside for testing.
     seconds, needed = sum(clip.shape[1] for clip in clips) / MODEL_RATE, training.MIN_SECONDS * 4 / 3
     if seconds < needed:

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from sepcore.evaluation.blind.estimator import EstimatedSdr, SdrEstimator, can_tell_apart, is_default
+from sepcore.blind.estimator import EstimatedSdr, SdrEstimator, can_tell_apart, is_default
 from sepcore.ui.lab.lab import Run
 
 
@@ -12,8 +12,8 @@ def of_stems(run: Run) -> list[EstimatedSdr]:
     key = "estimator", run.analysis_key  # its second opinion serves every filter
 
     def estimate() -> list[EstimatedSdr]:
-        judge = run.cached(key, lambda: SdrEstimator.of_plan(mixture.audio, mixture.rate, run.plan))
-        found = judge.estimate(run.rendering.stems, default=is_default(run.plan) and not run.strokes)
+        judge = run.cached(key, lambda: SdrEstimator.of_job(mixture.audio, run.job))
+        found = judge.estimate(run.rendering.stems, default=is_default(run.job) and not run.strokes)
         run.reweigh(key)
         return found
 

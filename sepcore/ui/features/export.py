@@ -11,20 +11,20 @@ import numpy as np
 
 from sepcore.audio import Recording, safe_name, write_audio
 from sepcore.audio.writing import write_together
-from sepcore.delivery import deliver, format_notes, stem_paths
 from sepcore.diarisation.turns import as_labels
 from sepcore.errors import SepcoreError
-from sepcore.pipeline import Plan
+from sepcore.pipeline import Job
+from sepcore.pipeline.delivery import deliver, format_notes, stem_paths
 from sepcore.shells import command_lines, quote_command
 from sepcore.sources.file import save_source
-from sepcore.ui.features import conversation_file, figures
+from sepcore.ui.features import figures, prepared_file
 from sepcore.ui.lab import mixtures, results, scoring
 from sepcore.ui.lab.lab import Run
 from sepcore.ui.server.queues import Report
 from sepcore.ui.server.quotas import Quotas
 
 FORMAT = "sepcore-export"
-VERSION = 2  # which adds a conversation. Any other result is still written as version 1
+VERSION = 3
 _MARKS = "marks.txt"
 
 _README = """\
@@ -43,7 +43,7 @@ With sepcore installed, this command, run in this folder, writes the same stems 
 {plug_ins}{whole}{scoring}"""
 
 _WHOLE = """
-Who speaks when was found in the whole recording, which is not in this zip. conversation.npz holds what
+The voices were told apart over the whole recording, which is not in this zip. conversation.npz holds what
 the excerpt needs of that, with the spectra of 1.5 s of each voice. To get the stems that "Separate the
 whole file" gives, put your file's name in place of RECORDING:
 
@@ -59,11 +59,11 @@ And this one scores the stems as the page did:
 
 def one_stem(run: Run, source: int, format: str) -> dict[str, Any]:
     """All are written, since a format that would clip lowers them by one gain."""
-    if source >= len(run.plan.names):
+    if source >= len(run.job.names):
         raise SepcoreError("There is no such stem.")
     mixture, store = run.mixture, run.lab.store
     with store.scratch() as folder:
-        paths = stem_paths(folder, run.plan, format)
+        paths = stem_paths(folder, run.job, format)
         gain_db = write_together(
             paths,
             [run.rendering.stems],
@@ -77,8 +77,8 @@ def one_stem(run: Run, source: int, format: str) -> dict[str, Any]:
         return store.offer(run.visitor, paths[source], name, run.files) | {"note": note}
 
 
-def check_room_for_stems(recording: Recording, request: Plan, quotas: Quotas) -> None:
-    size = 4 * len(request.names) * recording.shape[0] * recording.shape[1]
+def check_room_for_stems(recording: Recording, job: Job, quotas: Quotas) -> None:
+    size = 4 * len(job.names) * recording.shape[0] * recording.shape[1]
     if size > quotas.disk / 3:
         raise SepcoreError(
             f"These stems would take {size / 1e9:.1f} GB; this server's limit is {quotas.disk / 3e9:.1f} GB. "
@@ -87,17 +87,17 @@ def check_room_for_stems(recording: Recording, request: Plan, quotas: Quotas) ->
 
 
 def whole_file(run: Run, report: Report, *, format: str) -> dict[str, Any]:
-    if not (run.setup.file or run.talk):
+    if not (run.setup.file or run.setup.counts_people):
         raise SepcoreError("There is no uploaded or recorded file to separate.")
-    store, plan = run.lab.store, run.plan
+    store, job = run.lab.store, run.job
     with (
         mixtures.whole_recording(run.setup, run.files.__getitem__) as (recording, stems),
         store.scratch() as folder,
     ):
-        check_room_for_stems(recording, plan, run.lab.quotas)
-        given = stems.get(plan.model.needs, [])
+        check_room_for_stems(recording, job, run.lab.quotas)
+        given = stems.get(job.model.needs, [])
         made = deliver(
-            recording, folder, plan, stems=given, format=format, progress=lambda share: report(progress=share)
+            recording, folder, job, stems=given, format=format, progress=lambda share: report(progress=share)
         )
         files = [
             store.offer(run.visitor, path, f"{file_title(run)}-{name}{path.suffix}", run.files)
@@ -116,7 +116,7 @@ def export_zip(run: Run, report: Report) -> dict[str, Any]:
     with run.lab.store.scratch() as scratch:
         folder = scratch / "export"
         write_audio(folder / "mixture.wav", mixture.audio, mixture.rate)
-        for name, stem in zip(run.plan.file_names(), run.rendering.stems, strict=True):
+        for name, stem in zip(run.job.file_names(), run.rendering.stems, strict=True):
             write_audio(folder / "stems" / name, stem, mixture.rate)
         record = _write_inputs(run, folder)
         report(progress=0.2)
@@ -135,12 +135,12 @@ def export_zip(run: Run, report: Report) -> dict[str, Any]:
             "command": command_lines(_command(run, record["inputs"])),
             "plug_ins": "".join(
                 f"\nIt needs the plug-in {name}, which is not in this zip.\n"
-                for name in _plug_in_files(run.plan)
+                for name in _plug_in_files(run.job)
             ),
             "whole": _WHOLE.format(command_lines(_whole_command(run))) if "conversation" in record else "",
             "scoring": _SCORING.format(command_lines(score)) if score else "",
             "stems": "\n".join(
-                f"  {file}: {name}" for file, name in zip(run.plan.file_names(), result["names"], strict=True)
+                f"  {file}: {name}" for file, name in zip(run.job.file_names(), result["names"], strict=True)
             ),
         }
         (folder / "README.txt").write_text(_README.format(**words), "utf-8")
@@ -150,7 +150,7 @@ def export_zip(run: Run, report: Report) -> dict[str, Any]:
 
 def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
     """Write what the model read. Each file has a folder of its own, because its name names its stem."""
-    setup, plan, mixture = run.setup, run.plan, run.mixture
+    setup, job, mixture = run.setup, run.job, run.mixture
 
     def written(kind: str, names: list[str], stems: np.ndarray) -> list[str]:
         paths = [f"{kind}-{number}/{safe_name(name)}.wav" for number, name in enumerate(names, 1)]
@@ -159,8 +159,10 @@ def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
         return paths
 
     inputs: dict[str, list[str]] = {"source": [], "reference": [], "estimate": []}
-    talk = _write_conversation(run, folder, inputs["source"])
-    for number, name in enumerate(mixtures.source_names(setup) if plan.sources and not talk else [], 1):
+    conversation = _write_conversation(run, folder, inputs["source"])
+    for number, name in enumerate(
+        mixtures.source_names(setup) if job.sources and not conversation else [], 1
+    ):
         if voice := setup.voice(name):
             (folder / f"source-{number}").mkdir()
             name = f"source-{number}/{safe_name(voice.name)}.npz"
@@ -170,70 +172,69 @@ def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
         inputs["reference"] = written("reference", scoring.truth_names(run), scoring.truths(run))
     if mixture.noise is not None:
         write_audio(folder / "noise.wav", mixture.noise, mixture.rate)
-    if mixture.estimates is not None and plan.model.needs == "estimates":
-        inputs["estimate"] = written("estimate", list(plan.names), mixture.estimates)
+    if mixture.estimates is not None and job.model.needs == "estimates":
+        inputs["estimate"] = written("estimate", list(job.names), mixture.estimates)
     return {
         "format": FORMAT,
-        "version": VERSION if talk else 1,
+        "version": VERSION,
         "start_seconds": mixture.start,
-        "settings": asdict(plan.settings),
+        "settings": asdict(job.settings),
         "inputs": inputs,
         "strokes": [stroke.model_dump(exclude={"model"}) for stroke in run.strokes],
         "command": quote_command(_command(run, inputs), "sh"),
         "score_command": quote_command(_score_command(run, inputs["reference"]), "sh") or None,
-    } | talk
+    } | conversation
 
 
 def _write_conversation(run: Run, folder: Path, sources: list[str]) -> dict[str, Any]:
     """Its part of settings.json, if there is one. The people's sources are added to `sources`."""
-    if not (run.conversation and run.plan.talk):
+    if not prepared_file.is_needed(run.job.prepared):
         return {}
-    conversation_file.save(run.conversation, run.mixture.seconds, folder / conversation_file.NAME)
-    if marks := run.plan.talk.turns:
+    prepared_file.save(run.job.prepared, run.mixture.start, run.mixture.seconds, folder / prepared_file.NAME)
+    if run.request.speakers and (marks := run.request.speakers.turns):
         (folder / _MARKS).write_text(as_labels(marks), "utf-8")
-    for number, source in enumerate(run.plan.sources, 1):
+    for number, source in enumerate(run.job.sources, 1):
         sources.append(source.name if source.bundled else f"source-{number}/{safe_name(source.name)}.npz")
         if not source.bundled:
             save_source(source, folder / sources[-1])
     command = quote_command(_whole_command(run), "sh")
-    return {"conversation": {"stems": run.plan.names, "whole_command": command}}
+    return {"conversation": {"stems": run.job.names, "whole_command": command}}
 
 
 def _whole_command(run: Run) -> list[str]:
-    plan, file = run.plan, run.setup.file
-    assert plan.talk
+    job, speakers, file = run.job, run.request.speakers, run.setup.file
     given = [
-        *_flagged("plugin", _plug_in_files(plan)),
-        *_flagged("people", [str(plan.talk.count or "auto")]),
-        *_flagged("turns", [_MARKS] if plan.talk.turns else []),
-        *_flagged("source", [source.name for source in plan.sources if source.is_background]),
+        *_flagged("plugin", _plug_in_files(job)),
+        *_flagged("people", [str(speakers.count or "auto")] if speakers else []),
+        *_flagged("turns", [_MARKS] if speakers and speakers.turns else []),
+        *_flagged("source", [source.name for source in run.request.sources]),
         *_flagged("track", [str(file.track)] if file and len(file.tracks) > 1 else []),
     ]
-    return ["sepcore", "separate", "RECORDING", "--out", "whole", *given, *plan.settings.flags()]
+    return ["sepcore", "separate", "RECORDING", "--out", "whole", *given, *job.settings.flags()]
 
 
 def _flagged(flag: str, paths: Iterable[str]) -> list[str]:
     return [word for path in paths for word in (f"--{flag}", path)]
 
 
-def _plug_in_files(plan: Plan) -> list[str]:
+def _plug_in_files(job: Job) -> list[str]:
     """Those that `--plugin` loaded, by name alone. An installed package's need no flag."""
-    plug_ins = filter(None, (plan.model.plugin, plan.filter.plugin))
+    plug_ins = filter(None, (job.model.plugin, job.filter.plugin))
     loaded = (each for each in plug_ins if each.function.__module__.startswith("sepcore_plugin_"))
     return list(dict.fromkeys(each.file.name for each in loaded if each.file))
 
 
 def _command(run: Run, inputs: dict[str, list[str]]) -> list[str]:
-    if run.strokes or run.conversation:
-        return ["python", "-m", "sepcore.ui.replay", ".", *_plug_in_files(run.plan)]
-    given = _flagged("plugin", _plug_in_files(run.plan))
+    if run.strokes or prepared_file.is_needed(run.job.prepared):
+        return ["python", "-m", "sepcore.ui.replay", ".", *_plug_in_files(run.job)]
+    given = _flagged("plugin", _plug_in_files(run.job))
     given += [word for kind, paths in inputs.items() for word in _flagged(kind, paths)]
-    return ["sepcore", "separate", "mixture.wav", "--out", "reproduced", *given, *run.plan.settings.flags()]
+    return ["sepcore", "separate", "mixture.wav", "--out", "reproduced", *given, *run.job.settings.flags()]
 
 
 def _score_command(run: Run, references: list[str]) -> list[str]:
     if not references:
         return []
-    stems = [f"stems/{name}" for name in run.plan.file_names()]
+    stems = [f"stems/{name}" for name in run.job.file_names()]
     noise = [] if run.mixture.noise is None else ["--noise", "noise.wav"]
     return ["sepcore", "evaluate", *_flagged("reference", references), *_flagged("estimate", stems), *noise]

@@ -131,15 +131,15 @@ def _plane(run: Run, channel: int, frame: int, bin: int) -> dict[str, Any]:
 
 def code(run: Run) -> list[dict[str, str]]:
     """The methods on screen, as their papers or their plug-ins write them."""
-    return [asdict(listing) for listing in reference.source_of(run.plan)]
+    return [asdict(listing) for listing in reference.source_of(run.request)]
 
 
 def codeword(run: Run, source: int, index: int | None) -> tuple[dict[str, Any], dict[str, bytes]]:
     """A source's codebook as a picture, and one codeword's spectrum and sound; by default a typical one."""
     fit = run.unpainted.estimate.details
-    if not isinstance(fit, VqFit) or source >= len(run.plan.sources):
+    if not isinstance(fit, VqFit) or source >= len(run.job.sources):
         raise SepcoreError("This model has no such codebook.")
-    book: Codebook = run.plan.sources[source].codebook(fit.domain, run.plan.settings.size)
+    book: Codebook = run.job.sources[source].codebook(fit.domain, run.job.settings.size)
     magnitudes = book.magnitudes
     # From dark to bright, so that neighbours look and sound alike.
     order = np.argsort(magnitudes**2 @ np.arange(magnitudes.shape[1]) / ((magnitudes**2).sum(axis=1) + 1e-30))

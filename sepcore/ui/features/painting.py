@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from sepcore.stages import Analysis
+from sepcore.pipeline.stages import Analysis
 from sepcore.ui.lab.pictures import ROWS, Grid
 from sepcore.ui.state.holdings import Stroke
 

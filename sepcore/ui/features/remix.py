@@ -10,7 +10,7 @@ from pydantic import Field
 from sepcore.audio import Details, safe_name
 from sepcore.audio.writing import get_format, write_together
 from sepcore.errors import SepcoreError
-from sepcore.pipeline import MAX_STEMS, stem_blocks
+from sepcore.models.base import MAX_STEMS
 from sepcore.ui.features.export import file_title
 from sepcore.ui.lab import mixtures, results
 from sepcore.ui.lab.lab import Run
@@ -33,24 +33,12 @@ def of_excerpt(run: Run, levels: Levels, format: str) -> dict[str, Any]:
 
 def of_whole_file(run: Run, report: Report, *, levels: Levels, format: str) -> dict[str, Any]:
     """No stem is stored: each block is remixed as it is separated."""
-    if not (run.setup.file or run.talk):
+    if not (run.setup.file or run.setup.counts_people):
         raise SepcoreError("There is no uploaded or recorded file to remix.")
-    plan = run.plan
     remix = _Remix(run, levels, results.method_title(run, whole=True), "")
-    alike_differ = len(set(zip(plan.names, levels, strict=True))) > len(set(plan.names))
-    if alike_differ and plan.sources and not plan.conversation:
-        raise SepcoreError(
-            "Stems of one source may come out in another order than in the excerpt. "
-            "Give them one level, or separate the whole file and remix its stems."
-        )
     with mixtures.whole_recording(run.setup, run.files.__getitem__) as (recording, stems):
-        blocks = stem_blocks(
-            recording,
-            recording.rate,
-            plan,
-            stems=stems.get(plan.model.needs, []),
-            progress=lambda share: report(progress=share),
-        )
+        given = stems.get(run.job.model.needs, [])
+        blocks = run.job.blocks(recording, stems=given, progress=lambda share: report(progress=share))
         return remix.offer(blocks, recording.rate, recording.shape, recording.details, format)
 
 
@@ -58,8 +46,8 @@ class _Remix:
     """`part` says which stretch of the recording it is, unless it is all of it."""
 
     def __init__(self, run: Run, levels: Levels, method: str, part: str) -> None:
-        if len(levels) != len(run.plan.names):
-            raise SepcoreError(f"There are {len(run.plan.names)} stems but {len(levels)} levels.")
+        if len(levels) != len(run.job.names):
+            raise SepcoreError(f"There are {len(run.job.names)} stems but {len(levels)} levels.")
         if all(level is None for level in levels):
             raise SepcoreError("Every stem is muted, so there is nothing to download.")
         self.run, self.method, self.part = run, method, part

@@ -44,12 +44,12 @@ def _mask_note(run: Run) -> str:
 
 
 def _method_name(run: Run) -> str:
-    ceiling = " (a ceiling)" if run.plan.model.needs == "references" else ""
-    return f"{run.plan.model.title}, {run.effect.filter.title}{ceiling}"
+    ceiling = " (a ceiling)" if run.job.model.needs == "references" else ""
+    return f"{run.job.model.title}, {run.effect.filter.title}{ceiling}"
 
 
 def _sizes(run: Run) -> Sweep:
-    if run.talk:
+    if effect.is_conversation(run.setup, run.sources):
         raise SepcoreError(
             "A conversation's codebooks are only as large as its turns allow. Choose another mixture."
         )
@@ -74,7 +74,7 @@ def _plug_ins(run: Run, drawn: dict[str, Changes]) -> dict[str, Changes]:
 
 
 def _noise(run: Run) -> Sweep:
-    model, note = run.plan.model, ""
+    model, note = run.job.model, ""
     series: dict[str, Changes] = {_method_name(run): {}}
     if model.name in _VQ_MODELS or (model.needs == "references" and run.sources):
         series = {
@@ -87,7 +87,7 @@ def _noise(run: Run) -> Sweep:
             for name in _VQ_MODELS
         }
         note = _mask_note(run)
-    if run.talk:
+    if run.job.diarisation:
         note = f"{note} {results.TURNS_WITHOUT_NOISE}".strip()
     series |= _plug_ins(run, series)
     columns = {f"{snr} dB" if snr else "none": {"snr_db": snr} for snr in NOISE_LEVELS}
@@ -96,7 +96,7 @@ def _noise(run: Run) -> Sweep:
 
 def _phase(run: Run) -> Sweep:
     # As on the Separate tab, the anisotropic model starts on the true powers.
-    model = run.plan.model if "kappa" in run.effect.options else MODELS["oracle"]
+    model = run.job.model if "kappa" in run.effect.options else MODELS["oracle"]
     common = {"filter": "anisotropic", "model": model.name}
     note = f"Powers from: {model.title}" + (" (a ceiling)." if model.needs == "references" else ".")
     columns = {f"{kappa:g}": common | {"kappa": kappa} for kappa in _KAPPAS}

@@ -7,7 +7,7 @@ from typing import Any
 
 from sepcore.errors import SepcoreError
 from sepcore.ui.lab import controls, mixtures, results
-from sepcore.ui.lab.lab import Lab, Run
+from sepcore.ui.lab.lab import Lab, NotPrepared, Run
 from sepcore.ui.server.queues import FAILURE
 from sepcore.ui.server.storage import Missing
 from sepcore.ui.state import effect, links
@@ -30,16 +30,13 @@ def answer(
     state, refused = apply_all(state, gestures)
     setup = state.setup
     run, needed = Run(lab, visitor, setup), effect.still_needed(setup)
-    shown = mixture = failure = unheard = None
+    shown = mixture = failure = unprepared = None
     try:
         if setup.file or not needed:
             mixture = run.mixture
-            if not needed and run.talk and run.talk.awaits_listening:
-                unheard, needed = (
-                    run.talk.heard_key,
-                    "The stems follow once the whole recording has been heard.",
-                )
             shown = results.show_mixture(run) if needed else results.show(run)
+    except NotPrepared as waiting:
+        shown, needed, unprepared = results.show_mixture(run), str(waiting), waiting.key
     except Missing as error:
         if error.file_id not in lost:
             raise
@@ -69,7 +66,7 @@ def answer(
         "controls": {control["name"]: control for control in form},
         "notice": notice,
         "differences": differences,
-        "unheard": unheard,
+        "unprepared": unprepared,
         "result": shown.result if shown else None,
     }
     return message, shown.files if shown else {}

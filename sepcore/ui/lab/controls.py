@@ -4,11 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from sepcore.diarisation.request import MAX_SPEAKERS
 from sepcore.filters import FILTERS
-from sepcore.filters.anisotropic.prior import FULL_TRUST
+from sepcore.filters.anisotropic.prior import NEUTRAL_KAPPA
 from sepcore.models import MODELS
-from sepcore.models.stand_ins import better_than
-from sepcore.models.talk.people import MAX_PEOPLE
 from sepcore.options import Option
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.lab import mixtures
@@ -29,8 +28,8 @@ _PAPERS_MODELS = ("max-vq", "linear-vq")
 _PLACES: dict[str, Place] = {"size": "method", "kappa": "method", "tau": "method", "power_error_db": "inside"}
 _WITH_ITS_PHASES = "The anisotropic filter, on the model's own phases. A mask keeps the mixture's."
 _WITH_A_PRIOR = {
-    "kappa": f"How far to trust the model's phases. 0 is the continuous mask, {FULL_TRUST:g} takes the model "
-    "at its word, and more is surer than the model.",
+    "kappa": f"How far to trust the model's phases. 0 is the continuous mask, {NEUTRAL_KAPPA:g} takes the "
+    "model at its word, and more is surer than the model.",
     "tau": "How far to trust steady sinusoids instead. 0 leaves the model's phases as they are.",
 }
 _CHOICE_TITLES = {"hmm": "HMM"}
@@ -68,7 +67,7 @@ def of_mixture(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Contr
         hint = KINDS[setup.kind].hint if setup.kind else "The answer decides which model is used."
         yield own("list", "kind", choices=[(kind.title, name) for name, kind in KINDS.items()], info=hint)
     if setup.counts_people:
-        counts = [(str(count or "Count them"), count) for count in range(MAX_PEOPLE + 1)]
+        counts = [(str(count or "Count them"), count) for count in range(MAX_SPEAKERS + 1)]
         yield own("pills", "people", choices=counts)
     if setup.counts_people and setup.file:
         yield own(
@@ -127,7 +126,7 @@ def of_method(run: Run, used: dict[str, Any]) -> Iterator[Control]:
         yield _control("method", "pills", "mask", "Mask", mask, choices=masks, info=info)
     filters = [(each.title, name) for name, each in FILTERS.items()]
     yield _control("more", "menu", "filter", "Any filter", chosen.name, choices=filters, info=chosen.summary)
-    values = run.plan.values(run.mixture.rate) | used
+    values = run.request.values(run.mixture.rate) | used
     prior = used.get("follows_prior")
     for key, option in run.effect.options.items():
         if used.get(key, True) is not None and (control := _of_option(run, option, values[key])):
@@ -146,7 +145,7 @@ def _method(run: Run, models: list[tuple[str, str]], anisotropic: bool) -> Contr
     for each in (effect.default_model(setup, run.sources), *([] if anisotropic else [model])):
         choices.append((each.title, each.name))
     about = FILTERS["anisotropic"].summary if anisotropic else model.summary
-    if not anisotropic and (best := better_than(model, run.sources)):
+    if not anisotropic and (best := effect.better_than(model, setup, run.sources)):
         where = "" if (best.title, best.name) in choices else ", under More,"
         about += f" {best.title}{where} usually scores higher."
     value = "anisotropic" if anisotropic else model.name
@@ -168,7 +167,7 @@ def _of_option(run: Run, option: Option, value: Any) -> Control | None:
         fixed = key == "decoding" and run.effect.settings.published
         return _control(place, "menu", key, option.label, value, choices=choices, info=info, disabled=fixed)
     if not option.slider:
-        info = " ".join(run.plan.published_changes()) if key == "published" else option.help
+        info = " ".join(run.request.published_changes()) if key == "published" else option.help
         return _control(place, "switch", key, option.label, bool(value), info=info)
     if key not in run.setup.options:
         value = float(f"{value:.3g}")  # one that the lab worked out
@@ -178,7 +177,7 @@ def _of_option(run: Run, option: Option, value: Any) -> Control | None:
 
 def _sizes(run: Run, option: Option) -> Control | None:
     sizes: list[tuple[str, int | None]] = [(str(size), size) for size in effect.shared_sizes(run.sources)]
-    if run.talk or len({source.sizes[-1] for source in run.sources}) > 1:
+    if run.request.speakers or len({source.sizes[-1] for source in run.sources}) > 1:
         sizes.append(("Largest", None))
     value = run.effect.settings.size or sizes[-1][1]
     return _control("method", "pills", "size", option.label, value, choices=sizes) if len(sizes) > 1 else None

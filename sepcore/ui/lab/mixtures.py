@@ -67,7 +67,12 @@ def nameable(setup: Setup) -> list[str]:
 
 
 def source_names(setup: Setup) -> list[str]:
-    """The trained sources that belong to the mixture: bundled names, or ids of the visitor's voices."""
+    """The trained sources that belong to the mixture: bundled names, or ids of the visitor's voices.
+
+    People who are counted are not among them.
+    """
+    if setup.counts_people:
+        return [setup.background] if setup.background and setup.own_audio else []
     if setup.is_song:
         return list(SONG_STEMS[setup.stems])
     if setup.origin == "example":
@@ -128,7 +133,13 @@ def mixture_key(setup: Setup) -> Hashable:
     if setup.file:
         return setup.file, setup.start, setup.references, given_estimates(setup), setup.snr_db
     if setup.origin == "example":
-        return setup.example, setup.snr_db, setup.level_db, setup.start if setup.cast else 0, setup.hide_truth
+        return (
+            setup.example,
+            setup.snr_db,
+            setup.level_db,
+            setup.start if setup.counts_people else 0,
+            setup.hide_truth,
+        )
     voices = tuple(setup.voice(name) or name for name in setup.chosen)
     return voices, setup.take, setup.ratio_db, setup.snr_db, setup.level_db, setup.hide_truth
 
@@ -139,7 +150,7 @@ def sound_key(setup: Setup) -> str:
 
 
 def make_mixture(setup: Setup, files: Files) -> Mixture:
-    mixture = _excerpt(setup, files) if setup.file or setup.cast else _made(setup, files)
+    mixture = _excerpt(setup, files) if setup.file or setup.counts_people else _made(setup, files)
     if not setup.snr_db:
         return mixture
     noise = white_noise(mixture.audio, setup.snr_db)

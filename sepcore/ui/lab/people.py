@@ -5,28 +5,35 @@ from typing import Any
 
 import numpy as np
 
+from sepcore.diarisation.request import SpeakerRequest
+from sepcore.diarisation.result import Diarisation, is_anonymous
 from sepcore.diarisation.turns import Turn, activity
-from sepcore.models.talk.conversation import Conversation, is_unnamed
+from sepcore.errors import SepcoreError
 from sepcore.ui.lab.lab import Run
 from sepcore.ui.state.marks import NAMED_SPANS
 
 
-def _conversation(run: Run) -> Conversation:
-    assert run.plan.conversation
-    return run.plan.conversation
+def conversation_of(run: Run) -> tuple[SpeakerRequest, Diarisation]:
+    if not (run.request.speakers and run.job.diarisation):
+        raise SepcoreError("The model on screen has found no people in this mixture.")
+    return run.request.speakers, run.job.diarisation
+
+
+def _diarisation(run: Run) -> Diarisation:
+    return conversation_of(run)[1]
 
 
 def _namings(run: Run) -> dict[int, int]:
     """For each person whom the visitor has named, which of `setup.names` is theirs."""
     from scipy.optimize import linear_sum_assignment
 
-    talk, shares = _conversation(run), []
+    diarisation, shares = _diarisation(run), []
     for naming in run.setup.names:
-        inside = activity((Turn(*span, "") for span in naming.spans), [""], talk.times)[:, 0]
-        shares.append(talk.active[inside].sum(axis=0) / max(1, inside.sum()))
+        inside = activity((Turn(*span, "") for span in naming.spans), [""], diarisation.times)[:, 0]
+        shares.append(diarisation.active[inside].sum(axis=0) / max(1, inside.sum()))
     # A name that a file of turns gave stands.
-    fit = np.reshape(shares, (-1, len(talk.people))) * list(map(is_unnamed, talk.people))
-    fit[[naming.name in talk.people for naming in run.setup.names]] = 0
+    fit = np.reshape(shares, (-1, len(diarisation.speakers))) * list(map(is_anonymous, diarisation.speakers))
+    fit[[naming.name in diarisation.speakers for naming in run.setup.names]] = 0
     pairs = zip(*linear_sum_assignment(fit, maximize=True), strict=True)
     return {int(person): int(naming) for naming, person in pairs if fit[naming, person] > 0.3}
 
@@ -34,56 +41,58 @@ def _namings(run: Run) -> dict[int, int]:
 def names(run: Run) -> list[str]:
     """As a file of turns has them: a name, or `person1` and so on."""
     namings = _namings(run) if run.setup.names else {}
-    people = enumerate(_conversation(run).people)
+    people = enumerate(_diarisation(run).speakers)
     return [run.setup.names[namings[who]].name if who in namings else person for who, person in people]
 
 
 def titles(run: Run) -> list[str]:
-    return [name.replace("person", "Person ") if is_unnamed(name) else name for name in names(run)]
+    return [name.replace("person", "Person ") if is_anonymous(name) else name for name in names(run)]
 
 
 def named_turns(run: Run) -> list[Turn]:
-    name_of = dict(zip(_conversation(run).people, names(run), strict=True))
-    return [turn._replace(person=name_of[turn.person]) for turn in _conversation(run).turns]
+    name_of = dict(zip(_diarisation(run).speakers, names(run), strict=True))
+    return [turn._replace(person=name_of[turn.person]) for turn in _diarisation(run).turns]
 
 
 def notes(run: Run) -> list[str]:
     """The conversation's doubts, with people called as they are on screen."""
-    talk = _conversation(run)
-    title_of = dict(zip(talk.people, titles(run), strict=True))
-    return [re.sub(r"\bperson\d\b", lambda word: title_of.get(word[0], word[0]), note) for note in talk.notes]
+    diarisation = _diarisation(run)
+    title_of = dict(zip(diarisation.speakers, titles(run), strict=True))
+    return [
+        re.sub(r"\bperson\d\b", lambda word: title_of.get(word[0], word[0]), note) for note in run.job.notes
+    ]
 
 
 def _mark_labels(run: Run) -> dict[int, str]:
     """What each person is called in the marks, which keep the label that they were made with."""
-    assert run.talk
-    talk, request = _conversation(run), run.talk.request
-    marked = zip(request.named, activity(request.turns, request.named, talk.times).T, strict=True)
+    request, diarisation = conversation_of(run)
+    marked = zip(request.names, activity(request.turns, request.names, diarisation.times).T, strict=True)
     labels: dict[int, str] = {}
     for label, steps in marked:
-        fitting = (who for who, own in enumerate(talk.fixed.T) if who not in labels and (own == steps).all())
-        labels[talk.people.index(label) if not is_unnamed(label) else next(fitting)] = label
+        fitting = (
+            who for who, own in enumerate(diarisation.fixed.T) if who not in labels and (own == steps).all()
+        )
+        labels[diarisation.speakers.index(label) if not is_anonymous(label) else next(fitting)] = label
     return labels
 
 
 def overview(run: Run) -> dict[str, Any]:
     """For static/panels/conversation.js."""
-    assert run.talk
-    talk, request = _conversation(run), run.talk.request
+    request, diarisation = conversation_of(run)
     labels, namings = _mark_labels(run), _namings(run) if run.setup.names else {}
     people = [
         {
-            "name": "" if is_unnamed(name) else name,
+            "name": "" if is_anonymous(name) else name,
             "naming": namings.get(who),
             "label": labels.get(who),
-            "turns": [turn[:2] for turn in talk.turns if turn.person == talk.people[who]],
+            "turns": [turn[:2] for turn in diarisation.turns if turn.person == diarisation.speakers[who]],
             "marks": [turn[:2] for turn in request.turns if turn.person == labels.get(who)],
-            "clear": np.round(talk.clear_spans(who)[:NAMED_SPANS], 3).tolist(),
+            "clear": np.round(diarisation.clear_spans(who)[:NAMED_SPANS], 3).tolist(),
         }
         for who, name in enumerate(names(run))
     ]
     return {
-        "recording": run.talk.heard_key,
+        "recording": run.recording_key,
         "people": people,
         "counted": not request.count,
         "notes": notes(run),

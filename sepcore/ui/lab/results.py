@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from sepcore.audio import downmix, safe_name
-from sepcore.evaluation.matching import plain_name
 from sepcore.lazy import cached_property
+from sepcore.metrics.matching import plain_name
 from sepcore.models.vq import VqFit
 from sepcore.options import Option
+from sepcore.pipeline.stages import without_offset
 from sepcore.sources.bundled import SOURCES
-from sepcore.stages import without_offset
 from sepcore.stft import Transform, model_transform
 from sepcore.ui.lab import mixtures, people, pictures, scoring
 from sepcore.ui.lab.controls import choice_title
@@ -52,13 +52,12 @@ class Shown:
 
 def stem_titles(run: Run) -> list[str]:
     """The stems' names for display; those that repeat are numbered."""
-    own = run.setup.own_audio and run.plan.model.needs in ("references", "estimates")
+    own = run.setup.own_audio and run.job.model.needs in ("references", "estimates")
     voices = {voice.name for voice in run.setup.voices}
-    titles = [
-        name if own or name in voices else mixtures.title_of(run.setup, name) for name in run.plan.names
-    ]
-    if run.plan.conversation:
-        titles = people.titles(run) + titles[len(run.plan.conversation.people) :]
+    titles = [name if own or name in voices else mixtures.title_of(run.setup, name) for name in run.job.names]
+    if run.request.speakers:
+        speakers = people.titles(run)
+        titles = speakers + titles[len(speakers) :]
     counts = Counter(titles)
     return [
         f"{title} {titles[:place].count(title) + 1}" if counts[title] > 1 else title
@@ -68,9 +67,9 @@ def stem_titles(run: Run) -> list[str]:
 
 def _parts(run: Run, titles: list[str]) -> list[str]:
     """What a remix knows each stem by, so that the level of one model's vocals holds for another's voice."""
-    if run.plan.conversation:  # whose people may be renamed
-        people = len(run.plan.conversation.people)
-        titles = [f"person {place}" for place in range(people)] + titles[people:]
+    if run.request.speakers:  # who may be renamed
+        count = len(people.names(run))
+        titles = [f"person {place}" for place in range(count)] + titles[count:]
     plain = list(map(plain_name, titles))
     return plain if len(set(plain)) == len(plain) else titles
 
@@ -82,8 +81,8 @@ def download_names(run: Run) -> list[str]:
 
 def whole_key(run: Run) -> str:
     """Equal for two runs that give the same stems of a whole file, which gets no paint or noise."""
-    given = {"references": run.setup.references, "estimates": run.setup.estimates}.get(run.plan.model.needs)
-    return digest((run.setup.file, run.sources_key, given, run.plan.settings))
+    given = {"references": run.setup.references, "estimates": run.setup.estimates}.get(run.job.model.needs)
+    return digest((run.recording_key, run.sources_key, given, run.job.settings))
 
 
 def can_sweep(option: Option) -> bool:
@@ -92,15 +91,15 @@ def can_sweep(option: Option) -> bool:
 
 def method_title(run: Run, *, whole: bool = False) -> str:
     """For the `whole` file, it leaves out what holds for the excerpt only."""
-    settings, fit = run.plan.settings, run.rendering.filtered[0].details
+    settings, fit = run.job.settings, run.rendering.filtered[0].details
     chosen = run.effect.filter
-    parts = [run.plan.model.title]
+    parts = [run.job.model.title]
     if isinstance(vq := run.unpainted.estimate.details, VqFit):
-        sizes = dict.fromkeys(str(settings.size or source.sizes[-1]) for source in run.plan.sources)
+        sizes = dict.fromkeys(str(settings.size or source.sizes[-1]) for source in run.job.sources)
         parts += [f"K = {', '.join(sizes)}", *([choice_title(vq.decoding)] if settings.decoding else [])]
     parts.append(f"{chosen.title} mask" if chosen.name in MASKS else chosen.title)
     if fit is not None:
-        automatic = whole and run.plan.values(run.mixture.rate).get("auto_phase")
+        automatic = whole and run.request.values(run.mixture.rate).get("auto_phase")
         kappa = "automatic κ" if automatic else f"κ = {fit.kappa:.3g}"
         parts.append(kappa + (f", τ = {fit.tau:.3g}" if "tau" in chosen.options else ""))
     parts += [
@@ -128,12 +127,12 @@ def described(run: Run, key: str) -> str:
 
 def _notes(run: Run) -> list[str]:
     setup = run.setup
-    notes = []
+    notes = [] if run.request.speakers else list(run.job.notes)  # a conversation has them beside its turns
     if setup.level_db and not setup.own_audio:
         notes.append(f"The model hears this {-setup.level_db:g} dB quieter; playback makes that up.")
-    if setup.own_audio and run.plan.settings.published and "size" in run.plan.model.options:
+    if setup.own_audio and run.job.settings.published and "size" in run.job.model.options:
         notes.append("The published method expects sources far louder than any file, so it does badly here.")
-    if setup.snr_db and run.plan.conversation:
+    if setup.snr_db and run.job.diarisation:
         notes.append(TURNS_WITHOUT_NOISE)
     if len(run.strokes) < len(setup.strokes):
         notes.append("Painting that was done on other stems is left out here, and comes back with them.")
@@ -143,7 +142,7 @@ def _notes(run: Run) -> list[str]:
             notes.append("This scores below the untouched mixture: these settings do harm here.")
         if advice := scoring.match(run).advice(mixtures.reference_names(setup), stem_titles(run)):
             notes += [advice] if setup.own_audio else []
-    known = [SOURCES[source.name] for source in run.plan.sources if source.bundled]
+    known = [SOURCES[source.name] for source in run.job.sources if source.bundled]
     if setup.own_audio and (people := [info.title for info in known if info.kind == "voice"]):
         notes.append(
             f"{' and '.join(people)}: a bundled voice knows one person only, and fails on anyone else."
@@ -250,7 +249,7 @@ def show_mixture(run: Run) -> Shown:
 
 
 def show(run: Run, made_elsewhere: Callable[[], Shown | None] = lambda: None) -> Shown:
-    key = "shown", run.key, run.setup.show, run.plan.names, repr(run.paint_places), len(run.setup.strokes)
+    key = "shown", run.key, run.setup.show, run.job.names, repr(run.paint_places), len(run.setup.strokes)
     return run.cached((*key, run.setup.names), lambda: made_elsewhere() or _show(run))
 
 
@@ -280,12 +279,12 @@ def _show(run: Run) -> Shown:
         "names": names,
         "parts": _parts(run, names),
         "files": download_names(run),
-        "model": run.plan.model.name,
+        "model": run.job.model.name,
         "methods": [
-            run.plan.model.name,
-            run.plan.filter.name,
-            run.plan.settings.consistent,
-            run.plan.settings.published,
+            run.job.model.name,
+            run.job.filter.name,
+            run.job.settings.consistent,
+            run.job.settings.published,
         ],
         "wholeTitle": method_title(run, whole=True),
         "wholeKey": whole_key(run),
@@ -301,7 +300,7 @@ def _show(run: Run) -> Shown:
         "noScores": no_scores,
         "objective": None if objective is None else ((objective - objective[0]) / bins).tolist(),
         "codebooks": isinstance(run.unpainted.estimate.details, VqFit),
-        "talk": people.overview(run) if run.plan.conversation else None,
+        "talk": people.overview(run) if run.request.speakers else None,
         "notes": _notes(run),
     }
     if fit is None:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sepcore import stages
-from sepcore.evaluation.matching import Match, match_stems, plain_name
 from sepcore.metrics import evaluate
+from sepcore.metrics.matching import Match, match_stems, plain_name
 from sepcore.models.song.stems import FOUR_STEMS
+from sepcore.pipeline import stages
 from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.lab import Run
 from sepcore.ui.state.effect import splits_songs
@@ -19,12 +19,12 @@ Values = dict[str, float | str]
 
 
 def why_no_scores(run: Run) -> str | None:
-    references, stems = run.mixture.references, len(run.plan.names)
+    references, stems = run.mixture.references, len(run.job.names)
     if references is None:
         how = "If you have them, add them" if run.setup.own_audio else "They are hidden: show them again"
         return f"A measured score needs the true sources. {how} under More."
     parts = mixtures.reference_names(run.setup)
-    if not run.setup.own_audio and splits_songs(run.plan.model) and set(parts) != set(FOUR_STEMS):
+    if not run.setup.own_audio and splits_songs(run.job.model) and set(parts) != set(FOUR_STEMS):
         return (
             f"There are no measured scores, because this song's true sources are {' and '.join(parts)}, "
             "which are not this model's stems. Anisotropic reads those two, and is scored on them."
@@ -40,7 +40,7 @@ def _distinct(names: list[str]) -> bool:
 
 def match(run: Run) -> Match:
     """The true sources that belong to each stem."""
-    names = list(run.plan.names)
+    names = list(run.job.names)
     # Only on a visitor's own files can names mislead, so that the sound has to be compared.
     if not run.setup.own_audio and names == mixtures.reference_names(run.setup) and _distinct(names):
         return Match(tuple((place,) for place in range(len(names))), "name")
@@ -51,8 +51,8 @@ def match(run: Run) -> Match:
             run.mixture.references,
             run.rendering.stems,
             reference_names=mixtures.reference_names(run.setup),
-            stem_names=run.plan.names,
-            order="given" if run.plan.model.needs == "references" else None,
+            stem_names=run.job.names,
+            order="given" if run.job.model.needs == "references" else None,
             rate=run.mixture.rate,
             align=run.setup.own_audio,
         )
@@ -102,9 +102,7 @@ def mean_sdr(run: Run) -> float | None:
 
 def _masked(run: Run) -> np.ndarray:
     """The stems of these very powers. A new run could give others, as a filter may change the STFT."""
-    return stages.render(
-        run.analysis, replace(run.plan.settings, filter="continuous", consistent=False)
-    ).stems
+    return stages.render(run.analysis, replace(run.job.settings, filter="continuous", consistent=False)).stems
 
 
 def _ceiling(run: Run) -> np.ndarray:
@@ -119,10 +117,10 @@ def score_table(run: Run, names: list[str]) -> dict[str, Any]:
     def add(kind: str, name: str, key: object, stems: Any) -> None:
         summary.append((kind, name, run.cached((kind, key, groups), lambda: _measure(run, stems()))))
 
-    if run.effect.filter.name not in ("binary", "continuous") or run.plan.settings.consistent:
+    if run.effect.filter.name not in ("binary", "continuous") or run.job.settings.consistent:
         powers = run.analysis_key, run.strokes
         add("baseline", "The same powers with the continuous mask", powers, lambda: _masked(run))
-    if run.plan.model.needs == "estimates":
+    if run.job.model.needs == "estimates":
         add("given", "The other tool's stems, as given", run.mixture_key, lambda: mixture.estimates)
     shape = len(names), *mixture.audio.shape
     add(
@@ -133,8 +131,8 @@ def score_table(run: Run, names: list[str]) -> dict[str, Any]:
     )
     add("ceiling", "Ceiling for masks: true powers, continuous mask", run.mixture_key, lambda: _ceiling(run))
     # Which file went with which stem is worth a word only where the lab had to work it out.
-    matched = run.plan.model.needs != "references" and (
-        run.setup.own_audio or run.plan.model.needs == "nothing"
+    matched = run.job.model.needs != "references" and (
+        run.setup.own_audio or run.job.model.needs == "nothing"
     )
     against = truth_names(run) if matched else [None] * len(names)
     return {

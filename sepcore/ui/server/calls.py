@@ -7,10 +7,11 @@ from pydantic import Field
 
 from sepcore.audio import open_recording, safe_name
 from sepcore.audio.writing import get_format
-from sepcore.delivery import deliver
+from sepcore.diarisation.request import parse_people
 from sepcore.diarisation.turns import read_turns
-from sepcore.models.talk.cast import parse_people
-from sepcore.pipeline import MAX_STEMS, plan
+from sepcore.models.base import MAX_STEMS
+from sepcore.pipeline import plan, prepare
+from sepcore.pipeline.delivery import deliver
 from sepcore.settings import Settings
 from sepcore.sources.bundled import load_source
 from sepcore.ui.features.export import check_room_for_stems
@@ -51,9 +52,9 @@ def separate_upload(
     )
     with open_recording(audio, track=call.track, limits=quotas.limits) as recording:
         form.check_channels(recording.shape[0])
-        request = request.heard(recording, recording.rate)  # only now is the number of stems known
-        check_room_for_stems(recording, request, quotas)
-        made = deliver(recording, folder / safe_name(audio.stem), request, format=call.format)
+        job = prepare(request, recording, recording.rate)  # only now is the number of stems known
+        check_room_for_stems(recording, job, quotas)
+        made = deliver(recording, folder / safe_name(audio.stem), job, format=call.format)
         # A caller who names only sources counts on one file for each.
         turn_paths = made.turn_paths if call.people or turns else ()
-        return [*made.paths, *turn_paths], [*recording.details.notes, *made.notes]
+        return [*made.paths, *turn_paths], [*recording.details.notes, *request.notes, *made.notes]

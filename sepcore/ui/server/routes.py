@@ -131,7 +131,7 @@ class Routes:
             "/voice": self.voice,
             "/piece": self.piece,
             "/turns": self.turns,
-            "/jobs/listen": self.listen,
+            "/jobs/prepare": self.prepare,
             "/jobs/keep": self.keep,
             "/upload/{kind}": self.upload,
             "/forget": self.forget,
@@ -227,9 +227,9 @@ class Routes:
         work = partial(conversation.turns_file, run, question.format)
         return JSONResponse(await self.gestures.run(run.visitor, work), headers=_PRIVATE)
 
-    async def listen(self, request: Request) -> Response:
+    async def prepare(self, request: Request) -> Response:
         run, _ = await self._asked(request)
-        return _streamed(self.jobs, run.visitor, partial(conversation.listen, run))
+        return _streamed(self.jobs, run.visitor, partial(conversation.prepare, run))
 
     async def keep(self, request: Request) -> Response:
         run, question = await self._asked(request)

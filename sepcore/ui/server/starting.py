@@ -69,12 +69,12 @@ def loading() -> Iterator[None]:
 
 def _pool_memory() -> None:
     """Keep what is freed, in one pool for all threads and networks. Fresh pages are slow to come by."""
-    from sepcore.models.neural import network
+    from sepcore.networks import sessions
 
     if platform.libc_ver()[0] == "glibc":
         for setting in _MALLOC_SETTINGS.items():
             ctypes.CDLL(None).mallopt(*setting)
-        network.keeps_memory = False
+        sessions.keeps_memory = False
 
 
 def get_ready(page: "Page", process: subprocess.Popen[bytes]) -> None:

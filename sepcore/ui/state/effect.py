@@ -5,20 +5,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from sepcore.diarisation.request import SpeakerRequest
 from sepcore.errors import SepcoreError
-from sepcore.filters import filter_for
 from sepcore.filters.base import Filter
-from sepcore.models import MODELS, best_model, stand_ins
+from sepcore.models import MODELS, best_model
 from sepcore.models.base import Model
-from sepcore.models.neural import NEURAL
 from sepcore.options import Option
-from sepcore.pipeline import Plan, plan, settings_for
+from sepcore.pipeline import Request, plan, stand_ins
+from sepcore.pipeline.request import named_speakers, settings_for
+from sepcore.pipeline.stages import filter_for
 from sepcore.settings import Settings
 from sepcore.sources.examples import LISTENING_DB
 from sepcore.sources.source import Source
 from sepcore.ui.lab import mixtures
 from sepcore.ui.state import options
 from sepcore.ui.state.kinds import KINDS
+from sepcore.ui.state.marks import fixed_turns
 from sepcore.ui.state.state import Setup
 
 _OPENING_MODEL = "linear-vq"
@@ -58,9 +60,15 @@ def splits_songs(model: Model) -> bool:
     return model.for_songs or (model.needs == "nothing" and not model.plugin)
 
 
+def is_conversation(setup: Setup, sources: Sequence[Source]) -> bool:
+    return setup.counts_people or named_speakers(sources) is not None
+
+
 def usable_models(setup: Setup, sources: Sequence[Source]) -> list[Model]:
+    conversation = is_conversation(setup, sources)
+
     def fits(model: Model) -> bool:
-        if setup.cast and model is NEURAL:
+        if conversation and model.splits_any_conversation:
             return True
         if splits_songs(model):
             return setup.is_song
@@ -71,24 +79,31 @@ def usable_models(setup: Setup, sources: Sequence[Source]) -> list[Model]:
         }
         return model.needs == "nothing" or len(given[model.needs]) >= 2
 
-    def refuses(model: Model) -> bool:
-        # In a conversation, the network takes any number of people, two at a time.
-        return bool(model.lacking() or (model.refusal(sources) and not (setup.cast and model is NEURAL)))
-
-    return [model for model in MODELS.values() if fits(model) and not refuses(model)]
+    return [
+        model
+        for model in MODELS.values()
+        if fits(model)
+        and not (model.missing_dependency() or model.refusal(sources, conversation=conversation))
+    ]
 
 
 def default_model(setup: Setup, sources: Sequence[Source]) -> Model:
-    if setup.cast:
-        return NEURAL
     if setup.kind and (name := KINDS[setup.kind].model):
         return MODELS[name]
-    return MODELS[_OPENING_MODEL] if _opens_on_the_paper(setup) else best_model(sources)
+    if _opens_on_the_paper(setup):
+        return MODELS[_OPENING_MODEL]
+    return best_model(sources, conversation=is_conversation(setup, sources))
+
+
+def better_than(model: Model, setup: Setup, sources: Sequence[Source]) -> Model | None:
+    return stand_ins.better_than(model, sources, conversation=is_conversation(setup, sources))
 
 
 def _opens_on_the_paper(setup: Setup) -> bool:
     """The lab opens on the paper's method. Audio that nobody trained on needs the best there is."""
-    return not (setup.own_audio or setup.is_song) and "speech" not in mixtures.source_names(setup)
+    return not (
+        setup.own_audio or setup.is_song or setup.counts_people or "speech" in mixtures.source_names(setup)
+    )
 
 
 def shared_sizes(sources: Sequence[Source]) -> list[int]:
@@ -97,9 +112,9 @@ def shared_sizes(sources: Sequence[Source]) -> list[int]:
 
 def in_effect(setup: Setup, sources: Sequence[Source]) -> Effect:
     model, differences = _model(setup, sources)
-    if setup.cast and 0 < (count := setup.cast[0]) < (
-        marked := sum(not each.is_background for each in sources)
-    ):
+    conversation = is_conversation(setup, sources)
+    count = setup.people if setup.counts_people else mixtures.source_names(setup).count("speech")
+    if conversation and 0 < count < (marked := sum(not each.is_background for each in sources)):
         differences.append(f"Your marks name {marked} people, so there are {marked}, not {count}.")
     chosen = filter_for(model, Settings(filter=setup.filter))
     acting = options.acting(model, chosen, filter_named=setup.filter is not None)
@@ -110,7 +125,7 @@ def in_effect(setup: Setup, sources: Sequence[Source]) -> Effect:
     if (size := values.get("size")) and size not in shared_sizes(sources):
         differences.append(f"Not every source has a codebook of {size}, so each uses its largest.")
         del values["size"]
-    elif size and not setup.cast and all(source.sizes[-1] == size for source in sources):
+    elif size and not conversation and all(source.sizes[-1] == size for source in sources):
         del values["size"]
     if values.get("published") and not setup.own_audio:
         values["input_gain_db"] = -LISTENING_DB
@@ -118,33 +133,50 @@ def in_effect(setup: Setup, sources: Sequence[Source]) -> Effect:
 
 
 def _model(setup: Setup, sources: Sequence[Source]) -> tuple[Model, list[str]]:
-    asked = MODELS[setup.model] if setup.model else None
+    asked, conversation = MODELS[setup.model] if setup.model else None, is_conversation(setup, sources)
     if asked and asked in usable_models(setup, sources):
         # It may have been chosen for an example, and would do far worse on strangers without a word.
-        better = None if _opens_on_the_paper(setup) else stand_ins.better_than(asked, sources)
+        better = None if _opens_on_the_paper(setup) else better_than(asked, setup, sources)
         return asked, [
             f"You chose {asked.title}; {better.title} usually does better on such audio."
         ] if better else []
     model = default_model(setup, sources)
-    if setup.cast and len(sources) < 2 and asked:
+    if conversation and len(sources) < 2 and asked:
         return model, [
             f"{model.title} stands in for {asked.title}, as one person is all there is to separate."
         ]
-    notes = [
-        asked and stand_ins.instead_of_asked(model, asked, sources),
-        not (_opens_on_the_paper(setup) or setup.cast or asked) and stand_ins.instead_of_best(model, sources),
-    ]
-    return model, [note for note in notes if note]
+    if asked:
+        return model, [stand_ins.instead_of_asked(model, asked, sources, conversation=conversation)]
+    note = not _opens_on_the_paper(setup) and stand_ins.instead_of_best(
+        model, sources, conversation=conversation
+    )
+    return model, [note] if note else []
 
 
-def make_plan(setup: Setup, sources: Sequence[Source], effect: Effect) -> Plan:
+def make_request(setup: Setup, named: Sequence[Source], effect: Effect) -> Request:
+    """`named` are the sources of `mixtures.source_names`."""
     needs = effect.model.needs
-    if setup.cast and needs == "sources":
-        backgrounds = [source for source in sources if source.is_background]
-        return plan(effect.settings, backgrounds, people=len(sources) - len(backgrounds))
+    if needs == "sources":
+        return conversation_request(setup, named, effect.settings) or plan(effect.settings, named)
     return plan(
         effect.settings,
-        sources if needs == "sources" else (),
         references=mixtures.reference_names(setup) if needs == "references" else (),
         estimates=mixtures.stem_names(mixtures.given_estimates(setup)) if needs == "estimates" else (),
+    )
+
+
+def conversation_request(setup: Setup, named: Sequence[Source], settings: Settings) -> Request | None:
+    """Return the request with the visitor's marks in it, or None if it is not a conversation.
+
+    Marks that name more people than were asked for raise the number.
+    """
+    count: int | None = setup.people
+    if not setup.counts_people:
+        if not (named_speakers(named) and (speakers := plan(settings, named).speakers)):
+            return None
+        count = speakers.count
+    marked = SpeakerRequest(None, fixed_turns(setup.marks))
+    backgrounds = [source for source in named if source.is_background]
+    return plan(
+        settings, backgrounds, people=max(count, len(marked.names)) if count else "auto", turns=marked.turns
     )

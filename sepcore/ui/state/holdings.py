@@ -1,12 +1,12 @@
 """What a visitor has. Each mixture keeps its own, and only an act on that mixture changes it."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
+from sepcore.diarisation.request import MAX_SPEAKERS
+from sepcore.models.base import MAX_STEMS
 from sepcore.models.song.stems import FOUR_STEMS, TWO_STEMS
-from sepcore.models.talk.people import MAX_PEOPLE
-from sepcore.pipeline import MAX_STEMS
 from sepcore.sources.bundled import SOURCES
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.state.checking import Checked, FileId, Name, Share, one_of
@@ -94,17 +94,10 @@ class Holding(Checked):
     references: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="True sources")
     estimates: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="The other tool's stems")
     paintings: dict[Name, Strokes] = Field(default={}, title="Painting")
-    people: Annotated[int, one_of(range(MAX_PEOPLE + 1))] = Field(default=0, title="How many people?")
+    people: Annotated[int, one_of(range(MAX_SPEAKERS + 1))] = Field(default=0, title="How many people?")
     background: Annotated[str, one_of(BACKGROUNDS)] = Field(default="", title="Background")
     marks: Marks = Field(default=(), title="Marks")
     names: Names = Field(default=(), title="Names")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _two_people(cls, values: Any) -> Any:
-        # The answer that "People talking" replaced, which an open tab may still hold.
-        is_old = isinstance(values, dict) and values.get("kind") == "two-people"
-        return values | {"kind": "people", "people": 2, "background": ""} if is_old else values
 
     @field_validator(*RANGES)
     @classmethod

@@ -38,7 +38,7 @@ def write(setup: Setup) -> str:
     values = method_values(setup) | ({} if setup.show == "estimate" else {"show": setup.show})
     if is_public(setup):
         given, default = dict(setup), dict(getattr(_UNTOUCHED, setup.origin))
-        names = _MIXTURE[setup.origin] + (_CONVERSATION if setup.cast else ())
+        names = _MIXTURE[setup.origin] + (_CONVERSATION if setup.counts_people else ())
         mixture = {name: given[name] for name in names if given[name] != default[name]}
         values = ({"origin": "mix"} if setup.origin == "mix" else {}) | mixture | values
     text = {name: value if isinstance(value, str) else _number(value) for name, value in values.items()}

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, field_validator
 
+from sepcore.diarisation.request import SpeakerRequest
 from sepcore.diarisation.turns import MAX_NAME_LENGTH, Turn, check_turns
 from sepcore.errors import SepcoreError
-from sepcore.models.talk.conversation import TalkRequest
 from sepcore.ui.state.checking import Checked
 
 MAX_MARKINGS = 300
@@ -66,7 +66,7 @@ def _usable(markings: tuple[Marking, ...]) -> tuple[Marking, ...]:
     # A file's many turns are laid down at once; only a few are ever cut into earlier ones.
     if any(len(each.turns) > _MARKED_AT_ONCE and not each.afresh for each in markings):
         raise SepcoreError(f"At most {_MARKED_AT_ONCE} spans can be marked at once.")
-    TalkRequest(None, fixed_turns(markings))  # refuses too many people
+    SpeakerRequest(None, fixed_turns(markings))  # refuses too many people
     return markings
 
 

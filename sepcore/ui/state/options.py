@@ -9,7 +9,7 @@ from sepcore.filters.base import Filter
 from sepcore.models import MODELS
 from sepcore.models.base import Model
 from sepcore.options import Option, Value
-from sepcore.pipeline import options_of
+from sepcore.pipeline.request import options_of
 from sepcore.settings import OPTIONS
 
 _SET_BY_THE_LAB = "input_gain_db"

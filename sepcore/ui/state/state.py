@@ -11,7 +11,7 @@ from sepcore.errors import SepcoreError
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.state.asked import Asked, Method
 from sepcore.ui.state.checking import Checked, Record, changed, check
-from sepcore.ui.state.holdings import BACKGROUNDS, MAX_VOICES, Holding, Stroke, Voice
+from sepcore.ui.state.holdings import MAX_VOICES, Holding, Stroke, Voice
 
 Origin = Literal["example", "mix", "upload", "record"]
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
@@ -53,20 +53,12 @@ class Setup(Holding, Method):
         return bool(EXAMPLES[self.example].turns) if self.origin == "example" else self.kind == "people"
 
     @property
-    def cast(self) -> tuple[int, str] | None:
-        """For a conversation, the number of people, or 0 to count them, and any background."""
-        if self.counts_people:
-            return self.people, self.background if self.own_audio else ""
-        others = [name for name in self.chosen if name != "speech"]
-        strangers, background = len(self.chosen) - len(others), "".join(others)
-        named = self.kind == "known" and strangers >= 2 and background in BACKGROUNDS
-        return (strangers, background) if named else None
-
-    @property
     def canvas(self) -> str:
         """Equal for two set-ups of one mixture that show the same sounds at the same times."""
         if self.counts_people:
-            return digest((self.start, self.example, self.cast))
+            return digest(
+                (self.start, self.example, (self.people, self.background if self.own_audio else ""))
+            )
         if self.origin == "example":
             return f"{self.example} {self.stems}" if self.is_song else self.example
         if self.origin == "mix":

@@ -83,5 +83,5 @@ def test_windows_and_cells_put_each_mask_back_at_its_frame_and_bin(monkeypatch, 
     monkeypatch.setattr(network, "load", lambda path: Echo())
     cells = np.random.default_rng(frames).random((frames, network.CELLS)) < 0.5
     sounding = np.repeat(cells, np.diff([*network.CELL_EDGES[:-1], 2049]), axis=1)
-    shares = network.predict_shares(sounding[None].astype(np.complex64))
+    shares = network.predict_stem_masks(sounding[None].astype(np.complex64))
     np.testing.assert_allclose(shares, np.broadcast_to(sounding, shares.shape), atol=1e-5)

@@ -11,9 +11,10 @@ from typer.testing import CliRunner
 import sepcore
 from sepcore.cli import app
 from sepcore.diarisation.turns import parse_turns
+from sepcore.pipeline import job
 from sepcore.sources.examples import utterances
 from sepcore.ui.features import figures
-from sepcore.ui.lab import talk
+from sepcore.ui.lab import lab
 from sepcore.ui.replay import replay
 from sepcore.ui.server.packets import unpack
 from tests.ui.helpers import RATE, STROKE, read, unpack_export, upload
@@ -68,25 +69,28 @@ def test_one_person_alone_is_the_mixture(visitor, opened):
     assert visitor.ask("inside").status_code == 200
 
 
-def test_the_earlier_answers_for_two_strangers_still_open(visitor, opened):
-    visitor.state["has"]["upload"] = {"file": visitor.state["has"]["upload"]["file"], "kind": "two-people"}
-    for answer in (visitor.change(), visitor.change(kind="known")):
-        assert answer["notice"] is None
-        assert answer["result"]["key"] == opened["result"]["key"]
+def test_speech_named_twice_is_the_same_conversation(visitor, opened):
+    counted = visitor.sounds(opened["result"], "estimate")
+    named = visitor.change(kind="known", first="speech", second="speech")["result"]
+    assert named["talk"] == opened["result"]["talk"]
+    np.testing.assert_array_equal(visitor.sounds(named, "estimate"), counted)
 
 
-def test_a_long_recording_is_heard_once_by_a_job_with_progress(visitor, monkeypatch):
-    passes, listen = [], talk.listen
-    monkeypatch.setattr(talk, "_HEARD_AT_ONCE", 12)
-    monkeypatch.setattr(talk, "listen", lambda *given, **more: passes.append(1) or listen(*given, **more))
+def test_a_long_recording_is_read_once_by_a_job_with_progress(visitor, monkeypatch):
+    passes, extract = [], job.extract_features
+    monkeypatch.setattr(lab, "_PREPARED_AT_ONCE", 12)
+    monkeypatch.setattr(
+        job, "extract_features", lambda *given, **more: passes.append(1) or extract(*given, **more)
+    )
     answer = upload(visitor, interview().sum(axis=0), kind="people", mask="continuous")
-    assert answer["unheard"]
+    assert answer["unprepared"]
     assert (answer["result"]["names"], passes) == ([], [])
-    progress = [report["progress"] for report in visitor.job("listen") if "progress" in report]
+    progress = [report["progress"] for report in visitor.job("prepare") if "progress" in report]
     assert progress == sorted(progress)
     assert 0 < progress[0] < progress[-1] == 1
     answer = visitor.change(people=2, start=4, marks=[mark([0, 2, "Ada"])])
-    assert (answer["unheard"], answer["result"]["names"], passes) == (None, ["Ada", "Person 2"], [1])
+    assert (answer["unprepared"], answer["result"]["names"], passes) == (None, ["Ada", "Person 2"], [1])
+    assert (visitor.change(kind="woman-man")["result"]["names"], passes) == (["Woman", "Man"], [1])
 
 
 def test_a_mark_holds_the_rest_follows_and_undoing_restores_all(visitor, opened):
@@ -186,7 +190,12 @@ def test_a_person_is_kept_as_a_voice_that_can_be_mixed(visitor, opened):
 
 @pytest.mark.parametrize(
     "gestures",
-    [{"mask": None, "people": 0, "background": "noise"}, {"method": "linear-vq", "strokes": [STROKE]}],
+    [
+        {"mask": None, "people": 0, "background": "noise"},
+        {"method": "linear-vq", "strokes": [STROKE]},
+        {"kind": "woman-man"},
+        {"kind": "known", "first": "male", "second": "male"},
+    ],
 )
 def test_an_export_reproduces_the_excerpt_and_the_whole_file(
     visitor, opened, gestures, tmp_path, monkeypatch
@@ -195,7 +204,7 @@ def test_an_export_reproduces_the_excerpt_and_the_whole_file(
     visitor.change(start=7, marks=[mark([3.5, 5.5, "Nick O'Neil"], [12, 13, "Nick O'Neil"])], **gestures)
     monkeypatch.chdir(folder := tmp_path)
     record = unpack_export(visitor, folder)
-    assert (record["version"], record["command"]) == (2, "python -m sepcore.ui.replay .")
+    assert (record["version"], record["command"]) == (3, "python -m sepcore.ui.replay .")
     replay(folder)
     for stem in (stems := list(folder.glob("stems/*"))):
         again = folder / "reproduced" / "mixture" / stem.name

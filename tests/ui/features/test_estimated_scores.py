@@ -3,7 +3,7 @@ from dataclasses import asdict
 import pytest
 
 import sepcore
-from sepcore.evaluation.blind.estimator import EstimatedSdr, SdrEstimator
+from sepcore.blind.estimator import EstimatedSdr, SdrEstimator
 from sepcore.ui.features import estimated_scores
 from tests.ui.helpers import read, upload, upload_each
 

@@ -63,7 +63,7 @@ def test_the_exported_command_reproduces_the_stems(visitor, prepare, tmp_path, m
     prepare(visitor)
     record = unpack_export(visitor, tmp_path)
     assert ("PowerShell" in (tmp_path / "README.txt").read_text("utf-8")) == (prepare is _own_voices)
-    assert record["version"] == 1 and record["command"] in (tmp_path / "README.txt").read_text("utf-8")
+    assert record["version"] == 3 and record["command"] in (tmp_path / "README.txt").read_text("utf-8")
     assert len(list(tmp_path.glob("figures/*.png"))) == 2
     assert (tmp_path / "scores.json").exists() == bool(record["inputs"]["reference"])
     monkeypatch.chdir(tmp_path)
@@ -101,6 +101,16 @@ def test_an_export_of_version_1_is_replayed(tmp_path):
             read((tmp_path / folder / name).read_bytes()) for folder in ("stems", "reproduced/mixture")
         )
         assert np.abs(now - then).max() < 1e-3
+
+
+def test_an_export_of_version_2_is_replayed_with_its_conversation(tmp_path):
+    zipfile.ZipFile(DATA / "export-2.zip").extractall(tmp_path)
+    replay.replay(tmp_path)
+    for name in ("1-speech.wav", "2-Nick.wav"):
+        then, now = (
+            read((tmp_path / folder / name).read_bytes()) for folder in ("stems", "reproduced/mixture")
+        )
+        assert np.std(now - then) < 0.1 * np.std(then)  # the networks may have been trained further since
 
 
 @pytest.mark.parametrize(("format", "subtype"), [("wav", "FLOAT"), ("wav16", "PCM_16"), ("flac", "PCM_24")])

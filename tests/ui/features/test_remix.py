@@ -62,17 +62,9 @@ def test_levels_that_make_no_remix_are_refused(visitor, levels, words):
     assert words in remix(visitor, levels)["error"]
 
 
-def test_stems_that_the_whole_file_may_order_otherwise_need_one_level(visitor):
-    file = visitor.upload(two_talkers(1).sum(axis=0), RATE)
-    visitor.change(origin="upload", file=file, kind="known", first="june", second="june", size=50)
-    assert "another order" in visitor.job("remix", levels=[0, None])[-1]["error"]
-    assert visitor.job("remix", levels=[-3, -3])[-1]["result"]["ticket"]
-
-
 def test_a_whole_conversation_is_remixed_with_the_excerpts_people(visitor):
     result = visitor.change(example="conversation", hide_truth=True, start=20)["result"]
     levels = [None, 0, None][: len(result["names"])]
     [excerpt] = read(visitor.download(remix(visitor, levels)))
     [whole] = read(visitor.download(visitor.job("remix", levels=levels)[-1]["result"]))
     assert np.corrcoef(excerpt, whole[20 * RATE : 30 * RATE])[0, 1] > 0.95
-    assert all(each["sdr"] is not None or each["reason"] for each in visitor.ask("estimate").json()["stems"])

@@ -7,9 +7,9 @@ import pytest
 
 import sepcore
 from scripts.serving import wav_bytes
-from sepcore import stages
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS, best_model
+from sepcore.pipeline import Job, stages
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.server.packets import unpack
 from sepcore.ui.state.kinds import KINDS
@@ -48,9 +48,9 @@ def test_opens_on_the_papers_method_with_the_packages_scores(visitor):
 def test_a_change_reruns_only_the_stages_after_it(visitor, monkeypatch):
     visitor.change(origin="mix", ratio_db=1, method="anisotropic", powers="linear-vq")
     calls = []
-    for name in ("analyse", "render"):
-        real = getattr(stages, name)
-        monkeypatch.setattr(stages, name, lambda *a, n=name, real=real, **k: calls.append(n) or real(*a, **k))
+    for owner, name in ((Job, "analyse"), (stages, "render")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, n=name, real=real, **k: calls.append(n) or real(*a, **k))
 
     def stages_run(**changes):
         calls.clear()
@@ -99,7 +99,7 @@ def test_every_registered_model_and_filter_is_on_offer_and_runs(visitor):
             assert result["title"].startswith(MODELS[model].title)
             assert result["ceiling"] == (MODELS[model].needs == "references")
             ran.add(model)
-    assert ran == {name for name, model in MODELS.items() if not model.lacking()}
+    assert ran == {name for name, model in MODELS.items() if not model.missing_dependency()}
     assert len({visitor.change(model="oracle", filter=name)["result"]["key"] for name in FILTERS}) == len(
         FILTERS
     )

@@ -41,12 +41,14 @@ def test_a_version_1_link_to_a_song_still_opens_on_the_true_powers(visitor):
 
 def test_a_visitor_never_starts_a_download(visitor, monkeypatch):
     downloads = []
-    lacking = replace(MODELS["demucs"], lacking=lambda: "No weights.", download=lambda: downloads.append(1))
+    lacking = replace(
+        MODELS["demucs"], missing_dependency=lambda: "No weights.", download=lambda: downloads.append(1)
+    )
     monkeypatch.setitem(MODELS, "demucs", lacking)
     answer = upload(visitor, two_talkers(1), kind="song", model="demucs")
     assert answer["differences"] == ["Song network stands in for Demucs. No weights."]
     assert "demucs" not in offered(answer)
     assert visitor.job("remix", levels=[0, 0])[-1]["result"] and visitor.job("whole")[-1]["result"]
     assert downloads == []
-    monkeypatch.setitem(MODELS, "demucs", replace(lacking, lacking=lambda: None))
+    monkeypatch.setitem(MODELS, "demucs", replace(lacking, missing_dependency=lambda: None))
     assert "demucs" in offered(visitor.change(model=None))

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from scripts.serving import Visitor
-from sepcore import stages
+from sepcore.pipeline import Job
 from sepcore.stft import Transform
 from sepcore.ui.lab import opening, pictures, results
 from sepcore.ui.lab.answers import answer
@@ -19,13 +19,13 @@ from sepcore.ui.server.starting import second_process
 
 
 def test_one_visitors_slow_model_holds_up_no_other(client, monkeypatch):
-    both_inside, analyse = threading.Barrier(2, timeout=60), stages.analyse
+    both_inside, analyse = threading.Barrier(2, timeout=60), Job.analyse
 
     def meet(*arguments, **named):
         both_inside.wait()
         return analyse(*arguments, **named)
 
-    monkeypatch.setattr(stages, "analyse", meet)
+    monkeypatch.setattr(Job, "analyse", meet)
     with ThreadPoolExecutor(2) as pool:
         answers = pool.map(
             lambda ratio: Visitor(client).change(origin="mix", ratio_db=ratio, model="oracle"), (7.5, 8.5)
@@ -36,7 +36,7 @@ def test_one_visitors_slow_model_holds_up_no_other(client, monkeypatch):
 def test_the_second_process_gives_the_result_that_the_server_would(tmp_path, visitor, monkeypatch):
     own = visitor.change()["result"]
     lab = Lab(tmp_path, HOSTED)
-    monkeypatch.setattr(stages, "analyse", lambda *_, **__: pytest.fail("The server separated it again."))
+    monkeypatch.setattr(Job, "analyse", lambda *_, **__: pytest.fail("The server separated it again."))
     with second_process(tmp_path) as process:
         opening.receive(process.stdout, lab)
     message, files = answer(lab, "someone", {})

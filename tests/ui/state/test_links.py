@@ -1,4 +1,4 @@
-"""Links: those of version 1, and those that have been through a chat."""
+"""Links: those of released versions, and those that have been through a chat."""
 
 import json
 
@@ -12,9 +12,11 @@ from tests.ui.state.test_gestures import VOICES, after, full_upload
 
 
 @pytest.mark.parametrize(
-    "sample", json.loads((DATA / "links-1.json").read_text("utf-8")), ids=lambda each: each["title"]
+    "sample",
+    [each for file in sorted(DATA.glob("links-*.json")) for each in json.loads(file.read_text("utf-8"))],
+    ids=lambda each: each["title"],
 )
-def test_a_link_of_version_1_opens_on_the_result_that_it_was_made_from(visitor, sample):
+def test_a_link_of_any_version_opens_on_the_result_that_it_was_made_from(visitor, sample):
     answer = visitor.change(link=sample["query"])
     assert answer["notice"] is None
     assert answer["result"]["subject"] == sample["subject"]

@@ -58,7 +58,7 @@ class Lab {
   /** @type {string[]} How the result differs from what was asked for. */
   differences = [];
   /** @type {string | null} A long conversation that a job has to hear before there can be stems. */
-  unheard = null;
+  unprepared = null;
   /** @type {{kind: "error" | "busy" | "prompt", text: string} | null} */
   notice = null;
   /** @type {Result | null} */

@@ -22,7 +22,7 @@ class Conversation extends Panel {
 
   build() {
     this.task = new Task();
-    this.find = button("Find who speaks when", () => this.listen(), { class: "action primary" });
+    this.find = button("Find who speaks when", () => this.prepare(), { class: "action primary" });
     this.play = button("Play all", () => this.toggle(), { class: "action primary" });
     this.time = h("span.time");
     this.summary = h("strong");
@@ -73,9 +73,9 @@ class Conversation extends Panel {
     const result = lab.result?.talk && isOnScreen(lab.result) ? lab.result : null;
     this.keepPlaying(result);
     this.result = result;
-    this.hidden = !result && !lab.unheard;
+    this.hidden = !result && !lab.unprepared;
     this.found.hidden = !result;
-    this.find.parentElement.hidden = !lab.unheard || this.task.busy;
+    this.find.parentElement.hidden = !lab.unprepared || this.task.busy;
     if (!result) return;
     const { people, counted, notes } = result.talk;
     say(
@@ -122,18 +122,18 @@ class Conversation extends Panel {
 
   /** Starts the job that hears a long recording, and stops it when that recording leaves the screen. */
   attend() {
-    if (lab.working || this.tried === lab.unheard) return;
-    this.tried = lab.unheard;
+    if (lab.working || this.tried === lab.unprepared) return;
+    this.tried = lab.unprepared;
     if (this.task.busy) this.task.stop.abort();
     say(this.task.notice, "");
-    if (lab.unheard) this.listen();
+    if (lab.unprepared) this.prepare();
   }
 
-  listen() {
+  prepare() {
     const { state } = lab.result;
     this.task.enqueue(async () => {
       this.draw();
-      await this.task.job("listen", "Finding who speaks when…", { state });
+      await this.task.job("prepare", "Finding who speaks when…", { state });
       lab.outbox.refresh();
     });
     this.task.line.then(() => lab.outbox.settled()).then(() => this.draw());

@@ -1,0 +1,1 @@
+"""Training the bundled networks. docs/training.md explains the commands."""

@@ -1,0 +1,68 @@
+"""Train the bundled networks. docs/training.md explains each step.
+
+python -m scripts.training bank speech CORPORA BANKS
+python -m scripts.training train embedding BANKS RUN.pt --minutes 60
+python -m scripts.training export embedding RUN.pt
+"""
+
+import argparse
+import pkgutil
+from pathlib import Path
+
+import torch
+
+from scripts.training import loop, weights
+
+# They are imported only when named, as a song bank needs programs that the others do not.
+BANKS = {"speech": "speech.bank:build", "songs": "songs.bank:build"}
+RECIPES = {
+    "embedding": "speech.embedding:EmbeddingRecipe",
+    "strangers": "speech.masks:StrangersRecipe",
+    "voices": "speech.masks:VoicesRecipe",
+    "background": "speech.masks:BackgroundRecipe",
+    "phase": "speech.phase:PhaseRecipe",
+    "songs": "songs.recipe:SongRecipe",
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    commands = main.add_subparsers(dest="command", required=True)
+    bank = commands.add_parser("bank", help="decode the corpora, once")
+    bank.add_argument("name", choices=BANKS)
+    bank.add_argument("corpora", type=Path)
+    bank.add_argument("banks", type=Path)
+    train = commands.add_parser("train", help="go on from the checkpoint, or else from the shipped weights")
+    train.add_argument("name", choices=RECIPES)
+    train.add_argument("banks", type=Path)
+    train.add_argument("checkpoint", type=Path)
+    train.add_argument("--minutes", type=float, required=True, help="of processor time, for the whole run")
+    train.add_argument("--afresh", action="store_true", help="begin from random weights")
+    export = commands.add_parser("export", help="write a checkpoint as an ONNX file")
+    export.add_argument("name", choices=RECIPES)
+    export.add_argument("checkpoint", type=Path)
+    export.add_argument("--out", type=Path, help="by default, the file that sepcore ships")
+    return main
+
+
+def main(words: list[str] | None = None) -> None:
+    given = parser().parse_args(words)
+    if given.command == "bank":
+        build = pkgutil.resolve_name(f"scripts.training.{BANKS[given.name]}")
+        for split in ("validation", "train"):
+            if (folder := given.banks / given.name / split).exists():
+                raise SystemExit(f"{folder} holds a bank already; delete it to build it again.")
+            build(given.corpora, folder, split)
+        return
+    torch.set_num_threads(1)
+    recipe = pkgutil.resolve_name(f"scripts.training.{RECIPES[given.name]}")()
+    if given.command == "train":
+        start = None if given.afresh else recipe.path
+        loop.train(recipe, given.banks, given.checkpoint, given.minutes, start=start)
+    else:
+        progress = loop.read_checkpoint(recipe, given.checkpoint)
+        weights.export(recipe, progress.total_minutes, given.out or recipe.path)
+
+
+if __name__ == "__main__":
+    main()

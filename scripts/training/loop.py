@@ -1,0 +1,131 @@
+"""The training loop that every network shares."""
+
+import ctypes
+import platform
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from pytorch_optimizer import SOAP
+from torch import nn
+
+from scripts.training import weights
+from scripts.training.recipe import Recipe
+
+WARM_UP_STEPS = 30
+DECAY_SHARE = 0.8  # the rate falls to zero over this much of a run
+REPORTS = 10  # each with a checkpoint
+LARGEST_GRADIENT = 5.0
+
+
+@dataclass
+class Progress:
+    """`earlier_minutes` are those that the starting weights had; the rest count this run."""
+
+    earlier_minutes: float = 0
+    minutes: float = 0
+    steps: int = 0
+
+    @property
+    def total_minutes(self) -> float:
+        return self.earlier_minutes + self.minutes
+
+
+def read_checkpoint(recipe: Recipe, checkpoint: Path) -> Progress:
+    saved = torch.load(checkpoint)
+    recipe.network.load_state_dict(saved["network"])
+    return Progress(**saved["progress"])
+
+
+def train(recipe: Recipe, banks: Path, checkpoint: Path, minutes: float, *, start: Path | None) -> None:
+    """Train for `minutes` of processor time. The learning rate follows the clock, and so ends at zero.
+
+    The run resumes from `checkpoint` if that exists. Otherwise it begins from the ONNX file `start`, or from
+    random weights.
+    """
+    _tune_process()
+    resumes = checkpoint.exists()
+    if resumes:
+        progress = read_checkpoint(recipe, checkpoint)
+    else:
+        progress = Progress(weights.load(recipe, start) if start else 0)
+    seed = round(60 * progress.total_minutes)  # a later run must not draw the same mixtures again
+    recipe.prepare(banks, seed)
+    optimisers = _optimisers(recipe)
+    if resumes:
+        saved = torch.load(checkpoint)
+        recipe.load_state_dict(saved["recipe"])
+        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
+    _report(recipe, progress, [])
+    torch.manual_seed(seed)
+
+    losses: list[float] = []
+    while (done := progress.minutes / minutes) < 1:
+        began = time.process_time()
+        recipe.zero_grad()
+        loss = recipe.loss(progress.steps)
+        if not loss.isfinite():
+            raise SystemExit(f"The loss is {loss} at step {progress.steps}; the last checkpoint is kept.")
+        loss.backward()
+        nn.utils.clip_grad_norm_(recipe.parameters(), LARGEST_GRADIENT)
+        progress.steps += 1
+        share = min(progress.steps / WARM_UP_STEPS, 1, (1 - done) / DECAY_SHARE)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
+            optimiser.step()
+        losses.append(loss.item())
+        progress.minutes += (time.process_time() - began) / 60
+        if int(REPORTS * progress.minutes / minutes) > int(REPORTS * done):
+            _write_checkpoint(recipe, optimisers, progress, checkpoint)
+            _report(recipe, progress, losses)
+            losses = []
+
+
+def _tune_process() -> None:
+    torch.set_flush_denormal(True)
+    torch.set_float32_matmul_precision("medium")
+    if platform.libc_ver()[0] == "glibc":
+        # By default each large tensor gets fresh pages, whose faults take a third of the mixing's time.
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+
+
+def _optimisers(recipe: Recipe) -> list[torch.optim.Optimizer]:
+    """SOAP for the linear layers' weights, and Adam at twice the rate for the rest."""
+    matrices = [layer.weight for layer in recipe.modules() if isinstance(layer, nn.Linear)]
+    others = [each for each in recipe.parameters() if all(each is not matrix for matrix in matrices)]
+    return [
+        SOAP(
+            matrices,
+            recipe.peak_rate,
+            betas=(0.93, 0.99),
+            shampoo_beta=0.98,
+            weight_decay=0.04,
+            precondition_frequency=30,
+            max_precondition_dim=400,
+        ),
+        torch.optim.Adam(others, 2 * recipe.peak_rate, betas=(0.9, 0.99), fused=True),
+    ]
+
+
+def _write_checkpoint(
+    recipe: Recipe, optimisers: list[torch.optim.Optimizer], progress: Progress, checkpoint: Path
+) -> None:
+    state = {
+        "network": recipe.network.state_dict(),
+        "recipe": recipe.state_dict(),
+        "optimisers": [optimiser.state_dict() for optimiser in optimisers],
+        "progress": asdict(progress),
+    }
+    torch.save(state, part := checkpoint.with_suffix(".part"))
+    part.replace(checkpoint)
+
+
+@torch.no_grad()
+def _report(recipe: Recipe, progress: Progress, losses: list[float]) -> None:
+    loss = f", loss {sum(losses) / len(losses):.2f}" if losses else ""
+    scores = ", ".join(f"{name} {score:.2f}" for name, score in recipe.validate().items())
+    print(f"{progress.total_minutes:.0f} min, step {progress.steps}{loss}: {scores}", flush=True)

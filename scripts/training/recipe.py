@@ -1,0 +1,38 @@
+"""What the training loop and the export need to know about one network."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from torch import Tensor, nn
+
+
+class Recipe(nn.Module):
+    """A network, with its data and its loss. Parameters outside `network` serve training only.
+
+    Attributes:
+        path: The ONNX file that sepcore ships.
+        inputs, outputs: The names in that file, each with its axes of free length.
+        peak_rate: The highest learning rate.
+    """
+
+    path: ClassVar[Path]
+    inputs: ClassVar[dict[str, dict[int, str]]]
+    outputs: ClassVar[dict[str, dict[int, str]]]
+    peak_rate: ClassVar[float]
+    network: nn.Module
+
+    def example_inputs(self, length: int) -> tuple[Tensor, ...]:
+        """Return random values for `inputs`."""
+        raise NotImplementedError
+
+    def prepare(self, banks: Path, seed: int) -> None:
+        """Open the data. It is called once the weights are loaded, and before `loss` or `validate`."""
+        raise NotImplementedError
+
+    def loss(self, step: int) -> Tensor:
+        """Draw a fresh batch, and return its loss."""
+        raise NotImplementedError
+
+    def validate(self) -> dict[str, float]:
+        """Score the network on the same held-out audio each time."""
+        raise NotImplementedError

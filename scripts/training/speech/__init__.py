@@ -1,0 +1,1 @@
+"""The speech networks: their data, their layers and their recipes."""

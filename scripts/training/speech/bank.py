@@ -1,0 +1,125 @@
+"""Building the speech bank: the corpus, the rooms, and what is derived from the corpus."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+import scipy.io
+import soxr
+from numpy.random import Generator
+from scipy import ndimage
+
+from scripts.recordings import RATE
+from scripts.training.bank import Bank, Sound, add_to_bank
+from scripts.training.speech import corpus
+from scripts.training.speech.conditions import ROOM_SAMPLES
+from sepcore.stft import Transform, power
+
+VALIDATION_ROOMS = ("binaural_meeting", "phone_kitchen")
+CODED_SHARE, WHISPERED_SHARE = 0.15, 0.02  # of the speech's clips, which are added again in that form
+MADE_UP_NOISES = 24  # of each sort
+# Container, codec, sample rate, and the range of bits a second.
+CODECS = (
+    ("ogg", "libopus", 8000, (6_000, 16_000)),
+    ("ogg", "libopus", 16_000, (8_000, 24_000)),
+    ("wav", "pcm_mulaw", 8000, (64_000, 64_000)),
+    ("wav", "g726", 8000, (16_000, 32_000)),
+    ("mp3", "libmp3lame", 16_000, (16_000, 32_000)),
+    ("adts", "aac", 16_000, (16_000, 32_000)),
+)
+
+
+def rooms(corpora: Path, split: str) -> Iterator[Sound]:
+    """The Aachen responses, from just before the direct sound."""
+    for path in sorted(corpora.glob("large/rooms/aachen/*.mat")):
+        room = "_".join([word for word in path.stem.split("_") if word != "BT"][1:3])
+        if split == ("validation" if room in VALIDATION_ROOMS else "train"):
+            response = soxr.resample(scipy.io.loadmat(path)["h_air"].ravel(), 48_000, RATE)
+            size = np.abs(response)
+            start = max(0, np.argmax(size > size.max() / 4) - 16)
+            yield Sound(room, "room", 20 * response[start : start + ROOM_SAMPLES] / size.max())
+
+
+def singing(corpora: Path, split: str) -> Iterator[Sound]:
+    folders = ("pjs", "vowels") if split == "train" else ("nit-song070",)
+    for folder in folders:
+        for path in sorted((corpora / "large/singing" / folder).rglob("*.wav")):
+            yield corpus.as_sound(folder, "singing", corpus.joined([path], 0))
+
+
+def coded(bank: Bank, random: Generator) -> Iterator[Sound]:
+    """Speech that has been through a telephone's or a messenger's codec."""
+    for clip in bank.clips:
+        if clip.role in corpus.STRANGERS and random.random() < CODED_SHARE:
+            container, codec, rate, (lowest, highest) = CODECS[random.integers(len(CODECS))]
+            audio = soxr.resample(bank.audio(clip), RATE, rate) * 10 ** random.uniform(-2, -1.2)
+            bit_rate = 8000 * round(random.uniform(lowest, highest) / 8000)
+            decoded = _through_codec(audio.astype(np.float32), rate, container, codec, bit_rate)
+            yield corpus.as_sound(clip.group, clip.role, decoded)
+
+
+def whispers(bank: Bank, random: Generator) -> Iterator[Sound]:
+    """Speech whose harmonics are replaced by noise under the same formants."""
+    transform = Transform(512, 128)
+    hertz = np.fft.rfftfreq(transform.n_fft, 1 / RATE)
+    for clip in bank.clips:
+        if clip.role in corpus.STRANGERS and clip.shelf != "coded" and random.random() < WHISPERED_SHARE:
+            envelope = ndimage.gaussian_filter1d(power(transform.forward(bank.audio(clip))), 4, axis=1)
+            high_pass = hertz**2 / (hertz**2 + random.uniform(400, 1200) ** 2)
+            noise = transform.forward(random.standard_normal(clip.length, np.float32))
+            yield corpus.as_sound(
+                clip.group, "whisper", transform.inverse(noise * envelope**0.42 * high_pass, clip.length)
+            )
+
+
+def made_up_noises(bank: Bank, random: Generator) -> Iterator[Sound]:
+    """Hiss, hum, beeps and babble, which real rooms and lines have and the recorded noises lack."""
+    length = 8 * RATE
+    hertz, seconds = np.fft.rfftfreq(length, 1 / RATE), np.arange(length) / RATE
+    speech = [clip for clip in bank.clips if clip.role in corpus.STRANGERS]
+    for number in range(MADE_UP_NOISES):
+        white = np.fft.rfft(random.standard_normal(length))
+        partials = (hertz % random.choice([50, 60, 100, 120, random.integers(40, 400)]) == 0) & (hertz > 0)
+        tones = np.sin(2 * np.pi * random.uniform(300, 2500, (random.integers(1, 3), 1)) * seconds).sum(
+            axis=0
+        )
+        talkers = random.integers(len(speech), size=random.integers(8, 20))
+        noises = {
+            "hiss": np.fft.irfft(white * (hertz + 50) ** -random.uniform(0, 1.2)),
+            "hum": np.fft.irfft(white * (partials + 0.003) * (hertz + 50) ** -random.uniform(0.3, 2)),
+            "beeps": tones * (seconds / random.uniform(0.2, 3) % 1 < random.uniform(0.2, 0.7)),
+            "babble": sum(np.resize(bank.audio(speech[index]), length) for index in talkers),
+        }
+        for sort, noise in noises.items():
+            yield corpus.as_sound(f"{sort}{number}", "noise", noise)
+
+
+RECORDED = [*corpus.SHELVES, rooms, singing]
+DERIVED = [coded, whispers, made_up_noises]
+
+
+def build(corpora: Path, folder: Path, split: str) -> None:
+    for shelf in RECORDED:
+        add_to_bank(folder, shelf.__name__, shelf(corpora, split))
+    recorded = Bank(folder)
+    for number, derive in enumerate(DERIVED):
+        add_to_bank(
+            folder, derive.__name__, derive(recorded, np.random.default_rng([number, split == "train"]))
+        )
+
+
+def _through_codec(audio: np.ndarray, rate: int, container: str, codec: str, bit_rate: int) -> np.ndarray:
+    """Encode and decode audio at `rate`, and return it at RATE."""
+    data = io.BytesIO()
+    with av.open(data, "w", format=container) as out:
+        stream = out.add_stream(codec, rate=rate, layout="mono")
+        stream.bit_rate = bit_rate
+        frame = av.AudioFrame.from_ndarray(audio[None], format="fltp", layout="mono")
+        frame.sample_rate = rate
+        out.mux(stream.encode(frame) + stream.encode(None))
+    resampler = av.AudioResampler("fltp", "mono", RATE)
+    with av.open(io.BytesIO(data.getvalue())) as coded_file:
+        frames = [out for frame in coded_file.decode(audio=0) for out in resampler.resample(frame)]
+    return np.concatenate([frame.to_ndarray()[0] for frame in frames])

@@ -1,0 +1,238 @@
+"""The recipe for the speaker embedding and the speech detector, which are one network.
+
+It learns to name the training speakers from the mean of its outputs over spans of two lengths, with an
+additive margin. Several speakers follow one another through one room, microphone and noise, so that only
+the voice tells them apart. A speaker at another speed counts as another speaker.
+"""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import librosa
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from scripts.training.bank import Bank, Clip
+from scripts.training.recipe import Recipe
+from scripts.training.speech.conditions import (
+    ROOM_SAMPLES,
+    Microphones,
+    Rooms,
+    chance,
+    convolve,
+    noise_power,
+    play,
+    spectra,
+    uniform,
+)
+from scripts.training.speech.corpus import BACKGROUNDS, STRANGERS
+from scripts.training.speech.embedder import BANDS, EMBEDDING, HIGHEST_HZ, LOWEST_HZ, Embedder, mel_weights
+from scripts.training.speech.network import pool
+from sepcore.networks.speech import BINS, FOLDER
+
+HOP = 512
+TURN, SPANS = 48, (48, 16)  # in steps
+ROWS, TURNS_A_ROW = 40, 4
+SPEEDS = (0.85, 0.92, 1, 1.08, 1.17)
+MARGIN, SCALE = 0.2, 26.0
+OTHER_SPEAKERS = 5000  # each step compares its turns with this many, drawn from all
+ROOM_SHARE, TELEPHONE_SHARE = 0.35, 0.2
+TRIALS = 800  # turns in each validation set
+
+
+class Talk(NamedTuple):
+    """Mel power (rows, steps, BANDS), whether each step is speech, and each turn's speaker or −1."""
+
+    power: Tensor
+    speech: Tensor
+    speakers: Tensor
+
+
+class Talkers:
+    """Draws rows of turns from a bank, and puts them in rooms, noise and telephone lines."""
+
+    def __init__(self, bank: Bank, seed: int) -> None:
+        self.bank, self.rooms, self.random = bank, Rooms(bank), np.random.default_rng(seed)
+        by_speaker = defaultdict(list)
+        for clip in bank.clips:
+            if clip.role in STRANGERS and clip.group:
+                by_speaker[clip.group].append(clip)
+        self.speakers = list(by_speaker.values())
+        # Speakers with little audio are drawn less often, so that they are not learnt by heart.
+        weights = np.array([sum(clip.length for clip in clips) for clips in self.speakers]) ** 0.6
+        self.weights = weights / weights.sum()
+        self.mel = pool(torch.eye(BINS)[None])[0] @ mel_weights()
+        hertz = librosa.mel_frequencies(BANDS + 2, fmin=LOWEST_HZ, fmax=HIGHEST_HZ, htk=True)[1:-1]
+        self.microphones = Microphones(torch.from_numpy(hertz).float())
+        backgrounds = [clip for clip in bank.clips if clip.role in BACKGROUNDS]
+        self.backgrounds = [self.mel_power(torch.from_numpy(bank.audio(clip))) for clip in backgrounds]
+        self.background_weights = torch.tensor([clip.length for clip in backgrounds]) ** 0.5
+
+    def mel_power(self, audio: Tensor) -> Tensor:
+        """Return (..., steps, BANDS), in which speech of unit power adds up to about 1 a band."""
+        parts = torch.view_as_real(spectra(functional.pad(audio, (HOP // 2, HOP // 2)), HOP)).square_()
+        return (parts[..., :BINS, 0] + parts[..., :BINS, 1]) @ self.mel / 2000
+
+    def cut(self, clip: Clip, speed: float, start: float) -> np.ndarray:
+        """Return a turn. `start` is from 0 to 1, and a clip that is too short loops."""
+        audio = np.empty(TURN * HOP, np.float32)
+        play(self.bank.stored(clip), start * max(0, clip.length - 4 - speed * len(audio)), speed, audio)
+        return audio
+
+    def draw(self) -> Talk:
+        random, count = self.random, ROWS * TURNS_A_ROW
+        speakers, speeds = (
+            random.choice(len(self.speakers), count, p=self.weights),
+            random.integers(len(SPEEDS), size=count),
+        )
+        clips = [self.speakers[who][random.integers(len(self.speakers[who]))] for who in speakers]
+        cuts = [
+            self.cut(clip, SPEEDS[speed] * random.uniform(0.99, 1.01), random.random())
+            for clip, speed in zip(clips, speeds, strict=True)
+        ]
+        turns = torch.from_numpy(np.stack(cuts)).view(count, TURN, HOP)
+
+        # Some turns are short replies, some are pauses, and some rows have no speech at all.
+        level = turns.square().mean(dim=2, keepdim=True)
+        middle = level.argmax(dim=1, keepdim=True)
+        reach = torch.where(chance(0.12, count) > 0, uniform(4, 12, count), TURN)
+        gate = ((reach - (torch.arange(TURN)[:, None] - middle).abs()) / 2).clamp(0, 1)
+        gate *= chance(0.95, count) * chance(0.94, ROWS).repeat_interleave(TURNS_A_ROW, 0)
+        floors = torch.tensor([max(0.01, min(0.2, 8 * noise_power(clip))) for clip in clips])
+        loud = (level * gate**2 > floors[:, None, None]).float().view(ROWS, 1, -1)
+        speech = functional.max_pool1d(loud, 5, 1, 2)[:, 0]
+        turns *= gate * 10 ** (uniform(-6, 6, count) / 20)
+        labels = torch.from_numpy(speakers * len(SPEEDS) + speeds)
+        return Talk(self.record(turns.view(ROWS, TURNS_A_ROW, -1)), speech, labels)
+
+    def record(self, turns: Tensor) -> Tensor:
+        """Return the mel power (rows, steps, BANDS) of audio (rows, turns, samples) in random conditions."""
+        rows, count, _ = turns.shape
+        for row in np.flatnonzero(self.random.random(rows) < ROOM_SHARE):
+            wet = convolve(turns[row], torch.from_numpy(self.rooms.draw(self.random, count)))
+            turns[row] = wet[:, :-ROOM_SAMPLES]
+            turns[row, 1:, :ROOM_SAMPLES] += wet[:-1, -ROOM_SAMPLES:]
+        colour_db = self.microphones.colour_db
+        talk = self.mel_power(turns.flatten(1)).view(rows, count, TURN, BANDS)
+        talk = (talk * 10 ** (1.5 * colour_db(rows, count) / 10)).flatten(1, 2)
+
+        chosen = torch.multinomial(self.background_weights, rows, replacement=True).tolist()
+        steps = torch.arange(count * TURN) + torch.randint(10**6, (rows, 1))
+        noise = torch.stack(
+            [
+                self.backgrounds[each][own % len(self.backgrounds[each])]
+                for each, own in zip(chosen, steps, strict=True)
+            ]
+        )
+        noise *= 10 ** ((uniform(-40, -3, rows) + 3 * colour_db(rows)) / 10) * chance(0.75, rows)
+        line = 10 ** (2.5 * colour_db(rows) / 10) * self.microphones.band_limits(
+            rows, telephone_share=TELEPHONE_SHARE
+        )
+        return (talk + noise) * line + 10 ** (uniform(-80, -40, rows) / 10)
+
+
+class Trials(NamedTuple):
+    """Turns of 1.5 s as mel power, the pairs of them that are compared, and which pairs have one speaker."""
+
+    power: Tensor
+    compared: Tensor
+    same: Tensor
+
+    @classmethod
+    def draw(cls, talkers: Talkers, shelf: str, *, recorded: bool = False) -> "Trials":
+        """Pair people of one sex, or children. Two turns that share any sound are not compared."""
+        random = talkers.random
+        speakers = [
+            own for clips in talkers.speakers if (own := [clip for clip in clips if clip.shelf == shelf])
+        ]
+        weights = np.array([sum(clip.length for clip in clips) for clips in speakers]) ** 0.3
+        who = random.choice(len(speakers), TRIALS, p=weights / weights.sum())
+        clips = [speakers[each][random.integers(len(speakers[each]))] for each in who]
+        starts = random.random(TRIALS)
+        audio = torch.from_numpy(
+            np.stack([talkers.cut(clip, 1, at) for clip, at in zip(clips, starts, strict=True)])
+        )
+        places = np.array(
+            [
+                clip.start + at * max(0, clip.length - TURN * HOP)
+                for clip, at in zip(clips, starts, strict=True)
+            ]
+        )
+        roles = np.array([clip.role for clip in clips])
+        compared = np.triu((roles[:, None] == roles) & (abs(places[:, None] - places) >= TURN * HOP))
+        power = talkers.record(audio[:, None]) if recorded else talkers.mel_power(audio)
+        return cls(power, torch.from_numpy(compared), torch.from_numpy((who[:, None] == who)[compared]))
+
+    def equal_error_rate(self, embeddings: Tensor) -> float:
+        """Return the rate in per cent, given the embeddings (turns, steps, EMBEDDING) of `power`."""
+        means = functional.normalize(embeddings.mean(dim=1), dim=1)
+        same = self.same[(means @ means.T)[self.compared].argsort()].float()
+        missed, accepted = same.cumsum(0) / same.sum(), 1 - (1 - same).cumsum(0) / (1 - same).sum()
+        return 100 * float(torch.maximum(missed, accepted).min())
+
+
+class EmbeddingRecipe(Recipe):
+    path = FOLDER / "embedding.onnx"
+    inputs = {"power": {1: "steps"}}
+    outputs = {"embeddings": {1: "steps"}, "speech": {1: "steps"}}
+    peak_rate = 2.5e-3
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.network = Embedder()
+
+    def example_inputs(self, length: int) -> tuple[Tensor, ...]:
+        return (torch.rand(1, length, BINS),)
+
+    def prepare(self, banks: Path, seed: int) -> None:
+        torch.manual_seed(0)
+        held_out = Talkers(Bank(banks / "speech/validation"), 0)
+        self.trials = {
+            "read": Trials.draw(held_out, "read_speech"),
+            "own microphones": Trials.draw(held_out, "common_voice"),
+            "any two conditions": Trials.draw(held_out, "read_speech", recorded=True),
+        }
+        self.detection = [held_out.draw() for _ in range(4)]
+        self.talkers = Talkers(Bank(banks / "speech/train"), seed)
+        self.centres = nn.Parameter(self._first_centres())
+
+    @torch.no_grad()
+    def _first_centres(self) -> Tensor:
+        """Each speaker starts at one turn's embedding, so that a resumed network need not learn them anew."""
+        centres = []
+        for clips in self.talkers.speakers:
+            audio = np.stack([self.talkers.cut(clips[0], speed, 0.5) for speed in SPEEDS])
+            centres.append(
+                self.network.from_bands(self.talkers.mel_power(torch.from_numpy(audio)))[0].mean(dim=1)
+            )
+        return 2 * functional.normalize(torch.cat(centres), dim=1)
+
+    def loss(self, step: int) -> Tensor:
+        talk = self.talkers.draw()
+        with torch.autocast("cpu", torch.bfloat16):
+            embeddings, logits = self.network.from_bands(talk.power)
+        loss = 2 * functional.binary_cross_entropy_with_logits(logits, talk.speech)
+        drawn = torch.cat([talk.speakers, torch.randint(len(self.centres), (OTHER_SPEAKERS,))])
+        compared, labels = drawn.unique(return_inverse=True)
+        centres = functional.normalize(self.centres.index_select(0, compared), dim=1)
+        for span in SPANS:
+            spoken = talk.speech.view(-1, span).sum(dim=1) >= 8
+            means = functional.normalize(embeddings.view(-1, span, EMBEDDING).mean(dim=1)[spoken], dim=1)
+            own = labels[: len(talk.speakers)].repeat_interleave(TURN // span)[spoken]
+            scores = SCALE * means @ centres.T
+            scores[torch.arange(len(own)), own] -= SCALE * MARGIN * math.sqrt(span / TURN)
+            loss = loss + functional.cross_entropy(scores, own) / len(SPANS)
+        return loss
+
+    def validate(self) -> dict[str, float]:
+        """Return equal error rates, and the share of steps that the detector gets wrong, in per cent."""
+        embed = self.network.from_bands
+        wrong = [((embed(talk.power)[1] > 0) != talk.speech).float().mean() for talk in self.detection]
+        rates = {
+            name: trials.equal_error_rate(embed(trials.power)[0]) for name, trials in self.trials.items()
+        }
+        return rates | {"speech missed or invented": 100 * float(np.mean(wrong))}

@@ -1,0 +1,116 @@
+"""Diarising a recording from its features, and saying when the result is doubtful."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sepcore.diarisation import tuning
+from sepcore.diarisation.activity import as_turns, fill_pauses, speaker_activity
+from sepcore.diarisation.clustering import Clusters, cluster_speakers
+from sepcore.diarisation.features import Features
+from sepcore.diarisation.request import SpeakerRequest
+from sepcore.diarisation.result import Diarisation, is_anonymous
+from sepcore.diarisation.turns import activity
+from sepcore.errors import SepcoreError
+from sepcore.networks.speech import SLOTS
+
+
+def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
+    """Find who speaks when. This is quick, so it can run again whenever a user fixes a turn."""
+    if late := [turn for turn in request.turns if turn.start >= features.seconds]:
+        raise SepcoreError(
+            f"A turn of {late[0].person!r} starts at {late[0].start:g} s, but the recording lasts "
+            f"{features.seconds:.1f} s. Times must be in seconds, and from this recording."
+        )
+    named, count, is_speech = request.names, request.count, features.is_speech
+    if is_speech.sum() * features.step_seconds < tuning.LEAST_SPEECH_SECONDS and not (count or named):
+        raise SepcoreError("No speech was found in the recording, so there are no people to count.")
+    fixed = activity(request.turns, named, features.times)
+    all_fixed = is_speech[fixed.any(axis=1)].sum() >= tuning.FULL_COVERAGE * is_speech.sum()
+    if named and all_fixed:
+        count = count or len(named)
+
+    mostly_overlap = features.raw_overlap @ is_speech > tuning.MOSTLY_OVERLAP * is_speech.sum()
+    crowded = mostly_overlap and count in (None, 2, 3) and not named
+    clusters = None if crowded else cluster_speakers(features, count, fixed)
+    if clusters:
+        active, surely_active = (
+            speaker_activity(clusters.posteriors, is_speech, features.overlap > probability)
+            for probability in (0.5, tuning.SURE_OVERLAP)
+        )
+        if not named and _is_too_brief(active, features):
+            clusters, count = None, active.shape[1]
+    notes = []
+    if not clusters:
+        count = count or max(len(named), 2 if crowded else 1)
+        notes = _why_no_turns(count, bool(is_speech.any()), crowded)
+        clusters = Clusters(
+            np.full((len(is_speech), count), 1 / count, np.float32), np.zeros((count, count), bool)
+        )
+        active = surely_active = np.tile(fill_pauses(is_speech)[:, None], count)
+
+    fixed = np.pad(fixed, ((0, 0), (0, active.shape[1] - len(named))))
+    active, surely_active = (
+        np.where(fixed.any(axis=1, keepdims=True), fixed, each) for each in (active, surely_active)
+    )
+    first_steps = np.where(surely_active.any(axis=0), surely_active.argmax(axis=0), len(surely_active))
+    order = np.argsort(first_steps, kind="stable")
+    speakers = _names(named, order)
+    posteriors, active, surely_active, fixed = (
+        each[:, order] for each in (clusters.posteriors, active, surely_active, fixed)
+    )
+    if not (notes or all_fixed):
+        notes = _doubts(speakers, clusters.alike[np.ix_(order, order)], surely_active)
+    if clusters.close_call:
+        notes.append("Two voices that sound alike may have been taken for one. If so, say how many speak.")
+    alone = active & (active.sum(axis=1, keepdims=True) == 1)
+    if len(speakers) > SLOTS and not alone.any():  # without turns, the network has no output for the others
+        raise SepcoreError(
+            f"There is too little speech to tell {len(speakers)} people apart. Each must speak alone."
+        )
+    return Diarisation(
+        speakers=speakers,
+        turns=as_turns(speakers, surely_active, features),
+        notes=tuple(notes),
+        has_clear_turns=bool(alone.any()),
+        times=features.times,
+        speech=features.speech,
+        posteriors=posteriors,
+        active=active,
+        fixed=fixed,
+        clarity=alone * posteriors * (features.speech * (1 - features.overlap))[:, None],
+    )
+
+
+def _is_too_brief(active: np.ndarray, features: Features) -> bool:
+    """Whether someone in a short clip hardly speaks alone. The network then does better unaided."""
+    alone = active[active.sum(axis=1) == 1].sum(axis=0) * features.step_seconds
+    is_short = len(active) * features.step_seconds < tuning.SHORT_CLIP_SECONDS
+    return len(alone) in (2, 3) and is_short and alone.min() < tuning.LEAST_ALONE_SECONDS
+
+
+def _names(named: Sequence[str], order: np.ndarray) -> tuple[str, ...]:
+    """Name the speakers in this order. Anonymous names that came back in a file of turns are given anew."""
+    kept = ["" if is_anonymous(name) else name for name in named] + [""] * len(order)
+    return tuple(kept[speaker] or f"person{number}" for number, speaker in enumerate(order, 1))
+
+
+def _why_no_turns(count: int, any_speech: bool, crowded: bool) -> list[str]:
+    if not any_speech:
+        return ["No speech was found, so the stems are not people's voices."]
+    cause = (
+        "The people talk over each other most of the time" if crowded else "Someone speaks alone too briefly"
+    )
+    return [f"{cause}, so their turns could not be found, and a voice may change stems."] if count > 1 else []
+
+
+def _doubts(speakers: Sequence[str], alike: np.ndarray, active: np.ndarray) -> list[str]:
+    has_turns = active.any(axis=0)
+    silent = [
+        f"No turn was found for {speakers[speaker]}." for speaker in np.flatnonzero(~has_turns).tolist()
+    ]
+    return silent + [
+        f"{speakers[first]} and {speakers[second]} sound too alike to tell apart with confidence, and may be "
+        "one person. Mark a few turns of each to settle it."
+        for first, second in np.argwhere(np.triu(alike & np.outer(has_turns, has_turns), 1))
+    ]

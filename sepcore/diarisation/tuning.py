@@ -1,0 +1,41 @@
+"""The tuned constants of diarisation, chosen on conversations of the validation speakers.
+
+Lengths are in steps of 64 ms, unless a name says seconds.
+"""
+
+# Speech and overlap
+FAINTEST_SPEECH = 1e-4  # as a share of the power of loud speech
+SURE_SPEECH, SURE_SPEECH_SHARE = 0.95, 0.2  # real speech has this share of its steps above this probability
+DRY_ROOM_OVERLAP = 0.15  # the median probability of overlap without echoes
+OVERLAP_BIAS = 1.5  # a factor on the odds, since the network was trained on more overlap than is usual
+SURE_OVERLAP = (
+    0.75  # the probability from which an overlap shows in the turns; the stems allow for any above 0.5
+)
+MOSTLY_OVERLAP = 0.62  # the mean probability of overlap above which there are too few clear turns to go by
+
+# Clustering
+SEGMENT, SEGMENT_HOP = 20, 6  # the segments that are clustered first
+SPARE_CLUSTERS = 2  # beyond the number of speakers
+FIXED_TURN_WEIGHT = 3.0
+COSINE_SCALE = 5.0  # turns the similarity of a step and a cluster into a log likelihood
+SWITCH_IN_SPEECH, SWITCH_ELSEWHERE = 0.015, 0.15  # the probability of drawing the speaker anew at a step
+SAMPLING_DISTANCE = 0.25  # the cosine distance between one second of a voice and all of it
+SIZE_EXPONENT = 0.3  # how much cheaper it is to merge a small cluster
+THRESHOLD = 0.26  # the cosine distance above which two large clusters are different speakers
+BRIEF_THRESHOLD = 1.4  # added to that, over one more than the seconds of the smaller cluster
+CLOSE_CALL, CLOSE_CALL_SECONDS = (
+    0.75,
+    8,
+)  # a merge at this share of the threshold, of this much speech, is doubted
+LEAST_SPEAKER_SECONDS = 1.0  # of clear speech, for someone to be counted
+
+# Resegmentation
+LDA_SCALE, LDA_SHRINKAGE, LDA_FLOOR = 0.45, 0.2, -3.0  # the floor is on a step's log likelihood ratio
+
+# Turns
+LONGEST_PAUSE = 8  # inside one turn
+SHORTEST_TURN = 3
+OVERLAP_CONTEXT = 40  # in which the second speaker of an overlap is looked for
+LEAST_SPEECH_SECONDS = 0.3
+SHORT_CLIP_SECONDS, LEAST_ALONE_SECONDS = 12, 1.5  # in a short clip, each speaker must be alone for this long
+FULL_COVERAGE = 0.85  # the share of the speech from which fixed turns are taken to name everybody

@@ -1,1 +1,0 @@
-"""Scoring stems, with the true sources or without."""

@@ -1,1 +1,0 @@
-"""Conversations: finding who speaks when, and keeping each person in their own stem."""

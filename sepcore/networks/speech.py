@@ -1,0 +1,70 @@
+"""The networks for speech: masks, overlap detection and speaker embeddings.
+
+Each reads a power spectrogram (frames, bins ≤ BINS) of 64 ms Hann frames every 16 ms, at any level.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sepcore.networks.sessions import load
+from sepcore.paths import PRETRAINED
+
+FOLDER = PRETRAINED / "neural"
+
+VOICES = ("allison", "june", "ivr", "carlo", "nsh")
+ROLES = ("none", *VOICES, "female", "male", "speech", "background")
+"""What a network can be asked to put in each of its outputs. The weights depend on this order."""
+SLOTS = 3  # outputs
+BINS = 512  # up to 8 kHz
+
+
+def network_for(roles: Sequence[str]) -> str:
+    if all(role in VOICES for role in roles):
+        return "voices"
+    return "background" if len(roles) == 2 and "background" in roles else "strangers"
+
+
+def predict_masks(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None = None) -> np.ndarray:
+    """Return a mask for each role, (roles, frames, bins). The masks add up to 1.
+
+    For two strangers, `hints` (frames, 2) may mark where each speaks alone, which sets their order.
+    """
+    return _run(power, roles, hints)[0]
+
+
+def denoise(power: np.ndarray) -> np.ndarray:
+    """Return the power of the speech, without the noise or music behind it."""
+    return power * predict_masks(power, ("speech", "background"))[0] ** 2
+
+
+def predict_overlap(power: np.ndarray) -> np.ndarray:
+    """Return the probability that two people speak at once, (frames,)."""
+    return _run(power, ("speech", "speech"), None)[1][0, : len(power)]
+
+
+def predict_embeddings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a speaker embedding and the probability of speech, for every second frame."""
+    embeddings, speech = load(FOLDER / "embedding.onnx").run(None, {"power": _padded(power, BINS)[:, ::2]})
+    return embeddings[0], speech[0]
+
+
+def _run(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None) -> list[np.ndarray]:
+    # The network learnt its voices in the order of ROLES, with any background in the last slot.
+    order = np.argsort([ROLES.index(role) for role in roles], kind="stable")
+    slots = np.where(np.array(roles) == "background", SLOTS - 1, np.argsort(order))
+    inputs = {"power": _padded(power, BINS), "roles": np.zeros((1, SLOTS), np.int64)}
+    inputs["roles"][0, slots] = [ROLES.index(role) for role in roles]
+    frames, bins = power.shape
+    if (name := network_for(roles)) == "strangers":
+        inputs["hints"] = _padded(np.zeros((frames, 2)) if hints is None else hints, 2)
+    masks, *rest = load(FOLDER / f"{name}.onnx").run(None, inputs)
+    return [masks[0, slots, :frames, :bins], *rest]
+
+
+def _padded(values: np.ndarray, width: int) -> np.ndarray:
+    """Return (1, an even number of frames, width), scaled to at most 1."""
+    frames, given = values.shape
+    padded = np.zeros((1, frames + frames % 2, width), np.float32)
+    padded[0, :frames, :given] = values / (values.max() or 1)
+    return padded
