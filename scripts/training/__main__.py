@@ -12,6 +12,7 @@ from pathlib import Path
 import torch
 
 from scripts.training import loop, weights
+from scripts.training.recipe import Recipe
 
 # They are imported only when named, as a song bank needs programs that the others do not.
 BANKS = {"speech": "speech.bank:build", "songs": "songs.bank:build"}
@@ -45,6 +46,10 @@ def parser() -> argparse.ArgumentParser:
     return main
 
 
+def recipe_named(name: str) -> Recipe:
+    return pkgutil.resolve_name(f"scripts.training.{RECIPES[name]}")()
+
+
 def main(words: list[str] | None = None) -> None:
     given = parser().parse_args(words)
     if given.command == "bank":
@@ -55,7 +60,7 @@ def main(words: list[str] | None = None) -> None:
             build(given.corpora, folder, split)
         return
     torch.set_num_threads(1)
-    recipe = pkgutil.resolve_name(f"scripts.training.{RECIPES[given.name]}")()
+    recipe = recipe_named(given.name)
     if given.command == "train":
         start = None if given.afresh else recipe.path
         loop.train(recipe, given.banks, given.checkpoint, given.minutes, start=start)

@@ -2,9 +2,9 @@
 
 import ctypes
 import platform
-import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from time import process_time
 
 import torch
 from pytorch_optimizer import SOAP
@@ -63,7 +63,7 @@ def train(recipe: Recipe, banks: Path, checkpoint: Path, minutes: float, *, star
 
     losses: list[float] = []
     while (done := progress.minutes / minutes) < 1:
-        began = time.process_time()
+        began = process_time()
         recipe.zero_grad()
         loss = recipe.loss(progress.steps)
         if not loss.isfinite():
@@ -76,7 +76,7 @@ def train(recipe: Recipe, banks: Path, checkpoint: Path, minutes: float, *, star
             optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
             optimiser.step()
         losses.append(loss.item())
-        progress.minutes += (time.process_time() - began) / 60
+        progress.minutes += (process_time() - began) / 60
         if int(REPORTS * progress.minutes / minutes) > int(REPORTS * done):
             _write_checkpoint(recipe, optimisers, progress, checkpoint)
             _report(recipe, progress, losses)

@@ -94,6 +94,11 @@ def instrumentals(data: Path, split: str, random: Generator) -> Iterator[Track]:
             yield from _cut(path.stem, "backing", read(path))
 
 
+def soundtracks(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    for path in sorted((data / "more/instrumentals").rglob("*.ogg")) if split == "train" else ():
+        yield from _cut(path.stem, "backing", read(path))
+
+
 def band(data: Path, split: str, random: Generator) -> Iterator[Track]:
     from scripts.training.songs.band import Band
 
@@ -114,19 +119,49 @@ def singers(data: Path, split: str, random: Generator) -> Iterator[Track]:
                 yield song, role, effects.produce(piece, role, random)
 
 
+def solfege(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    """Amateurs of all ages, on their own microphones."""
+    for path in sorted((data / "more/singing/hust-solfege").rglob("*.flac")) if split == "train" else ():
+        for song, role, piece in _cut(path.stem, "vocals", _quick_read(path)):
+            yield song, role, effects.produce(piece, role, random)
+
+
+def chant(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    """The recordings end at 7 kHz, so half of them are synthesised anew, which gives them a treble."""
+    from scripts.training.songs import singer
+
+    for path in sorted((data / "more/singing/pockettorah-wide").rglob("*.mp3")) if split == "train" else ():
+        for number, (song, role, piece) in enumerate(
+            _cut(path.stem, "vocals", read(path, start=5, seconds=50))
+        ):
+            if number % 2 and (voice := singer.analyse(soxr.resample(piece, RATE, singer.ANALYSIS_RATE))):
+                piece = singer.revoice(voice, random)
+            yield song, role, effects.produce(piece, role, random)
+
+
+def _phrases(folder: Path, role: str, count: int, random: Generator) -> Iterator[Track]:
+    """String a folder's single notes into phrases."""
+    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".wav", ".flac"))
+    for _ in range(count):
+        notes = [
+            _quick_read(paths[index])[: random.integers(RATE // 3, 2 * RATE)]
+            for index in random.integers(len(paths), size=16)
+        ]
+        faded = [note * np.minimum(np.arange(len(note), 0, -1, dtype="f4") / 2000, 1) for note in notes]
+        yield folder.name, role, effects.produce(np.concatenate(faded)[:CLIP], role, random)
+
+
 def syllables(data: Path, split: str, random: Generator) -> Iterator[Track]:
-    """Held vowels and growls, strung into phrases."""
+    """Held vowels and growls."""
     for folder in ("vowels", "growls") if split == "train" else ():
-        paths = sorted((data / "large/singing" / folder).rglob("*.wav"))
-        for _ in range(25):
-            pieces = [
-                _quick_read(paths[index])[: random.integers(RATE // 3, 2 * RATE)]
-                for index in random.integers(len(paths), size=16)
-            ]
-            faded = [
-                piece * np.minimum(np.arange(len(piece), 0, -1, dtype="f4") / 2000, 1) for piece in pieces
-            ]
-            yield folder, "vocals", effects.produce(np.concatenate(faded)[:CLIP], "vocals", random)
+        yield from _phrases(data / "large/singing" / folder, "vocals", 25, random)
+
+
+def soloists(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    """Winds and bowed strings, which are easily taken for a singer."""
+    counts = {"mtg-saxophones": 40, "weresax": 15, "cello": 25, "erhu": 20}
+    for folder, count in counts.items() if split == "train" else ():
+        yield from _phrases(data / "more/instruments" / folder, "other", count, random)
 
 
 def revoiced(data: Path, split: str, random: Generator) -> Iterator[Track]:
@@ -176,6 +211,10 @@ SHELVES: list[Callable[[Path, str, Generator], Iterator[Track]]] = [
     syllables,
     revoiced,
     sung_speech,
+    soundtracks,
+    solfege,
+    chant,
+    soloists,
 ]
 
 

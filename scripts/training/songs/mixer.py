@@ -12,10 +12,18 @@ from scripts.training.bank import UNIT, Bank, Clip
 from scripts.training.songs.effects import RATE, log_uniform
 from sepcore.models.song.stems import FOUR_STEMS
 
-BACKINGS = {"band": 0.70, "album_backing": 0.10, "rock": 0.12, "instrumentals": 0.08}
-VOICES = {"sung_speech": 0.42, "revoiced": 0.2, "album_vocals": 0.18, "singers": 0.18, "syllables": 0.02}
+BACKINGS = {"band": 0.64, "album_backing": 0.10, "rock": 0.11, "instrumentals": 0.04, "soundtracks": 0.11}
+VOICES = {
+    "sung_speech": 0.3,
+    "revoiced": 0.12,
+    "album_vocals": 0.15,
+    "singers": 0.12,
+    "solfege": 0.15,
+    "chant": 0.14,
+    "syllables": 0.02,
+}
 LEVELS_DB = {"vocals": -0.5, "drums": -2, "bass": -2, "other": -1, "backing": 1}
-NO_SINGER_SHARE = 0.1
+NO_SINGER_SHARE, SOLOIST_SHARE = 0.12, 0.12
 
 
 class Song(NamedTuple):
@@ -66,9 +74,7 @@ class Mixer:
     def draw(self, samples: int, *, stereo: bool = False, singer: bool | None = None) -> Song:
         random = self.random
         shelf = self._choose(self.backings)
-        backing = self.songs[
-            self._any(shelf, "backing" if shelf in ("rock", "instrumentals") else "drums").group
-        ]
+        backing = self.songs[self._any(shelf, "backing" if self.shelves[shelf, "backing"] else "drums").group]
         shift = round(random.normal(0, 2.0 if shelf == "band" else 2.8)) if random.random() < 0.9 else 0
         shift, detune, moment = (
             int(np.clip(shift, -6, 4)),
@@ -83,10 +89,14 @@ class Mixer:
                     tracks.append(
                         (self._any(other_shelf, role), random.integers(-3, 5) + detune, random.random())
                     )
-        elif shelf != "instrumentals" and random.random() < 0.5:
+        elif shelf in ("rock", "album_backing") and random.random() < 0.5:
             tracks.append((self._any("band", "other"), shift + detune, random.random()))
         if shelf == "album_backing" and all(clip.role != "bass" for clip in backing):
             tracks.append((self._any("band", "bass"), shift + detune, random.random()))
+        if self.shelves["soloists", "other"] and random.random() < SOLOIST_SHARE:
+            tracks.insert(
+                0, (self._any("soloists", "other"), random.integers(-3, 4) + detune, random.random())
+            )
         if random.random() < 0.1:  # a sparse song
             tracks = [track for track in tracks if track[0].role == "other"][: random.integers(0, 3)]
         if not tracks or (random.random() > NO_SINGER_SHARE if singer is None else singer):

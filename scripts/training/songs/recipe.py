@@ -18,6 +18,7 @@ STEM_WEIGHTS = torch.tensor([0.55, 0.15, 0.15, 0.15])
 FLOOR = 0.004  # of the mixture's energy: keeps easy and absent stems from taking over
 CUE_DROPOUT = 0.15  # so that it copes without a cue, and what each adds can be measured
 LOUD_CELLS_EXPONENT = -0.25  # lets the quiet cells count too
+VALIDATION_BATCHES = 24
 VALIDATION_BACKINGS = {"band": 0.4, "album_backing": 0.15, "rock": 0.25, "instrumentals": 0.2}
 
 
@@ -25,7 +26,7 @@ class SongRecipe(Recipe):
     path = PATH
     inputs = {name: {0: "songs", 1: "frames"} for name in ("middle", "side")}
     outputs = {"shares": {0: "songs", 2: "frames"}}
-    peak_rate = 1.5e-3
+    peak_rate = 1.3e-3
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,7 +40,7 @@ class SongRecipe(Recipe):
         mixer.voices = {"singers": 1}  # the album's singer is heard in training
         self.held_out = [
             batches.analyse([mixer.draw(batches.samples_for(128), singer=True) for _ in range(6)])
-            for _ in range(24)
+            for _ in range(VALIDATION_BATCHES)
         ]
         self.mixer = Mixer(banks / "songs/train", seed)
 

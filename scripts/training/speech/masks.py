@@ -20,7 +20,7 @@ SHORT, LONG = (18, 128), (6, 384)
 NAMED_SHARE = 0.03  # how often a bundled voice stands in for a stranger
 HINTED_SHARE = 0.7
 OVERLAP_WEIGHT = 3.0
-CASTS = 60_000
+CASTS, VALIDATION_MIXTURES = 60_000, 80
 
 Masker = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor | None]]
 
@@ -73,10 +73,14 @@ class MaskRecipe(Recipe):
         self.validation = {}
         for name in self.validated_on:
             casts = draw_casts(held_out, {VALIDATION_TASKS[name]: 1}, 500, seed=0)
-            self.validation[name] = Mixer(held_out, casts, 80, 256).plain()
-            self.validation[f"{name} in real conditions"] = Mixer(held_out, casts, 80, 256).augmented()
+            self.validation[name] = Mixer(held_out, casts, VALIDATION_MIXTURES, 256).plain()
+            self.validation[f"{name} in real conditions"] = Mixer(
+                held_out, casts, VALIDATION_MIXTURES, 256
+            ).augmented()
             if name == "one sex":
-                self.validation["hinted turns"] = Mixer(held_out, casts, 40, 512).plain(in_turns=True)
+                self.validation["hinted turns"] = Mixer(held_out, casts, VALIDATION_MIXTURES // 2, 512).plain(
+                    in_turns=True
+                )
         tasks = TRAINING_TASKS[self.path.stem]
         self.short, self.long = (
             Mixer(bank, draw_casts(bank, own, CASTS, seed=seed, named_share=NAMED_SHARE), *shape, seed=seed)

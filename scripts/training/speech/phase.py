@@ -20,7 +20,7 @@ from sepcore.networks.speech import BINS, FOLDER, ROLES, predict_masks
 from sepcore.stft import MODEL_RATE, model_transform, power
 
 WIDTH, LAYERS = 112, 3
-FRAMES, SONG_SECONDS = 184, 6
+FRAMES, SONG_SECONDS, CASTS = 184, 6, 20_000
 TASKS = {(ANYONE, ANYONE): 0.56, (ANYONE, BACKGROUND): 0.44}
 BACKINGS = {"band": 0.6, "rock": 0.25, "instrumentals": 0.15}
 BINS_AN_EXAMPLE = 1500
@@ -56,7 +56,7 @@ Example = tuple[np.ndarray, np.ndarray, np.ndarray, float]  # mixture, mask, tru
 
 def speech_examples(folder: Path, seed: int) -> Iterator[Example]:
     bank, transform = Bank(folder), model_transform(MODEL_RATE, window="hann")
-    mixer = Mixer(bank, draw_casts(bank, TASKS, 20_000, seed=seed), 1, FRAMES, seed=seed)
+    mixer = Mixer(bank, draw_casts(bank, TASKS, CASTS, seed=seed), 1, FRAMES, seed=seed)
     while True:
         (audio,), (row,) = mixer.sounds(varied=True)
         asked = mixer.casts.roles[row]

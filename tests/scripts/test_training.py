@@ -1,0 +1,115 @@
+"""A few steps of every recipe on a tiny bank, from the shipped weights to a new ONNX file."""
+
+import numpy as np
+import pytest
+from scipy.signal import correlate
+
+torch = pytest.importorskip("torch")
+
+from scripts.training import __main__ as training  # noqa: E402
+from scripts.training import loop  # noqa: E402
+from scripts.training.bank import Bank, Sound, add_to_bank  # noqa: E402
+from scripts.training.songs import bank as song_bank  # noqa: E402
+from scripts.training.songs import recipe as song_recipe  # noqa: E402
+from scripts.training.songs.effects import CLIP  # noqa: E402
+from scripts.training.speech import bank as speech_bank  # noqa: E402
+from scripts.training.speech import conditions, embedding, masks, phase  # noqa: E402
+from scripts.training.speech.corpus import as_sound  # noqa: E402
+from sepcore.networks import sessions  # noqa: E402
+from sepcore.networks.speech import VOICES  # noqa: E402
+from sepcore.sources.examples import utterances  # noqa: E402
+
+pytestmark = pytest.mark.xdist_group("training")
+
+
+@pytest.fixture(scope="module")
+def banks(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("banks"), np.random.default_rng(0)
+    speech, songs = folder / "speech/train", folder / "songs/train"
+    for shelf, role in (("read_speech", "female"), ("read_speech", "male"), ("common_voice", "adult")):
+        clips = [(role + voice, clip) for voice in VOICES[:4] for clip in utterances(voice)[:2]]
+        add_to_bank(
+            speech, shelf, [as_sound(name, role, clip)._replace(features=[0]) for name, clip in clips]
+        )
+    others = [as_sound(voice, voice, utterances(voice)[0]) for voice in VOICES]
+    others += [as_sound(role, role, utterances("nsh")[1]) for role in ("singing", "whisper")]
+    others += [
+        as_sound(f"{role}{n}", role, random.standard_normal(32_000))
+        for role in ("noise", "music")
+        for n in range(2)
+    ]
+    add_to_bank(
+        speech,
+        "others",
+        [*others, Sound("office", "room", 20 * 0.99 ** np.arange(500) * random.uniform(-1, 1, 500))],
+    )
+    shelves = {"band": ("drums", "bass", "other"), "album_backing": ("drums",), "singers": ("vocals",)}
+    for shelf, roles in (
+        shelves | dict.fromkeys(("rock", "instrumentals", "soundtracks"), ("backing", "other"))
+    ).items():
+        tracks = [np.resize(utterances(VOICES[n])[len(shelf) % 10], CLIP) for n in range(len(roles))]
+        add_to_bank(songs, shelf, map(song_bank.as_sound, [shelf] * len(roles), roles, tracks))
+    for train in (speech, songs):
+        train.with_name("validation").symlink_to(train)
+    return folder
+
+
+@pytest.fixture
+def small_steps(monkeypatch):
+    sizes = {
+        embedding: {"ROWS": 4, "TRIALS": 30},
+        masks: {"SHORT": (2, 64), "LONG": (2, 128), "CASTS": 50, "VALIDATION_MIXTURES": 2},
+        phase: {"POOL": 2, "VALIDATION_EXAMPLES": 2, "CASTS": 20, "SONG_SECONDS": 2},
+        song_recipe: {"SHAPES": [(2, 24)], "VALIDATION_BATCHES": 1},
+        loop: {"REPORTS": 1, "_tune_process": lambda: None},
+    }
+    for module, values in sizes.items():
+        for name, value in values.items():
+            monkeypatch.setattr(module, name, value)
+    # Each step takes one second by this clock.
+    monkeypatch.setattr(loop, "process_time", iter(range(10**6)).__next__)
+
+
+@pytest.mark.parametrize("name", training.RECIPES)
+def test_a_run_adds_to_the_shipped_weights_and_to_its_checkpoint(name, banks, small_steps, tmp_path, capsys):
+    checkpoint, exported = str(tmp_path / "run.pt"), tmp_path / "new.onnx"
+    for seconds in (1.5, 3.5):
+        training.main(["train", name, str(banks), checkpoint, "--minutes", str(seconds / 60)])
+    training.main(["export", name, checkpoint, "--out", str(exported)])
+    assert [line.split("step ")[1][0] for line in capsys.readouterr().out.splitlines()] == list("0224")
+
+    recipe = training.recipe_named(name)
+    probe = dict(zip(recipe.inputs, map(np.asarray, recipe.example_inputs(32)), strict=True))
+    before, after = (sessions.load(path) for path in (recipe.path, exported))
+    change = np.std(after.run(None, probe)[0] - before.run(None, probe)[0]) / np.std(
+        before.run(None, probe)[0]
+    )
+    assert 1e-4 < change < 0.3
+    assert after.get_modelmeta().custom_metadata_map == before.get_modelmeta().custom_metadata_map
+
+
+def test_playing_a_clip_faster_raises_its_pitch_and_loops():
+    stored, out = (
+        np.rint(1500 * np.sin(np.pi / 20 * np.arange(403))).astype(np.int16),
+        np.empty(900, np.float32),
+    )
+    conditions.play(stored, 7, 1.1, out)
+    np.testing.assert_allclose(out, np.sin(np.pi / 20 * (8 + 1.1 * np.arange(900))), atol=2e-3)
+
+
+def test_a_room_is_a_plain_convolution():
+    audio, response = torch.randn(2, 9000, generator=torch.Generator().manual_seed(0)).split(
+        [808, 8192], dim=1
+    )
+    expected = [np.convolve(*pair) for pair in zip(audio, response, strict=True)]
+    np.testing.assert_allclose(conditions.convolve(audio, response)[:, :-1], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("codec", speech_bank.CODECS, ids=str)
+def test_every_codec_changes_the_speech_and_keeps_its_length(codec, banks, monkeypatch):
+    monkeypatch.setattr(speech_bank, "CODECS", [codec])
+    monkeypatch.setattr(speech_bank, "CODED_SHARE", 1)
+    bank = Bank(banks / "speech/train")
+    coded, clean = next(speech_bank.coded(bank, np.random.default_rng(0))).audio, bank.audio(bank.clips[0])
+    assert abs(len(coded) - len(clean)) < 3000
+    assert 0.6 < correlate(coded, clean).max() / np.linalg.norm(coded) / np.linalg.norm(clean) < 0.9999
