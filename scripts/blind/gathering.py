@@ -1,63 +1,79 @@
-"""Running trials: each stem's cues, beside its true SDR."""
+"""Running trials, which give each stem's true SDR beside its features or its estimate."""
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 import sepcore
-from scripts.blind.trials import Result, Trial
+from scripts.blind.trials import DEFAULT, Result, Trial
 from sepcore.audio import atomic_write
+from sepcore.blind.calibration import Calibration
+from sepcore.blind.conditions import IN_TURNS, check_stems
+from sepcore.blind.estimator import SdrEstimator
 from sepcore.blind.excerpts import choose_excerpts
-from sepcore.blind.kinds import subject_of
-from sepcore.blind.opinion import Comparer
-from sepcore.blind.turn_cues import turn_cues
+from sepcore.blind.extractor import FeatureExtractor
+from sepcore.blind.kinds import content_of
 from sepcore.metrics.tracks import as_track, as_tracks
 
 
 @dataclass(frozen=True, eq=False)
 class Stem:
-    """`alone` names the `cues` that need no second opinion. One that can get no estimate has no cues."""
+    """A training stem has `features`. A test stem has an `estimate`, unless the estimator gave none."""
 
     trial: str
     origin: str
-    kind: str
     method: str
     sdr: float
-    cues: dict[str, float]
-    alone: tuple[str, ...] = ()
+    features: dict[str, float] = field(default_factory=dict)
+    estimate: float | None = None
 
 
-def gather(name: str, trial: Trial, results: Iterable[Result]) -> Iterator[Stem]:
-    subject, mixture = subject_of(trial.sources), as_track(trial.mixture, "The mixture")
-    assert subject is not None
+def training_stems(name: str, trial: Trial, results: Iterable[Result]) -> Iterator[Stem]:
+    content, mixture = content_of(trial.sources), as_track(trial.mixture, "The mixture")
+    assert content
     excerpts = choose_excerpts(mixture, trial.rate)
-    comparer = Comparer(excerpts.of(mixture), subject)
+    extractor = FeatureExtractor(excerpts.read(mixture), content)
     for result in results:
-        named, tracks = subject_of(result.sources), as_tracks(result.stems, "stems")
-        assert named is not None
-        known = (subject.names, named.names) if named.kind == "song" else ((), ())
-        match = sepcore.match_stems(
-            trial.references, result.stems, reference_names=known[0], stem_names=known[1], align=False
-        )
-        scores = sepcore.evaluate(trial.references, result.stems, match=match, align=False)
-
-        heard = np.stack([excerpts.of(track) for track in tracks])
-        if (kind := named.kind_of(heard)) == "conversation":
-            found = [cues or {} for cues in turn_cues(excerpts.steps_of(tracks, named.people), named.people)]
-            alone: tuple[str, ...] = ()
-        else:
-            found = comparer.with_opinion(heard, named.names)
-            alone = tuple(comparer.alone(heard[:1], named.names[:1])[0])
-        for cues, score in zip(found, scores, strict=True):
-            if score.sdr is not None:
-                yield Stem(name, trial.origin, kind, result.method, score.sdr, cues, alone)
+        named = content_of(result.sources)
+        assert named
+        stems = np.stack([excerpts.read(track) for track in as_tracks(result.stems, "stems")])
+        if check_stems(stems, named) != IN_TURNS:
+            extracted = extractor.extract(stems, named.names, agreement=True)
+            for features, sdr in zip(extracted, _true_sdrs(trial, result), strict=True):
+                if sdr is not None:
+                    yield Stem(name, trial.origin, result.method, sdr, features)
 
 
-def stored(path: Path, make: Callable[[], Iterable[Stem]]) -> list[Stem]:
-    """A trial is run only if its file, which this script wrote, is missing."""
+def estimated_stems(
+    name: str, trial: Trial, results: Iterable[Result], calibration: Calibration
+) -> Iterator[Stem]:
+    """Estimate as a user does, so that the figures hold for the numbers that are shown."""
+    estimator = cache(lambda names: SdrEstimator(trial.mixture, trial.rate, names, calibration=calibration))
+    for result in results:
+        estimates = estimator(result.sources).estimate(result.stems, default=result.method == DEFAULT)
+        for estimate, sdr in zip(estimates, _true_sdrs(trial, result), strict=True):
+            if sdr is not None:
+                yield Stem(name, trial.origin, result.method, sdr, estimate=estimate.sdr)
+
+
+def _true_sdrs(trial: Trial, result: Result) -> list[float | None]:
+    true, named = content_of(trial.sources), content_of(result.sources)
+    assert true and named
+    known = (true.names, named.names) if named.kind == "song" else ((), ())
+    match = sepcore.match_stems(
+        trial.references, result.stems, reference_names=known[0], stem_names=known[1], align=False
+    )
+    return [each.sdr for each in sepcore.evaluate(trial.references, result.stems, match=match, align=False)]
+
+
+def stored(path: Path | None, make: Callable[[], Iterable[Stem]]) -> list[Stem]:
+    """Run a trial, unless this script has already written its file."""
+    if path is None:
+        return list(make())
     if not path.exists():
         data = pickle.dumps(list(make()))
         with atomic_write(path) as temporary:

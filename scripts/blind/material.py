@@ -1,4 +1,4 @@
-"""The clean audio that the estimator's mixtures are made of: one lot to fit on, and another to test on."""
+"""The clean audio that the estimator's mixtures are made of: a training set and a test set."""
 
 import csv
 from collections import defaultdict
@@ -16,7 +16,7 @@ from sepcore.stft import MODEL_RATE
 
 SONG_RATE = 44_100
 # The song network does not train on it, so it shows how that errs on new songs. It is drawn more often.
-UNHEARD_SONG = "caesium"
+VALIDATION_SONG = "caesium"
 
 _SONG_STARTS = (50, 130)  # seconds
 _SONG_SECONDS = 12
@@ -31,7 +31,7 @@ class Speaker:
     _source: Source | None = None
 
     def speech(self, seconds: float, random: np.random.Generator) -> np.ndarray:
-        """From the second half of the files; `source` learns from the first."""
+        """Return speech from the second half of the files. `source` learns from the first half."""
         return _joined(random.permutation(self.files[len(self.files) // 2 :]), seconds)
 
     def source(self) -> Source:
@@ -43,7 +43,7 @@ class Speaker:
 
 @dataclass(eq=False)
 class Song:
-    """Each of `FOUR_STEMS`' files, and where to read them."""
+    """A song has files for each of `FOUR_STEMS`, which are read from `start` seconds."""
 
     name: str
     files: dict[str, list[Path]]
@@ -51,7 +51,7 @@ class Song:
     _parts: np.ndarray | None = None
 
     def parts(self) -> np.ndarray:
-        """(parts, samples) at SONG_RATE. A part that the song lacks is silent."""
+        """Return (parts, samples) at SONG_RATE. A part that the song lacks is silent."""
         if self._parts is None:
             if self.start is None:
                 self._parts = np.stack([_mono(self.files[part][0], SONG_RATE) for part in FOUR_STEMS])
@@ -75,13 +75,13 @@ class Material:
         return _noise(self.noises[random.integers(len(self.noises))])
 
 
-def training_material(corpora: Path, bank: Path) -> Material:
+def training_material(corpora: Path, bank: Path | None) -> Material:
     found = {file.name: file for file in find_audio([corpora / "large" / "songs"])}
     files: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for row in _rows(corpora / "large" / "stems.csv"):
         files[row["song"]][row["group"]].append(found[row["file"]])
     songs = [Song(name, parts, start) for name, parts in files.items() for start in _SONG_STARTS]
-    songs += 2 * [song for song in songs if song.name == UNHEARD_SONG]
+    songs += 2 * [song for song in songs if song.name == VALIDATION_SONG]
     # No network has trained on the validation speakers either.
     speakers = _speakers(corpora, "train") + 8 * _speakers(corpora, "validation")
     noises = [file for file in find_audio([corpora / "noise"]) if not file.name.startswith("5-")]
@@ -129,7 +129,7 @@ def _joined(files: list[Path] | np.ndarray, seconds: float) -> np.ndarray:
 
 
 def _excerpt(path: Path, start: float, samples: int) -> np.ndarray:
-    """Mono at SONG_RATE. Decoding all of each song's stems would take longer than everything else."""
+    """Read mono audio at SONG_RATE. It seeks, since decoding whole songs would take most of the time."""
     with av.open(str(path)) as container:
         container.seek(round(start * av.time_base))
         rate, blocks, count = container.streams.audio[0].rate, [np.zeros(1, np.float32)], 0

@@ -1,4 +1,4 @@
-"""Random mixtures of each kind, and the separators to try on them."""
+"""Random mixtures of each kind of audio, and the separators to run on them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ import numpy as np
 from scipy.signal import fftconvolve
 
 import sepcore
-from scripts.benchmarks._conversations import Talker, stage
 from scripts.blind.material import SONG_RATE, Material, Speaker
 from sepcore import Source
 from sepcore.audio import resample
@@ -18,7 +17,6 @@ from sepcore.stft import MODEL_RATE
 Random = np.random.Generator
 
 DEFAULT = "default"
-STAND_IN = "stand-in"
 
 _VARIATIONS: list[dict[str, Any]] = [
     {"filter": "binary"},
@@ -35,16 +33,23 @@ _TRAINED_SPEAKERS = 8  # training one takes as long as several trials
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """True sources (sources, samples), what the user would call them, and the audio that they came from."""
+    """A trial is one mixture, with its true sources and the names that a user would give them.
+
+    Attributes:
+        references: (sources, samples) or (sources, channels, samples).
+        origin: The speaker or song that it came from.
+        clip_at: The level at which the mixture is clipped.
+    """
 
     references: np.ndarray
     rate: int
     sources: tuple[Source | str, ...]
     origin: str
+    clip_at: float = np.inf
 
     @property
     def mixture(self) -> np.ndarray:
-        return self.references.sum(axis=0)
+        return self.references.sum(axis=0).clip(-self.clip_at, self.clip_at)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,43 +61,24 @@ class Result:
 
 def voices(material: Material, random: Random) -> Trial:
     speakers = _people(material.speakers, 3 if random.random() < 0.08 else 2, random)
-    signals = _talking(speakers, random, in_turns=False)
+    signals = _speech(speakers, random, in_turns=False)
     return _trial(
         signals, random.normal(0, 2.5, len(signals)), _names(speakers, 0.5, random), speakers, random
     )
 
 
-def conversation(material: Material, random: Random) -> Trial:
-    """Mostly as the benchmark of conversations stages them, and otherwise in brisk turns that cut words."""
-    speakers = _people(material.speakers, random.choice([2, 3, 4], p=[0.6, 0.27, 0.13]), random)
-    if random.random() < 0.3:
-        signals = _talking(speakers, random, in_turns=True)
-        levels = list(random.normal(0, 2.5, len(signals)))
-    else:
-        seconds = len(speakers) * (25 if random.random() < 0.12 else random.uniform(8, 14))
-        talkers = [Talker("", each.sex, each.speech(min(seconds, 30), random)) for each in speakers]
-        signals = list(stage(talkers, seconds, seed=int(random.integers(2**32))).references)
-        signals = [signal for signal in signals if signal.std() > 1e-3]  # time may run out before a turn
-        speakers, levels = speakers[: len(signals)], [20 * np.log10(each.std() / _LEVEL) for each in signals]
-    if random.random() < 0.15:
-        name, behind = _behind(material, len(signals[0]), random)
-        names = (*("speech",) * len(speakers), name)
-        return _trial([*signals, behind], [*levels, -random.uniform(3, 22)], names, speakers, random)
-    return _trial(signals, levels, _names(speakers, 0.25, random), speakers, random)
-
-
 def background(material: Material, random: Random) -> Trial:
     speakers = _people(material.speakers, 2 if random.random() < 0.12 else 1, random)
-    signals = _talking(speakers, random, in_turns=False)
-    name, behind = _behind(material, len(signals[0]), random)
+    signals = _speech(speakers, random, in_turns=False)
+    name, sound = _background(material, len(signals[0]), random)
     levels = [*random.normal(0, 1, len(speakers)), -random.triangular(-8, 2, 22)]
-    return _trial([*signals, behind], levels, (*("speech",) * len(speakers), name), speakers, random)
+    return _trial([*signals, sound], levels, (*("speech",) * len(speakers), name), speakers, random)
 
 
 def trained(material: Material, random: Random) -> Trial:
     few = material.speakers[:: len(material.speakers) // _TRAINED_SPEAKERS][:_TRAINED_SPEAKERS]
     speakers = _people(few, 1 if random.random() < 0.25 else 2, random)
-    signals = _talking(speakers, random, in_turns=len(speakers) > 1 and random.random() < 0.15)
+    signals = _speech(speakers, random, in_turns=len(speakers) > 1 and random.random() < 0.15)
     sources: list[Source | str] = [each.source() for each in speakers]
     if len(speakers) == 1:
         signals.append(np.resize(material.noise(random), len(signals[0])))
@@ -101,7 +87,7 @@ def trained(material: Material, random: Random) -> Trial:
 
 
 def song(material: Material, random: Random) -> Trial:
-    """Mostly from the song network's bank of clips, and mostly from the part that it has not heard."""
+    """Mix a song, mostly from the song network's bank of clips, and mostly from its validation split."""
     from scripts.training.songs.effects import RATE
     from scripts.training.songs.mixer import Mixer
 
@@ -114,12 +100,12 @@ def song(material: Material, random: Random) -> Trial:
     return (
         Trial(stems, RATE, FOUR_STEMS, split)
         if drawn.labelled
-        else Trial(_in_two(stems), RATE, TWO_STEMS, split)
+        else Trial(two_stems(stems), RATE, TWO_STEMS, split)
     )
 
 
 def remix(material: Material, random: Random) -> Trial:
-    """Part of a song at another pitch and balance, with some parts, and any that it lacks, from others."""
+    """Change a song's pitch and balance, and take some stems, and any that it lacks, from other songs."""
     songs = [material.songs[number] for number in random.integers(len(material.songs), size=12)]
     samples, parts = round(random.uniform(5, 8) * SONG_RATE), []
     start = random.integers(songs[0].parts().shape[1] - samples)
@@ -129,8 +115,8 @@ def remix(material: Material, random: Random) -> Trial:
         )
         part = next((each for each in offered if each.std() > 1e-3), np.zeros(samples, np.float32))
         parts.append(_at_level(part, random.normal(0, 3.5)))
-    bent = resample(np.stack(parts), SONG_RATE, 100 * round(random.uniform(0.85, 1.15) * SONG_RATE / 100))
-    return Trial(bent, SONG_RATE, FOUR_STEMS, songs[0].name)
+    shifted = resample(np.stack(parts), SONG_RATE, 100 * round(random.uniform(0.85, 1.15) * SONG_RATE / 100))
+    return Trial(shifted, SONG_RATE, FOUR_STEMS, songs[0].name)
 
 
 def whole_song(material: Material, number: int) -> Trial:
@@ -139,7 +125,6 @@ def whole_song(material: Material, number: int) -> Trial:
 
 MAKERS: dict[str, Callable[[Material, Random], Trial]] = {
     "voices": voices,
-    "conversation": conversation,
     "background": background,
     "trained": trained,
     "song": song,
@@ -147,18 +132,18 @@ MAKERS: dict[str, Callable[[Material, Random], Trial]] = {
 
 
 def results(trial: Trial, random: Random, *, testing: bool) -> Iterator[Result]:
-    """The default's result, and a few of the other models' and filters'."""
+    """Yield the default's result, and those of a few other models and filters."""
 
     def run(method: str, sources: tuple[Source | str, ...] = trial.sources, **settings: Any) -> Result:
         found = sepcore.separate(trial.mixture, trial.rate, sources, **settings)
         return Result(method, found.stems, sources or found.names)
 
     yield (default := run(DEFAULT))
-    is_short = trial.references.shape[1] < 8 * trial.rate
+    is_short = trial.references.shape[-1] < 8 * trial.rate
     if is_song := trial.sources in (FOUR_STEMS, TWO_STEMS):
         if trial.sources == FOUR_STEMS:
             # For the fit, the sum is near enough to another separation.
-            yield run(DEFAULT, TWO_STEMS) if testing else Result(DEFAULT, _in_two(default.stems), TWO_STEMS)
+            yield run(DEFAULT, TWO_STEMS) if testing else Result(DEFAULT, two_stems(default.stems), TWO_STEMS)
         for model, stems in (("repet", TWO_STEMS), ("hpss", FOUR_STEMS)):
             if testing or (len(trial.sources) >= len(stems) and random.random() < 0.4):
                 yield run(model, (), model=model)
@@ -172,15 +157,9 @@ def results(trial: Trial, random: Random, *, testing: bool) -> Iterator[Result]:
         yield run(model, model=model, filter="binary" if random.random() < 0.3 else "continuous")
     if random.random() < (0.7 if (testing if is_song else is_short) else 0.2):
         yield run("other settings", **_VARIATIONS[random.integers(len(_VARIATIONS))])
-    if testing and random.random() < 0.4:
-        # Reads the true sources, to stand in for a tool that makes less of our errors.
-        truths = sepcore.match_stems(trial.references, default.stems, align=False).truths(trial.references)
-        yield Result(
-            STAND_IN, default.stems + random.uniform(0.1, 0.6) * (truths - default.stems), trial.sources
-        )
 
 
-def _in_two(four: np.ndarray) -> np.ndarray:
+def two_stems(four: np.ndarray) -> np.ndarray:
     return np.stack([four[0], four[1:].sum(axis=0)])
 
 
@@ -194,17 +173,17 @@ def _names(speakers: list[Speaker], chance_by_sex: float, random: Random) -> tup
     return sexes if by_sex else ("speech",) * len(sexes)
 
 
-def _behind(material: Material, samples: int, random: Random) -> tuple[str, np.ndarray]:
+def _background(material: Material, samples: int, random: Random) -> tuple[str, np.ndarray]:
     if is_music := random.random() < 0.35:
         song = material.songs[random.integers(len(material.songs))]
-        behind = resample(song.parts()[1:].sum(axis=0), SONG_RATE, MODEL_RATE)
+        sound = resample(song.parts()[1:].sum(axis=0), SONG_RATE, MODEL_RATE)
     else:
-        behind = material.noise(random)
-    return "music" if is_music else "noise", np.resize(np.roll(behind, random.integers(len(behind))), samples)
+        sound = material.noise(random)
+    return "music" if is_music else "noise", np.resize(np.roll(sound, random.integers(len(sound))), samples)
 
 
-def _talking(speakers: list[Speaker], random: Random, *, in_turns: bool) -> list[np.ndarray]:
-    """All at once, mostly for a few seconds, or in turns that overlap a little."""
+def _speech(speakers: list[Speaker], random: Random, *, in_turns: bool) -> list[np.ndarray]:
+    """Return each speaker's signal: all at once, or in turns that overlap a little."""
     if not in_turns:
         seconds = random.uniform(10, 28) if random.random() < 0.08 else random.uniform(3, 7)
         return [speaker.speech(seconds, random) for speaker in speakers]

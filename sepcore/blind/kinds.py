@@ -1,10 +1,11 @@
-"""What kind of audio a separation is, and whom to ask for a second opinion on it."""
+"""The kinds of audio on which the estimate is measured, and how to tell them apart."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from sepcore.diarisation.result import is_anonymous
 from sepcore.metrics.matching import plain_name
 from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.sources.bundled import SOURCES
@@ -12,55 +13,43 @@ from sepcore.sources.source import Source
 
 KINDS = {
     "voices": "people talking at once",
-    "conversation": "people talking in turns",
     "background": "speech over noise or music",
     "trained": "sources that you trained",
     "song": "songs",
-    "outside": "another tool's stems",
 }
 BACKGROUNDS = ("noise", "music")
 
 _SONG_NAMES = {*FOUR_STEMS, "backing", "harmonic"}
-_IN_TURNS_DB = 8  # how unlike the voices' envelopes are; talking at once rarely reaches it
-_ENVELOPE_STEP = 1024  # samples
 
 
 @dataclass(frozen=True)
-class Subject:
-    """A recording's kind as far as names tell it, those names, and the sources of its second opinion."""
+class Content:
+    """The content of a recording is what its stems' names say that it holds.
+
+    Attributes:
+        kind: One of `KINDS`.
+        names: Each stem's plain name.
+        sources: Those into which the pseudo-references are separated.
+    """
 
     kind: str
     names: tuple[str, ...]
     sources: tuple[Source | str, ...]
 
     @property
-    def people(self) -> list[bool]:
-        """For speech, which stems are voices."""
-        return [name not in BACKGROUNDS for name in self.names]
-
-    @property
-    def may_take_turns(self) -> bool:
-        return self.kind in ("voices", "background") and sum(self.people) > 1
-
-    def kind_of(self, stems: np.ndarray) -> str:
-        """One of `KINDS`. Only the stems, (stems, samples) at 16 kHz, can tell a conversation."""
-        if not self.may_take_turns:
-            return self.kind
-        voices = stems[self.people, : stems.shape[1] // _ENVELOPE_STEP * _ENVELOPE_STEP]
-        own = np.square(voices.reshape(len(voices), -1, _ENVELOPE_STEP), dtype=float).sum(axis=-1)
-        rest = (own.sum(axis=0) - own).clip(0)
-        shared = np.sqrt(own * rest).sum(axis=1) ** 2 / (own.sum(axis=1) * rest.sum(axis=1) + 1e-300)
-        apart = 10 * np.log10((1.001 - shared) / (shared + 0.001))
-        return "conversation" if apart.mean() > _IN_TURNS_DB else self.kind
+    def is_voice(self) -> np.ndarray:
+        """This says of each stem whether it is known to be speech. A trained source may be anything."""
+        return np.array([self.kind in ("voices", "background") and n not in BACKGROUNDS for n in self.names])
 
 
-def subject_of(sources: Sequence[Source | str]) -> Subject | None:
-    """From each stem's trained source or name. None if they do not say what the audio is."""
-    names = tuple(plain_name(each if isinstance(each, str) else each.name) for each in sources)
+def content_of(sources: Sequence[Source | str]) -> Content | None:
+    """Tell the content from each stem's source or name. Return None if they do not say what it is."""
+    plain = (plain_name(each if isinstance(each, str) else each.name) for each in sources)
+    names = tuple("speech" if is_anonymous(name) else name for name in plain)
     if any(isinstance(each, Source) and not each.bundled for each in sources):
-        return Subject("trained", names, tuple(sources))
+        return Content("trained", names, tuple(sources))
     if set(names) <= _SONG_NAMES and len(names) <= len(FOUR_STEMS):
-        return Subject("song", names, FOUR_STEMS)
+        return Content("song", names, FOUR_STEMS)
     if set(names) <= set(SOURCES) - _SONG_NAMES and sum(name in BACKGROUNDS for name in names) <= 1:
-        return Subject("background" if set(names) & set(BACKGROUNDS) else "voices", names, names)
+        return Content("background" if set(names) & set(BACKGROUNDS) else "voices", names, names)
     return None

@@ -156,6 +156,7 @@ class Model:
         stem_names: The stems that it makes when no sources are named.
         for_songs: Whether its sources are the stems of a song, in place of trained ones.
         gives_phase: Whether its estimates have `expected` values, which the default filter then uses.
+        external: Whether another tool does the separating, so that sepcore's measured errors do not apply.
         transform: Its STFT, from the rate and the settings.
         prepare: Reads a whole recording once, before any block of it is separated.
         check_sources: Says why it cannot separate these sources, or returns None. `refusal` adds to it.
@@ -182,6 +183,7 @@ class Model:
     stem_names: tuple[str, ...] = ()
     for_songs: bool = False
     gives_phase: bool = False
+    external: bool = False
     options: Mapping[str, Option] = field(default_factory=dict)
     presets: Presets[Any] | None = None
     plugin: Plugin | None = None

@@ -50,6 +50,7 @@ ESTIMATES = Model(
     summary="Takes the powers and phases of another separator's stems, to refine them.",
     needs="estimates",
     gives_phase=True,
+    external=True,
     estimate=_given_stems_as_prior,
     transform=chosen_transform,
     options=TRANSFORM_OPTIONS,

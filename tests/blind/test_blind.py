@@ -7,17 +7,16 @@ import pytest
 import sepcore
 from sepcore import SepcoreError, can_tell_apart, estimate_sdr
 from sepcore.audio import resample
-from sepcore.blind import estimator, opinion
-from sepcore.blind.calibration import PATH, Accuracy, load_calibration
+from sepcore.blind import extractor
+from sepcore.blind.calibration import PATH, load_calibration
 from sepcore.blind.estimator import EstimatedSdr, SdrEstimator, is_default
-from sepcore.blind.excerpts import Listener, choose_excerpts
-from sepcore.blind.kinds import KINDS, subject_of
+from sepcore.blind.excerpts import ExcerptCollector, choose_excerpts
+from sepcore.blind.kinds import KINDS, content_of
 from sepcore.metrics.tracks import Track, as_track
 from sepcore.pipeline import plan, prepare
-from sepcore.sources.examples import utterances
+from sepcore.sources.examples import EXAMPLES
 
 NAMES = ["speech", "noise"]
-GOOD = Accuracy(error=2, rank_correlation=0.9, margin=4)
 
 
 @pytest.fixture(scope="module")
@@ -26,20 +25,16 @@ def noisy():
     return mixed, sepcore.separate(mixed.mixture, rate, NAMES).stems, rate
 
 
-def with_accuracy(monkeypatch, **accuracy):
-    monkeypatch.setattr(estimator, "load_calibration", lambda: replace(load_calibration(), accuracy=accuracy))
-
-
 def test_estimates_follow_the_true_scores_on_audio_that_was_not_fitted_on(noisy):
     mixed, _, rate = noisy
     true, found = [], []
     for gain in (0.3, 1, 2):
         references = mixed.references * np.float32([1, gain])[:, None, None]
-        judge = SdrEstimator(references.sum(axis=0), rate, NAMES)
+        estimator = SdrEstimator(references.sum(axis=0), rate, NAMES)
         for model in (None, "nmf"):
             stems = sepcore.separate(references.sum(axis=0), rate, NAMES, model=model).stems
             true += [each.sdr for each in sepcore.evaluate(references, stems)]
-            found += [each.sdr for each in judge.estimate(stems)]
+            found += [each.sdr for each in estimator.estimate(stems)]
     # One recording says little of the error, which `python -m scripts.blind` measures.
     assert np.abs(np.subtract(found, true)).mean() < 0.75 * np.abs(true - np.median(true)).mean()
     assert np.corrcoef(found, true)[0, 1] > 0.7
@@ -57,15 +52,15 @@ def test_level_type_rate_and_polarity_do_not_change_the_estimate(noisy):
 
 def test_a_second_result_needs_no_new_separation(noisy, monkeypatch):
     mixed, stems, rate = noisy
-    judge = SdrEstimator(mixed.mixture, rate, NAMES)
-    first = judge.estimate(stems)
-    monkeypatch.setattr(opinion, "separate", lambda *_: pytest.fail("it separated again"))
-    assert judge.estimate(stems) == first
+    estimator = SdrEstimator(mixed.mixture, rate, NAMES)
+    first = estimator.estimate(stems)
+    monkeypatch.setattr(extractor, "separate", lambda *_: pytest.fail("it separated again"))
+    assert estimator.estimate(stems) == first
 
 
 def test_the_defaults_own_stems_need_no_second_separation(noisy, monkeypatch):
     mixed, stems, rate = noisy
-    monkeypatch.setattr(opinion, "separate", lambda *_: pytest.fail("it separated again"))
+    monkeypatch.setattr(extractor, "separate", lambda *_: pytest.fail("it separated again"))
     assert all(each.sdr is not None for each in estimate_sdr(mixed.mixture, stems, rate, NAMES, default=True))
 
     def job(settings, *sources, **people):
@@ -78,38 +73,6 @@ def test_the_defaults_own_stems_need_no_second_separation(noisy, monkeypatch):
         assert not is_default(job(sepcore.Settings(**changed), NAMES))
 
 
-@pytest.fixture(scope="module")
-def turns():
-    """The true sources of 60 s in which two people take turns of 3 s."""
-    voices = np.stack(
-        [np.resize(np.concatenate(utterances(name)), 60 * 16_000) for name in ("allison", "nsh")]
-    )
-    return (voices * (np.arange(60 * 16_000) // 48_000 % 2 == [[0], [1]])).astype(np.float32)
-
-
-def test_a_wrong_turn_outside_the_excerpts_lowers_a_conversations_estimate(turns, monkeypatch):
-    with_accuracy(monkeypatch, conversation=GOOD)
-    monkeypatch.setattr(opinion, "separate", lambda *_: pytest.fail("it separated again"))
-    judge = SdrEstimator(turns.sum(axis=0), 16_000, ["speech", "speech"])
-    read = {start for start, _ in choose_excerpts(as_track(turns.sum(axis=0), ""), 16_000).spans}
-    start = next(start for start in range(96_000, turns.shape[1], 48_000) if start not in read)
-    right = turns + 0.001 * (turns[::-1] - turns)
-    wrong = right.copy()
-    wrong[:, start : start + 48_000] = right[::-1, start : start + 48_000]
-    found = [each.sdr for each in judge.estimate(wrong)]
-    assert max(found) + 5 < min(each.sdr for each in judge.estimate(right))
-    for block in np.array_split(wrong[:, None], 3, axis=-1):
-        judge.listener.add(block)
-    assert [each.sdr for each in judge.estimate_heard()] == pytest.approx(found, abs=0.01)
-
-
-def test_someone_who_says_little_gets_no_number(turns, monkeypatch):
-    with_accuracy(monkeypatch, conversation=GOOD)
-    stems = (turns + 0.03 * (turns[::-1] - turns))[:, : 9 * 16_000]
-    first, second = estimate_sdr(stems.sum(axis=0), stems, 16_000, ["speech", "speech"])
-    assert first.sdr is not None and "4 s of a person's speech" in second.reason
-
-
 def test_an_hour_is_read_in_pieces_and_only_its_sound_is_kept():
     rate, reads = 8000, []
 
@@ -118,43 +81,36 @@ def test_an_hour_is_read_in_pieces_and_only_its_sound_is_kept():
         return np.sin(np.arange(start, stop))[None] if start > 3500 * rate else np.zeros((1, stop - start))
 
     track = Track("The mixture", (1, 3600 * rate), rate, inside)
-    heard = choose_excerpts(track, rate).of(track)
-    assert max(reads) == 3 * rate and len(heard) == 24 * 16_000
-    assert heard.reshape(24, -1).std(axis=1).min() > 0.5
+    excerpts = choose_excerpts(track, rate).read(track)
+    assert max(reads) == 3 * rate and len(excerpts) == 24 * 16_000
+    assert excerpts.reshape(24, -1).std(axis=1).min() > 0.5
 
 
-def test_stems_heard_block_by_block_give_the_same_excerpts():
+def test_stems_collected_block_by_block_give_the_same_excerpts():
     stems = np.random.default_rng(0).standard_normal((2, 2, 40 * 8000), np.float32)
     excerpts = choose_excerpts(as_track(stems.sum(axis=0), ""), 8000)
-    listener = Listener(excerpts, 2)
+    collector = ExcerptCollector(excerpts, 2)
     for block in np.array_split(stems, 7, axis=-1):
-        listener.add(block)
-    expected = [excerpts.of(as_track(each, "")) for each in stems]
-    np.testing.assert_allclose(listener.heard(), expected, atol=1e-5)
+        collector.add(block)
+    expected = [excerpts.read(as_track(each, "")) for each in stems]
+    np.testing.assert_allclose(collector.stems(), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("missed", [{"error": 2.6}, {"rank_correlation": 0.79}])
-def test_a_kind_that_missed_the_target_gets_no_number(noisy, monkeypatch, missed):
+def test_a_kind_with_no_measured_accuracy_gets_no_number(noisy):
     mixed, stems, rate = noisy
-    with_accuracy(monkeypatch, background=GOOD, outside=replace(GOOD, **missed))
-    speech = estimate_sdr(mixed.mixture, stems, rate, NAMES)[0]
-    assert (speech.error, speech.margin) == (2, 4) and "an estimate, off by 2.0 dB" in str(speech)
-    assert "another tool" in estimate_sdr(mixed.mixture, stems, rate, NAMES, outside=True)[0].reason
-    with_accuracy(monkeypatch, background=replace(GOOD, **missed))
-    assert {each.sdr for each in estimate_sdr(mixed.mixture, stems, rate, NAMES)} == {None}
-    assert (
-        "not been measured on songs"
-        in estimate_sdr(mixed.mixture, stems, rate, ["voice", "backing"])[0].reason
-    )
+    estimator = SdrEstimator(mixed.mixture, rate, NAMES, calibration=replace(load_calibration(), accuracy={}))
+    assert KINDS["background"] in estimator.estimate(stems)[0].reason
 
 
-def test_turns_are_told_from_talking_at_once(monkeypatch):
-    with_accuracy(monkeypatch)
+def test_counted_people_are_speech_and_get_a_number_unless_they_take_turns():
     mixed, rate = sepcore.load_example("woman-man")
+    result = sepcore.separate(mixed.mixture, rate, people=2)
+    found = estimate_sdr(mixed.mixture, result.stems, rate, result.names, default=True)
+    assert result.names == ("person1", "person2") and found[0].sdr is not None
+    assert found == estimate_sdr(mixed.mixture, result.stems, rate, ["speech"] * 2, default=True)
     first, second = mixed.references[:, 0]
     in_turns = np.stack([np.r_[first, 0 * second], np.r_[0 * first, second]])
-    for stems, kind in ((mixed.references, "voices"), (in_turns, "conversation")):
-        assert KINDS[kind] in estimate_sdr(stems.sum(axis=0), stems, rate, ["female", "male"])[0].reason
+    assert "in turns" in estimate_sdr(in_turns.sum(axis=0), in_turns, rate, result.names)[0].reason
 
 
 def test_where_there_is_no_number_there_is_a_reason(noisy):
@@ -163,14 +119,41 @@ def test_where_there_is_no_number_there_is_a_reason(noisy):
     cases = {
         "at least 2 s": (mixed.mixture[:, :rate], stems[..., :rate], NAMES),
         "mixture is silent": (0 * mixed.mixture, 0 * stems, NAMES),
-        "all but silent": (mixed.mixture, [0 * mixed.mixture, mixed.mixture], NAMES),
         "do not add up": (mixed.mixture, stems[..., ::-1], NAMES),
         "names do not say": (mixed.mixture, stems, ["low", "high"]),
-        "unlike any": (tones.sum(axis=0), tones, NAMES),
+        "unlike any": (tones.sum(axis=0), tones, [replace(sepcore.load_source("male"), bundled=False)] * 2),
     }
     for reason, (mixture, parts, names) in cases.items():
-        first = estimate_sdr(mixture, parts, rate, names)[0]
+        first = estimate_sdr(mixture, parts, rate, names, default=True)[0]
         assert first.sdr is None and reason in first.reason
+    assert "another tool" in estimate_sdr(mixed.mixture, stems, rate, NAMES, outside=True)[0].reason
+
+
+def test_audio_unlike_the_training_mixtures_gets_no_number(noisy):
+    def reasons(mixture, rate, names):
+        stems = sepcore.separate(mixture, rate, names).stems
+        return {each.reason for each in estimate_sdr(mixture, stems, rate, names, default=True)}
+
+    (speech, noise), rate = noisy[0].references, noisy[2]
+    song, song_rate = sepcore.load_example("four-stems")
+    parts = song.references[..., : 3 * song_rate]
+    is_vocals = np.array([name == "vocals" for name in EXAMPLES["four-stems"].stem_names])
+    vocals, backing = parts[is_vocals].sum(axis=0), parts[~is_vocals].sum(axis=0)
+    two = ["vocals", "backing"]
+    assert reasons(vocals + backing * [[1], [1]], song_rate, two) == {None}
+    cases = [
+        ("channels differ", vocals + backing * [[1], [0.6]], song_rate, two),
+        ("channels differ", np.r_[speech, noise * speech.std() / noise.std()], rate, NAMES),
+        ("clipped", (speech + noise).clip(-speech.std(), speech.std()), rate, NAMES),
+        ("nearly empty", backing, song_rate, two),
+        ("nearly empty", noise, rate, NAMES),
+    ]
+    for expected, *arguments in cases:
+        [reason] = reasons(*arguments)
+        assert expected in reason
+    as_speech = np.stack([resample(backing, song_rate, rate), noise[:, : 3 * rate]])
+    as_speech /= as_speech.std(axis=-1, keepdims=True)
+    assert "sound like speech" in estimate_sdr(as_speech.sum(axis=0), as_speech, rate, NAMES)[0].reason
 
 
 def test_a_request_says_who_is_in_it_and_what_was_not_measured(noisy):
@@ -191,8 +174,8 @@ def test_a_request_says_who_is_in_it_and_what_was_not_measured(noisy):
 def test_names_and_sources_give_the_kind():
     own = replace(sepcore.load_source("male"), bundled=False)
     lists = [["allison", "male"], ["speech", "speech", "music"], ["harmonic", "percussive"], [own, "noise"]]
-    assert [subject_of(each).kind for each in lists] == ["voices", "background", "song", "trained"]
-    assert subject_of(["noise", "music"]) is subject_of(["vocals", "speech"]) is None
+    assert [content_of(each).kind for each in lists] == ["voices", "background", "song", "trained"]
+    assert content_of(["noise", "music"]) is content_of(["vocals", "speech"]) is None
 
 
 def test_only_a_gap_beyond_the_margin_tells_two_apart():
@@ -222,4 +205,4 @@ def test_the_file_is_small_and_the_manual_has_its_figures():
     manual = (Path(__file__).parents[2] / "docs" / "scores.md").read_text(encoding="utf-8").splitlines()
     for kind, accuracy in load_calibration().accuracy.items():
         row = next(line for line in manual if line.startswith(f"| {KINDS[kind].capitalize()} |"))
-        assert f"| {accuracy.error:.2f} [" in row and row.endswith("| Yes |") == accuracy.passed
+        assert f"| {accuracy.error:.2f} [" in row and row.endswith("| Yes |")

@@ -158,6 +158,7 @@ DEMUCS = Model(
     for_songs=True,
     stem_names=TWO_STEMS,
     gives_phase=True,
+    external=True,
     estimate=_estimate,
     transform=chosen_transform,
     options=TRANSFORM_OPTIONS,
