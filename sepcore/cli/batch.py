@@ -1,4 +1,4 @@
-"""`sepcore separate`: running its files."""
+"""Running `sepcore separate` on each of its files."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -19,13 +19,13 @@ from sepcore.cli.stem_scores import EstimatedScores, TrueScores, true_scores
 from sepcore.diarisation.request import parse_people
 from sepcore.errors import SepcoreError
 from sepcore.pipeline import Job, Request, plan, prepare
-from sepcore.pipeline.delivery import deliver, stem_paths
+from sepcore.pipeline.delivery import Delivery, deliver, stem_paths
 from sepcore.settings import Settings
 
 
 @dataclass(frozen=True)
 class Files:
-    """What a run reads beside its mixtures, and how it reads and writes."""
+    """These options note what a run reads beside its mixtures, and how it writes."""
 
     out: Path
     references: Sequence[Path] = ()
@@ -45,7 +45,7 @@ def separate_all(
     people: str | None,
     as_json: bool,
 ) -> bool:
-    """Separate every file, going on past those that are refused. True if none was."""
+    """Separate every file, and return whether none was refused."""
     get_format(files.format)
     mixtures = audio_files(given, out=files.out)
     if len(mixtures) > 1 and (files.references or files.estimates or files.turns):
@@ -81,8 +81,7 @@ def separate_all(
         print_json(results)
     done = ["error" not in result for result in results]
     if any(done):
-        for note in notes.on_request(request):
-            report(note)
+        report(*notes.on_request(request))
     return all(done)
 
 
@@ -91,16 +90,15 @@ def _separate_one(
 ) -> tuple[dict[str, Any], list[str], TrueScores | EstimatedScores]:
     """Return the result for `--json`, a line for each file that was written, and the scores."""
     with ExitStack() as stack:
-        said: list[str] = []
+        all_notes: list[str] = []
 
-        def say(*lines: str) -> None:
-            said.extend(lines)
-            for line in lines:
-                report(line)
+        def note(*lines: str) -> None:
+            all_notes.extend(lines)
+            report(*lines)
 
         def opened(file: Path, track: int | None = None) -> Recording:
             recording = stack.enter_context(open_recording(file, track=track))
-            say(*recording.details.notes)
+            note(*recording.details.notes)
             return recording
 
         def aligned(given: Sequence[Path], kind: str) -> list[Aligned]:
@@ -111,44 +109,51 @@ def _separate_one(
         if len(mixture.details.tracks) > 1 and files.track is None:
             report("--track chooses another.")
         get_format(files.format).check_channels(mixture.shape[0], quoted(path))
-        truth = aligned(files.references, "references")
-        read = truth if request.model.needs == "references" else aligned(files.estimates, "estimates")
+        references = aligned(files.references, "references")
+        model_stems = (
+            references if request.model.needs == "references" else aligned(files.estimates, "estimates")
+        )
         with progress_bar(f"Preparing {path.name}") as progress:
             job = prepare(request, mixture, mixture.rate, progress=progress)
         names = [each.name for each in stem_paths(files.out, job, files.format)]
-        folder = folders.choose(path, mixture, names, say)
         estimator = SdrEstimator.of_job(mixture, job)
-        with progress_bar(path.name) as progress:
-            delivery = deliver(
-                mixture,
-                folder,
-                job,
-                stems=read,
-                format=files.format,
-                overwrite=files.overwrite,
-                progress=progress,
-                on_block=None if truth else estimator.listener.add,
-            )
-        say(*(f"{quoted(path)}: {note}" for note in delivery.notes))
-        say(*notes.on_published_level(path, mixture, job), *notes.on_older_stems(delivery.paths))
+
+        def deliver_to(folder: Path) -> Delivery:
+            with progress_bar(path.name) as progress:
+                return deliver(
+                    mixture,
+                    folder,
+                    job,
+                    stems=model_stems,
+                    format=files.format,
+                    overwrite=files.overwrite,
+                    progress=progress,
+                    on_block=None if references else estimator.start_collecting(),
+                )
+
+        delivery, folder_notes = folders.write(path, mixture, names, deliver_to)
+        note(*folder_notes)
+        note(*(f"{quoted(path)}: {note}" for note in delivery.notes))
+        note(*notes.on_published_level(path, mixture, job), *notes.on_older_stems(delivery.paths))
         scores = (
-            true_scores(job, mixture, delivery.paths, truth, [file.stem for file in files.references])
-            if truth
+            true_scores(job, mixture, delivery.paths, references, [file.stem for file in files.references])
+            if references
             else EstimatedScores(
-                job.names, estimator.estimate_heard(default=is_default(job)), job.diarisation is not None
+                job.names, estimator.estimate_collected(default=is_default(job)), job.diarisation is not None
             )
         )
+        note(*scores.notes)
         result = _result(path, job, delivery.paths, scores)
         result |= {
             "track": mixture.details.track,
             "gain_db": delivery.gain_db,
-            "notes": [*said, *notes.on_request(request)],
+            "notes": [*all_notes, *notes.on_request(request)],
         }
         return result, [*map(_stem_line, result["stems"]), *map(str, delivery.turn_paths)], scores
 
 
 def _stem_line(stem: dict[str, Any]) -> str:
-    """A stem that is called `speech` also says whose turns it holds."""
+    """Return a stem's path, with its speaker if its name does not note who that is."""
     person = stem.get("person", stem["source"])
     return stem["path"] if person == stem["source"] else f"{stem['path']} ({person})"
 

@@ -11,22 +11,22 @@ from contextlib import contextmanager
 from types import FrameType
 
 # SIGHUP is a terminal that closes, and SIGBREAK the same, or Ctrl+Break, on Windows.
-_STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
 
 def prepare_process() -> None:
     atexit.register(gc.freeze)  # a last search for garbage would take a tenth of a short run
-    for stop in _STOPS:
+    for stop in _STOP_SIGNALS:
         if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
-            signal.signal(stop, _unwind)
+            signal.signal(stop, _interrupt)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows is given a code page that has no κ, and few of the world's names.
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def fit_threads() -> None:
-    """BLAS and OpenMP start a thread for each core that they see, even where a container may use only two."""
+def limit_threads() -> None:
+    """Limit BLAS and OpenMP to a container's share of the cores, since they see all of the machine's."""
     import joblib
 
     if (cores := joblib.cpu_count()) < (os.cpu_count() or 1):
@@ -38,8 +38,8 @@ def fit_threads() -> None:
 
 
 @contextmanager
-def no_collection() -> Iterator[None]:
-    """For imports, which make many objects and no garbage."""
+def gc_paused() -> Iterator[None]:
+    """Pause the garbage collector during imports, which make many objects and no garbage."""
     gc.disable()
     try:
         yield
@@ -47,7 +47,7 @@ def no_collection() -> Iterator[None]:
         gc.enable()
 
 
-def _unwind(number: int, frame: FrameType | None) -> None:
+def _interrupt(number: int, frame: FrameType | None) -> None:
     """Stop as Ctrl+C does, which removes half-written files."""
     # A closing terminal and its shell each send one, and the second must not cut the cleaning short.
     signal.signal(number, signal.SIG_IGN)

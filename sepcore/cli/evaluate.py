@@ -1,4 +1,4 @@
-"""`sepcore evaluate`: its options."""
+"""The options of `sepcore evaluate`. `evaluation.py` runs it."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,7 +16,7 @@ def evaluate(
         Option(
             "--reference",
             metavar="FILE_OR_DIR",
-            help="Once a source: a true source. Or one folder that holds a folder for each mixture.",
+            help="One for each stem: its true source. Or one folder that holds a folder for each mixture.",
         ),
     ],
     estimates: Annotated[
@@ -40,9 +40,9 @@ def evaluate(
         bool, Option("--peass", help="Add OPS, TPS, IPS and APS; slow, and needs that extra.")
     ] = False,
     csv: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write one row a stem to this file.")
+        Path | None, Option(metavar="FILE", help="Also write a row for each stem to this file.")
     ] = None,
-    jobs: Annotated[int, Option(metavar="N", help="Mixtures scored at once; -1 for one a core.")] = -1,
+    jobs: Annotated[int, Option(metavar="N", help="Mixtures scored at once; -1 for one on each core.")] = -1,
     as_json: JsonOption = False,
 ) -> None:
     """Score estimates against the true sources."""
@@ -71,6 +71,8 @@ def evaluate(
     output = evaluation.Output(as_json, csv)
     if not folders:
         files = MixtureFiles(None, references, estimates, noise=noise)
-        evaluation.of_files(files, output, order=match or "given", stoi=stoi, peass=peass)
-    elif not evaluation.of_folders(*folders, output=output, order=match, stoi=stoi, peass=peass, jobs=jobs):
+        evaluation.evaluate_files(files, output, order=match or "given", stoi=stoi, peass=peass)
+    elif not evaluation.evaluate_folders(
+        *folders, output=output, order=match, stoi=stoi, peass=peass, jobs=jobs
+    ):
         raise typer.Exit(REFUSED)

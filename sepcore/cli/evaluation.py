@@ -1,4 +1,4 @@
-"""`sepcore evaluate`: running it, and what it prints."""
+"""Running `sepcore evaluate`, and printing its results."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sepcore.cli.output import print_json, print_table, printable, progress_bar, report
-from sepcore.cli.scores import print_scores, report_delays, scores_json
+from sepcore.cli.scores import delay_notes, print_scores, scores_json
 from sepcore.errors import SepcoreError
 from sepcore.metrics import MEASURES
 from sepcore.metrics.datasets import Scored, Summary, score_files, score_mixtures, summarise
@@ -27,13 +27,13 @@ class Output:
         if self.as_json:
             print_json([*rows, *refusals])
         if self.csv and rows:
-            write_csv(self.csv, [row | {"undefined": _as_text(row["undefined"])} for row in rows])
+            write_csv(self.csv, list(map(_flattened, rows)))
 
 
-def of_files(files: MixtureFiles, output: Output, **options: Any) -> None:
+def evaluate_files(files: MixtureFiles, output: Output, **options: Any) -> None:
     scored = score_files(files, **options)
     references, estimates = _names(scored)
-    _notes(scored)
+    report(*_notes(scored))
     if not output.as_json:
         print_scores(estimates, scored.scores)
         if scored.match.how != "given":
@@ -41,8 +41,8 @@ def of_files(files: MixtureFiles, output: Output, **options: Any) -> None:
     output.write([scored])
 
 
-def of_folders(references: Path, estimates: Path, *, output: Output, **options: Any) -> bool:
-    """Score every mixture that has true sources, going on past those that are refused. True if none was."""
+def evaluate_folders(references: Path, estimates: Path, *, output: Output, **options: Any) -> bool:
+    """Score every mixture that has true sources, and return whether none was refused."""
     if options["peass"]:
         require_peass()
     found = find_mixtures(references, estimates)
@@ -65,7 +65,7 @@ def of_folders(references: Path, estimates: Path, *, output: Output, **options: 
                 report(f"{files.name!r} is not scored. {scored}")
                 refusals.append({"mixture": files.name, "error": scored})
             else:
-                _notes(scored)
+                report(*_notes(scored))
                 results.append(scored)
             progress(done / len(mixtures))
     if results and not output.as_json:
@@ -79,13 +79,15 @@ def _names(scored: Scored) -> tuple[list[str], list[str]]:
     return [file.name for file in scored.files.references], [file.name for file in scored.files.estimates]
 
 
-def _notes(scored: Scored) -> None:
-    report_delays(list(map(str, scored.files.estimates)), scored.scores)
-    for note in scored.notes:
-        report(note)
-    if advice := scored.match.advice(*_names(scored)):
-        place = f"In {scored.files.name!r}: " if scored.files.name else ""
-        report(f"{place}{advice} If the order means nothing, add --match best.")
+def _notes(scored: Scored) -> list[str]:
+    files, doubts = scored.files, scored.match.notes(*_names(scored))
+    if not (scored.match.adds_up or files.mixture):
+        doubts[0] += " The sum of the estimates stands for the mixture here."
+    if scored.match.better:
+        doubts[-1] += " If the order means nothing, add --match best."
+    place = f"In {files.name!r}: " if files.name else ""
+    delays = delay_notes(list(map(str, files.estimates)), scored.scores)
+    return [*delays, *scored.notes, *(place + doubt for doubt in doubts)]
 
 
 def _rows(scored: Scored) -> list[Row]:
@@ -94,12 +96,14 @@ def _rows(scored: Scored) -> list[Row]:
     return [
         ({} if files.name is None else {"mixture": files.name})
         | {"reference": truth, "estimate": str(estimate), "match": scored.match.how, **scores_json(scores)}
+        | {"notes": _notes(scored)}
         for truth, estimate, scores in zip(truths, files.estimates, scored.scores, strict=True)
     ]
 
 
-def _as_text(undefined: dict[str, str]) -> str:
-    return " ".join(f"{measure}: {why}" for measure, why in undefined.items())
+def _flattened(row: Row) -> Row:
+    undefined = " ".join(f"{measure}: {why}" for measure, why in row["undefined"].items())
+    return row | {"undefined": undefined, "notes": " ".join(row["notes"])}
 
 
 def _print_stems(results: Sequence[Scored]) -> None:

@@ -8,11 +8,11 @@ from pathlib import Path
 from sepcore.audio import Recording, safe_name
 from sepcore.audio.names import quoted
 from sepcore.errors import SepcoreError
-from sepcore.pipeline.delivery import is_free_for
+from sepcore.pipeline.delivery import Delivery, FolderTakenError, is_free_for
 
 
 class Folders:
-    """The folders of one run: a mixture's name, or else that name with -2, -3 and so on."""
+    """This names the folders of one run: each as its mixture, or else with -2, -3 and so on."""
 
     def __init__(
         self, out: Path, mixtures: Sequence[Path], others: Sequence[Path], *, overwrite: bool
@@ -22,36 +22,42 @@ class Folders:
         self._reserved = {_key(safe_name(path.stem)) for path in mixtures}
         self._taken: set[str] = set()
 
-    def choose(
-        self, path: Path, mixture: Recording, files: Sequence[str], say: Callable[[str], None]
-    ) -> Path:
-        """The folder in which to write `files`."""
+    def write(
+        self, path: Path, mixture: Recording, files: Sequence[str], deliver: Callable[[Path], Delivery]
+    ) -> tuple[Delivery, list[str]]:
+        """Call `deliver` with the first folder that is free for `files`. Return its result, and any note."""
         own = safe_name(path.stem)
         numbered = (f"{own}-{number}" for number in count(2))
         names = chain([own], (name for name in numbered if _key(name) not in self._reserved))
-        untaken = (self._out / name for name in names if _key(name) not in self._taken)
-        first = next(untaken)
-        folder = next(
-            folder
-            for folder in chain([first], untaken)
-            # A recording with no extension has its folder's name.
-            if not folder.is_file()
-            and (self._overwrite or is_free_for(mixture, [folder / name for name in files]))
+        folders = (self._out / name for name in names if _key(name) not in self._taken)
+        first = folder = next(folders)
+        while not (delivery := self._try(mixture, folder, files, deliver)):
+            folder = next(folders)
+        self._taken.add(_key(folder.name))
+        note = (
+            f"{str(first)!r} holds stems that are not known to be from {quoted(path)}, so these go to "
+            f"{str(folder)!r}. --overwrite would replace them."
         )
-        for stem in (folder / name for name in files):
+        return delivery, [note] if folder != first and first.is_dir() else []
+
+    def _try(
+        self, mixture: Recording, folder: Path, files: Sequence[str], deliver: Callable[[Path], Delivery]
+    ) -> Delivery | None:
+        stems = [folder / name for name in files]
+        # A recording with no extension has its folder's name.
+        if folder.is_file() or not (self._overwrite or is_free_for(mixture, stems)):
+            return None
+        for stem in stems:
             if stem.exists() and _identity(stem) in self._inputs:
                 raise SepcoreError(f"The stem {str(stem)!r} would replace an input. Choose another --out.")
-        if folder != first and first.is_dir():
-            say(
-                f"{str(first)!r} holds stems that are not known to be from {quoted(path)}, so these go to "
-                f"{str(folder)!r}. --overwrite would replace them."
-            )
-        self._taken.add(_key(folder.name))
-        return folder
+        try:
+            return deliver(folder)
+        except FolderTakenError:  # another command finished first
+            return None
 
 
 def _key(name: str) -> str:
-    """Some disks ignore case, and the form of accents."""
+    """Normalise a name as some disks do, which ignore case and the form of accents."""
     return unicodedata.normalize("NFD", name).casefold()
 
 

@@ -18,7 +18,7 @@ TrackOption = Annotated[
 
 
 def audio_files(arguments: Sequence[Path], *, out: Path | None = None) -> list[Path]:
-    """Files, patterns and folders as files. Stems that an earlier run put in `out` are not found again."""
+    """Expand files, patterns and folders into files, without the stems that an earlier run put in `out`."""
     from sepcore.audio import find_audio
     from sepcore.pipeline.delivery import is_stem
 
@@ -39,7 +39,7 @@ def audio_files(arguments: Sequence[Path], *, out: Path | None = None) -> list[P
 
 
 def _expanded(argument: Path) -> list[Path]:
-    """Windows shells leave * and ? to the program. Brackets are common in names, and mean nothing there."""
+    """Expand * and ?, which Windows shells leave to the program. Brackets are common in names, so stay."""
     pattern = str(argument)
     if not {"*", "?"} & set(pattern) or argument.exists():
         return [argument]

@@ -34,7 +34,7 @@ def list_all(as_json: JsonOption = False, plugins: PluginOption = None) -> None:
 
 
 def _summary(entry: Any) -> str:
-    """A plug-in's parameters are not in `--help`, so they are given here."""
+    """Return an entry's summary, with a plug-in's parameters, which `--help` does not list."""
     if not (plugin := getattr(entry, "plugin", None)):
         return entry.summary
     return " ".join([entry.summary, *map(_usage, plugin.options.values())])

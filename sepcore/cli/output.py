@@ -14,13 +14,14 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of
 
 
 def printable(text: object) -> str:
-    """A user's text with nothing in it that a terminal would act on."""
+    """Escape whatever a terminal would act on in a user's text."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
 
 
-def report(message: str) -> None:
-    """One line on stderr."""
-    print(f"sepcore: {printable(message)}", file=sys.stderr)
+def report(*messages: str) -> None:
+    """Print each message as one line on stderr."""
+    for message in messages:
+        print(f"sepcore: {printable(message)}", file=sys.stderr)
 
 
 def print_json(value: Any) -> None:

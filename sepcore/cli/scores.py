@@ -1,9 +1,9 @@
 """How commands print scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sepcore.cli.output import print_table, report
+from sepcore.cli.output import print_table
 from sepcore.metrics import MEASURES, Scores
 
 
@@ -23,8 +23,8 @@ def print_scores(names: Sequence[str], results: Sequence[Scores]) -> None:
         print(f"  {title}: {why}")
 
 
-def report_delays(names: Sequence[str], results: Sequence[Scores]) -> None:
+def delay_notes(names: Sequence[str], results: Sequence[Scores]) -> Iterator[str]:
     for name, scores in zip(names, results, strict=True):
         if scores.delay:
             shift = f"{abs(scores.delay):,} samples {'late' if scores.delay > 0 else 'early'}"
-            report(f"{name!r} is {shift}, and was lined up before it was scored.")
+            yield f"{name!r} is {shift}, and was lined up before it was scored."

@@ -1,4 +1,4 @@
-"""`sepcore separate`: its options."""
+"""The options of `sepcore separate`. `batch.py` runs it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sepcore.cli.console import fit_threads, no_collection
+from sepcore.cli.console import gc_paused, limit_threads
 from sepcore.cli.flags import with_settings
 from sepcore.cli.inputs import TrackOption
 from sepcore.cli.output import REFUSED, JsonOption
@@ -21,7 +21,9 @@ def separate(
     out: Annotated[Path, Option(metavar="DIR", help="Stems go to DIR/<mixture>/<n>-<source>.wav.")],
     sources: Annotated[
         list[str] | None,
-        Option("--source", metavar="NAME_OR_FILE", help="Once a source: a bundled name or a trained file."),
+        Option(
+            "--source", metavar="NAME_OR_FILE", help="One for each stem: a bundled name or a trained file."
+        ),
     ] = None,
     people: Annotated[
         str | None,
@@ -34,12 +36,12 @@ def separate(
     references: Annotated[
         list[Path] | None,
         Option(
-            "--reference", metavar="FILE", help="Once a source: the true source, for scores and `oracle`."
+            "--reference", metavar="FILE", help="One for each stem: the true source, for scores and `oracle`."
         ),
     ] = None,
     estimates: Annotated[
         list[Path] | None,
-        Option("--estimate", metavar="FILE", help="Once a source: another tool's stem, used as the powers."),
+        Option("--estimate", metavar="FILE", help="One for each stem: another tool's stem, to be refined."),
     ] = None,
     format: Annotated[
         str, Option(metavar="wav|wav16|flac|mp3", help="Of the stems; wav is 32-bit float.")
@@ -53,9 +55,9 @@ def separate(
     as_json: JsonOption = False,
 ) -> None:
     """Split recordings into stems that add up to them."""
-    with no_collection():
+    with gc_paused():
         from sepcore.cli.batch import Files, separate_all
-    fit_threads()
+    limit_threads()
 
     files = Files(
         out, references or [], estimates or [], turns, format=format, track=track, overwrite=overwrite

@@ -1,4 +1,4 @@
-"""`sepcore separate`: its stems' scores, or estimates of them where there are no true sources."""
+"""The scores that `sepcore separate` prints, or estimates of them where there are no true sources."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -9,8 +9,8 @@ from typing import Any
 from sepcore.audio import Recording, open_recording
 from sepcore.audio.signals import Aligned
 from sepcore.blind.estimator import EstimatedSdr
-from sepcore.cli.output import print_table, printable, report
-from sepcore.cli.scores import print_scores, report_delays, scores_json
+from sepcore.cli.output import print_table, printable
+from sepcore.cli.scores import delay_notes, print_scores, scores_json
 from sepcore.metrics import Scores, evaluate
 from sepcore.metrics.matching import Match, Order, match_stems
 from sepcore.pipeline import Job
@@ -23,8 +23,12 @@ class TrueScores:
     match: Match
     scores: list[Scores]
 
+    @property
+    def notes(self) -> list[str]:
+        return [*delay_notes(self.names, self.scores), *self.match.notes(self.reference_names, self.names)]
+
     def as_json(self) -> list[dict[str, Any]]:
-        """What each stem's object gains."""
+        """Return the fields to add to each stem's object."""
         pairs = zip(self.match.titles(self.reference_names), self.scores, strict=True)
         return [{"reference": truth, "match": self.match.how, **scores_json(each)} for truth, each in pairs]
 
@@ -38,6 +42,7 @@ class EstimatedScores:
     names: Sequence[str]
     estimates: list[EstimatedSdr]
     is_conversation: bool
+    notes: Sequence[str] = ()
 
     def as_json(self) -> list[dict[str, Any]]:
         return [{"estimated_sdr": asdict(each)} for each in self.estimates]
@@ -62,14 +67,11 @@ def true_scores(
     references: Sequence[Aligned],
     titles: Sequence[str],
 ) -> TrueScores:
-    """Of the stems as they were written."""
+    """Score the stems as they were written."""
     names = job.names
     order: Order | None = "given" if job.model.needs == "references" else None
     with ExitStack() as stack:
         stems = [stack.enter_context(open_recording(path)) for path in paths]
         match = match_stems(references, stems, reference_names=titles, stem_names=names, order=order)
         scores = evaluate(references, stems, match=match, mixture=mixture)
-    report_delays(names, scores)
-    if advice := match.advice(titles, names):
-        report(advice)
     return TrueScores(names, titles, match, scores)

@@ -17,7 +17,7 @@ Corpus = Annotated[
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="For figures, tables and checkpoints.")]
 Quick = Annotated[bool, Option("--quick", help="A small form; without CORPUS it runs on the bundled audio.")]
-Jobs = Annotated[int, Option(metavar="N", help="Workers; -1 for one a core.")]
+Jobs = Annotated[int, Option(metavar="N", help="Workers; -1 for one on each core.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N")]
 
 
@@ -43,14 +43,21 @@ def vq(
     ] = None,
     sizes: Annotated[
         list[int] | None,
-        Option("--size", min=2, max=1000, metavar="K", help="Once a codebook size. By default the paper's."),
+        Option(
+            "--size",
+            min=2,
+            max=1000,
+            metavar="K",
+            help="A codebook size; may be repeated. By default the paper's.",
+        ),
     ] = None,
     mixtures: Annotated[
-        int | None, Option(min=1, metavar="N", help="The most for each pair of speakers. By default all.")
+        int | None,
+        Option(min=1, metavar="N", help="The most mixtures for each pair of speakers. By default all."),
     ] = None,
     plugins: PluginOption = None,
 ) -> None:
-    """Peharz & Pernkopf's experiments, on a folder with one folder a speaker."""
+    """Run Peharz & Pernkopf's experiments, on a folder with a folder for each speaker."""
     _check(corpus, quick, jobs)
     sepcore.load_plugins(*plugins or ())
     from sepcore.studies import vq
@@ -80,7 +87,7 @@ def phase(
     ] = False,
     plugins: PluginOption = None,
 ) -> None:
-    """Magron & Virtanen's experiments, on a folder with one folder of stems a song."""
+    """Run Magron & Virtanen's experiments, on a folder with a folder of stems for each song."""
     _check(corpus, quick, jobs)
     sepcore.load_plugins(*plugins or ())
     from sepcore.studies import phase

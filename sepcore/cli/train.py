@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from sepcore.cli.console import fit_threads
+from sepcore.cli.console import limit_threads
 from sepcore.cli.inputs import TrackOption, audio_files
 from sepcore.cli.output import printable, progress_bar, report
 from sepcore.errors import SepcoreError
@@ -34,13 +34,13 @@ def train(
     if out.suffix.lower() != ".npz":
         raise SepcoreError(f"A trained source is an .npz file, so --out cannot be {out.name!r}.")
     check_writable(out, overwrite=overwrite)
-    fit_threads()
+    limit_threads()
     clipped = []
 
     def clips() -> Iterator[Any]:
         for clip, rate in training.read_pieces(audio_files(audio), track=track, say=report):
             clipped.append(training.is_clipped(clip))
-            clip = resample(clip, rate, MODEL_RATE)  # and the larger one is let go
+            clip = resample(clip, rate, MODEL_RATE)  # rebinding frees the original while the generator waits
             yield clip
 
     with progress_bar("Training") as progress:

@@ -17,12 +17,12 @@ from sepcore.metrics.matching import Match, Order, match_stems, plain_name
 from sepcore.metrics.scores import MEASURES, Scores, evaluate
 from sepcore.metrics.tables import bootstrap
 
-_MOST_SOURCES = 8  # with more names than this, they are people's or files', not kinds of source
+_MAX_SOURCES = 8  # with more names than this, they are people's or files', not kinds of source
 
 
 @dataclass(frozen=True)
 class Scored:
-    """One mixture's files, how they were paired, and each estimate's scores."""
+    """This holds one mixture's files, how they were paired, and each estimate's scores."""
 
     files: MixtureFiles
     match: Match
@@ -31,12 +31,12 @@ class Scored:
 
     @property
     def sources(self) -> list[str]:
-        """The plain name of each estimate's true source."""
+        """This is the plain name of each estimate's true source."""
         return self.match.titles([plain_name(file.stem) for file in self.files.references])
 
 
 class Summary(NamedTuple):
-    """One measure over some stems. The mean's 95 % interval resamples mixtures, so it needs two or more."""
+    """A summary is of one measure. The mean's 95 % interval resamples mixtures, so it needs two or more."""
 
     stems: int
     mean: float
@@ -54,14 +54,16 @@ def score_files(files: MixtureFiles, *, order: Order | None = None, stoi: bool, 
             return recording
 
         references, estimates = list(map(opened, files.references)), list(map(opened, files.estimates))
+        mixture, noise = (opened(path) if path else None for path in (files.mixture, files.noise))
         match = match_stems(
             references,
             estimates,
             reference_names=[file.stem for file in files.references],
             stem_names=[file.stem for file in files.estimates],
             order=order,
+            mixture=mixture,
+            noise=noise,
         )
-        mixture, noise = (opened(path) if path else None for path in (files.mixture, files.noise))
         scores = evaluate(
             references, estimates, match=match, mixture=mixture, noise=noise, stoi=stoi, peass=peass
         )
@@ -69,7 +71,7 @@ def score_files(files: MixtureFiles, *, order: Order | None = None, stoi: bool, 
 
 
 def score_mixtures(mixtures: Sequence[MixtureFiles], *, jobs: int, **options: Any) -> Iterator[Scored | str]:
-    """`score_files` for each in order, or why it was refused."""
+    """Yield the result of `score_files` for each mixture in order, or why it was refused."""
     workers = min(joblib.effective_n_jobs(jobs), max(1, len(mixtures)))
     tasks = (joblib.delayed(_scored_or_refused)(files, options) for files in mixtures)
     return joblib.Parallel(workers, return_as="generator")(tasks)
@@ -85,7 +87,7 @@ def _scored_or_refused(files: MixtureFiles, options: dict[str, Any]) -> Scored |
 
 
 def summarise(results: Sequence[Scored]) -> dict[str | None, dict[str, Summary]]:
-    """Each measure that any stem has: over all stems, under None, and for each source that recurs."""
+    """Summarise each measure over all stems, under the key None, and for each source that recurs."""
     stems = [
         (number, source, scores)
         for number, each in enumerate(results)
@@ -93,10 +95,10 @@ def summarise(results: Sequence[Scored]) -> dict[str | None, dict[str, Summary]]
     ]
     counts = Counter(source for _, source, _ in stems)
     recurring = (
-        [name for name, count in counts.items() if count > 1] if 1 < len(counts) <= _MOST_SOURCES else []
+        [name for name, count in counts.items() if count > 1] if 1 < len(counts) <= _MAX_SOURCES else []
     )
 
-    def of(wanted: str | None, measure: str) -> Summary | None:
+    def summary(wanted: str | None, measure: str) -> Summary | None:
         chosen = [
             (number, getattr(each, measure)) for number, source, each in stems if wanted in (None, source)
         ]
@@ -110,6 +112,6 @@ def summarise(results: Sequence[Scored]) -> dict[str | None, dict[str, Summary]]
         )
 
     return {
-        source: {measure: found for measure in MEASURES if (found := of(source, measure))}
+        source: {measure: found for measure in MEASURES if (found := summary(source, measure))}
         for source in (None, *recurring)
     }

@@ -15,7 +15,7 @@ _BACKING_PARTS = {"drums", "bass", "other"}
 
 @dataclass(frozen=True)
 class MixtureFiles:
-    """What is scored together. `name` is the mixture's folder, or None for files that were named singly."""
+    """These files are scored together. `name` is their folder's, or None if they were named singly."""
 
     name: str | None
     references: Sequence[Path]
@@ -25,42 +25,42 @@ class MixtureFiles:
 
 
 def find_mixtures(references: Path, estimates: Path) -> list[MixtureFiles]:
-    """Every folder with audio under either, paired by its path. One side may be left with no files."""
+    """Pair the folders of audio under two roots by their paths. One side may be left with no files."""
     truths, stems = _by_folder(references), _by_folder(estimates)
     return [
-        _sorted_out(name or references.resolve().name, truths.get(name, []), stems.get(name, []))
-        for name in sorted({*truths, *stems}, key=_naturally)
+        _assign_roles(name or references.resolve().name, truths.get(name, []), stems.get(name, []))
+        for name in sorted({*truths, *stems}, key=_natural_key)
     ]
 
 
 def _by_folder(root: Path) -> dict[str, list[Path]]:
     folders = defaultdict(list)
-    for file in sorted(find_audio([root]), key=lambda file: _naturally(file.name)):
+    for file in sorted(find_audio([root]), key=lambda file: _natural_key(file.name)):
         # Spelt as `sepcore separate` spells a mixture's folder.
         folders["/".join(map(safe_name, file.parent.relative_to(root).parts))].append(file)
     return folders
 
 
-def _naturally(name: str) -> list[int | str]:
-    """A key that puts 2 before 10."""
+def _natural_key(name: str) -> list[int | str]:
+    """Return a sort key that puts 2 before 10."""
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", name))]
 
 
-def _sorted_out(name: str, references: list[Path], estimates: list[Path]) -> MixtureFiles:
-    mixture = next(iter(_called(references, *_MIXTURE_NAMES)), None)
+def _assign_roles(name: str, references: list[Path], estimates: list[Path]) -> MixtureFiles:
+    mixture = next(iter(_named(references, *_MIXTURE_NAMES)), None)
     references, estimates = _sources(references), _sources(estimates)
     # Noise that no stem was meant to hold is not a part of anyone's true source.
-    spare = len(references) > len(estimates) and not _called(estimates, "noise")
-    noise = next(iter(_called(references, "noise")), None) if spare else None
+    spare = len(references) > len(estimates) and not _named(estimates, "noise")
+    noise = next(iter(_named(references, "noise")), None) if spare else None
     return MixtureFiles(name, [file for file in references if file != noise], estimates, mixture, noise)
 
 
 def _sources(files: list[Path]) -> list[Path]:
-    """Without the mixture, and without a backing that is only the sum of other files."""
+    """Leave out the mixture, and a backing that is only the sum of other files."""
     has_parts = {plain_name(file.stem) for file in files} >= _BACKING_PARTS
-    sums = _called(files, *_MIXTURE_NAMES, *(["backing"] if has_parts else []))
+    sums = _named(files, *_MIXTURE_NAMES, *(["backing"] if has_parts else []))
     return [file for file in files if file not in sums]
 
 
-def _called(files: list[Path], *names: str) -> list[Path]:
+def _named(files: list[Path], *names: str) -> list[Path]:
     return [file for file in files if plain_name(file.stem) in names]

@@ -23,16 +23,16 @@ def require_peass() -> None:
 
 
 def ratings(reference: Track, others: Sequence[Track], estimate: Track, rate: int) -> dict[str, float | str]:
-    """The PEASS scores of an estimate, given its reference and the other true signals, all of one length."""
+    """Return an estimate's PEASS scores, given its reference and the other true signals, equally long."""
     from peass import predict_perceptual_evaluation_scores
 
     if not _MIN_SECONDS <= reference.shape[1] / rate <= _PEASS_MAX_SECONDS:
         reason = f"PEASS is computed for {_MIN_SECONDS:g} to {_PEASS_MAX_SECONDS} s of sound."
         return dict.fromkeys(PEASS_MEASURES, reason)
     tracks = (reference, *others, estimate)
-    *sources, heard = (np.broadcast_to(track[:, :], common_shape(tracks)).T.copy() for track in tracks)
+    *sources, stem = (np.broadcast_to(track[:, :], common_shape(tracks)).T.copy() for track in tracks)
     sources = [source for source in sources if source.any()]
-    scores = predict_perceptual_evaluation_scores(sources, heard, sampling_frequency_hz=float(rate))
+    scores = predict_perceptual_evaluation_scores(sources, stem, sampling_frequency_hz=float(rate))
     values = (
         scores.overall_perceptual_score,
         scores.target_perceptual_score,

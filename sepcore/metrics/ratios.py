@@ -1,6 +1,6 @@
-"""SDR and its kin (Peharz & Pernkopf, §5.1), from the signals' inner products alone.
+"""SDR, SIR, SAR and SNR (Peharz & Pernkopf, §5.1), from the signals' inner products alone.
 
-Beside such a Gram matrix, a signal is a vector of weights on the signals that the matrix relates.
+The Gram matrix holds those products, so any sum of the signals is given here as a vector of weights on them.
 """
 
 import math
@@ -14,10 +14,12 @@ from sepcore.metrics.tracks import Track, common_shape, spans
 # Energies come from differences of float64 sums, so a ratio beyond 120 dB is mostly rounding.
 RESOLUTION = 1e-12
 _BLOCK = 1 << 13
+_MAX_RESIDUAL = 0.1  # of a signal's energy; lossy codecs leave less than this
+_NEGLIGIBLE = 1e-3  # of the mixture's energy
 
 
 def gram_matrix(tracks: Sequence[Track]) -> np.ndarray:
-    """(channels, tracks, tracks): inner products after removing the means, in one pass."""
+    """Return the inner products (channels, tracks, tracks) of the tracks less their means, in one pass."""
     channels, samples = common_shape(tracks)
     # A last row of ones makes the same product give each signal's sum.
     rows = np.ones((channels, len(tracks) + 1, min(samples, _BLOCK)))
@@ -39,14 +41,39 @@ def gram_matrix(tracks: Sequence[Track]) -> np.ndarray:
 
 
 def pseudo_inverse(gram: np.ndarray) -> np.ndarray:
-    """Taken at unit energies, so that a quiet source is not mistaken for rounding."""
+    """Invert a Gram matrix at unit energies, so that a quiet source is not mistaken for rounding."""
     norms = np.sqrt(gram.diagonal(axis1=1, axis2=2))
     scale = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
     scales = scale[:, :, None] * scale[:, None, :]
     return np.linalg.pinv(gram * scales, rcond=RESOLUTION, hermitian=True) * scales
 
 
-def silence(gram: np.ndarray, estimate: np.ndarray, source: int) -> str | None:
+def adds_up(gram: np.ndarray, references: np.ndarray, mixture: np.ndarray, noise: np.ndarray) -> bool:
+    """Tell whether the references' sum, at some gain, is the mixture, and needs each of them to be so.
+
+    `references` has a row of weights for each. The mixture may hold any amount of the `noise`.
+    """
+
+    def energy(weights: np.ndarray) -> float:
+        return float((gram @ weights @ weights).sum())
+
+    def explained(summed: np.ndarray) -> float:
+        basis = np.stack([summed, noise])
+        overlaps = basis @ gram @ mixture
+        return float(np.einsum("ci,cij,cj->", overlaps, pseudo_inverse(basis @ gram @ basis.T), overlaps))
+
+    summed = references.sum(axis=0)
+    whole = explained(summed)
+    explained_by_references = whole - explained(0 * summed)
+    shares = [energy(each) / (energy(summed) or 1) for each in references]
+    return whole >= (1 - _MAX_RESIDUAL) * energy(mixture) and all(
+        whole - explained(summed - each) >= _MAX_RESIDUAL * share * explained_by_references
+        for each, share in zip(references, shares, strict=True)
+        if share > _NEGLIGIBLE
+    )
+
+
+def why_silent(gram: np.ndarray, estimate: np.ndarray, source: int) -> str | None:
     if not gram[:, source, source].any():
         return "The reference is silent."
     return None if (gram @ estimate @ estimate).sum() > 0 else "The estimate is silent."
@@ -55,7 +82,7 @@ def silence(gram: np.ndarray, estimate: np.ndarray, source: int) -> str | None:
 def energy_ratios(
     gram: np.ndarray, inverse: np.ndarray, estimate: np.ndarray, source: int, sources: int
 ) -> dict[str, float | str]:
-    """Each ratio in dB, or why it is undefined. The signals start with the references, then any noise."""
+    """Return each ratio in dB, or why it is undefined. `gram` starts with the references, then any noise."""
 
     def energy(weights: np.ndarray) -> float:
         return float((weights[..., None, :] @ gram @ weights[..., None]).sum())
@@ -66,7 +93,7 @@ def energy_ratios(
             return "The estimate holds none of its reference."
         return if_infinite if below <= RESOLUTION * whole else 10 * math.log10(above / below)
 
-    if reason := silence(gram, estimate, source):
+    if reason := why_silent(gram, estimate, source):
         return dict.fromkeys(("sdr", "sir", "sar", "snr", "si_sdr"), reason)
 
     own, whole = gram[:, source, source], energy(estimate)

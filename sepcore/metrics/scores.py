@@ -11,9 +11,9 @@ from sepcore.audio.signals import Signal
 from sepcore.errors import SepcoreError
 from sepcore.metrics import perceptual
 from sepcore.metrics.delays import line_up
-from sepcore.metrics.intelligibility import intelligibility
+from sepcore.metrics.intelligibility import predict_stoi
 from sepcore.metrics.matching import Match
-from sepcore.metrics.ratios import energy_ratios, gram_matrix, pseudo_inverse, silence
+from sepcore.metrics.ratios import energy_ratios, gram_matrix, pseudo_inverse, why_silent
 from sepcore.metrics.tracks import Track, as_track, as_tracks, common_rate, common_shape, total
 
 
@@ -39,7 +39,7 @@ MEASURES = {
 
 @dataclass(frozen=True)
 class Scores:
-    """One estimate's `MEASURES`. A score is None if it was not asked for, or has a reason in `undefined`.
+    """Scores hold one estimate's `MEASURES`. Each is None if not asked for, or has a reason in `undefined`.
 
     Attributes:
         delay: By how many of its own samples the estimate was late, and was moved before it was scored.
@@ -60,7 +60,7 @@ class Scores:
     delay: int = 0
 
     def as_dict(self) -> dict[str, float | None]:
-        """The measures that were asked for, in the order of `MEASURES`."""
+        """Return the measures that were asked for, in the order of `MEASURES`."""
         values = {name: getattr(self, name) for name in MEASURES}
         return {name: value for name, value in values.items() if value is not None or name in self.undefined}
 
@@ -114,7 +114,7 @@ def evaluate(
     samples = common_shape(tracks)[1]
 
     @cache
-    def over(start: int, stop: int) -> tuple[list[Track], np.ndarray]:
+    def cut_to(start: int, stop: int) -> tuple[list[Track], np.ndarray]:
         parts = [track.part(start, stop) for track in tracks]
         return parts, gram_matrix(parts)
 
@@ -123,12 +123,12 @@ def evaluate(
         # What a delay pushed out of a file is no fault of the separation.
         compared = [stem, *lined_up[len(stems) :]]
         start, stop = max(each.start for each in compared), min(each.stop or samples for each in compared)
-        parts, gram = over(start, stop)
+        parts, gram = cut_to(start, stop)
         found = _ratios_and_gain(gram, source, len(stems), len(known))
         estimate, others = parts[len(known) + source], parts[:source] + parts[source + 1 : len(known)]
-        silent = silence(gram, np.eye(len(parts))[len(known) + source], source)
+        silent = why_silent(gram, np.eye(len(parts))[len(known) + source], source)
         if rate and stoi:
-            found["stoi"] = silent or intelligibility(parts[source], estimate, rate)
+            found["stoi"] = silent or predict_stoi(parts[source], estimate, rate)
         if rate and peass and not silent:
             found |= perceptual.ratings(parts[source], others, estimate, rate)
         elif peass and silent:
@@ -152,7 +152,7 @@ def _groups(match: Match | None, references: int, estimates: int) -> Sequence[Se
 
 
 def _ratios_and_gain(gram: np.ndarray, source: int, sources: int, known: int) -> dict[str, float | str]:
-    """`gram` relates the references, any noise, the estimates and any mixture, in that order."""
+    """Score one estimate. `gram` has the references, any noise, the estimates and any mixture, in order."""
     unit = np.eye(gram.shape[-1])
     untouched = unit[-1] if len(unit) > known + sources else unit[:known].sum(axis=0)
     inverse = pseudo_inverse(gram[:, :known, :known])

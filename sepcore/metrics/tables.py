@@ -1,7 +1,6 @@
 """Rows of scores: their intervals, and writing them for a spreadsheet."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
@@ -18,22 +17,22 @@ _NOT_TAKEN_AS_TEXT = re.compile(r"\s*([=+\-@].*|[.\d][\d\s.,:/%e+-]*|true|false)
 
 
 def write_csv(path: Path, rows: Sequence[Row]) -> None:
-    """Text that a spreadsheet would not keep as text, such as a folder called "=1+1", gets a leading '."""
+    """Write rows as CSV. Text that a spreadsheet would not keep as text, as "=1+1", gets a leading '."""
 
     def cell(value: Any) -> Any:
         if isinstance(value, float):
             return round(value, 4)
         return f"'{value}" if isinstance(value, str) and _NOT_TAKEN_AS_TEXT.fullmatch(value) else value
 
-    table = io.StringIO()
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    writer = csv.DictWriter(table, columns, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writeheader()
-    writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
-    text = table.getvalue()
-    with atomic_write(path) as temporary:
-        # Without the byte-order mark, Excel takes other letters for those of the system's code page.
-        temporary.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace"))
+    # Without the byte-order mark, Excel reads the file in the system's code page.
+    with (
+        atomic_write(path) as temporary,
+        temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+    ):
+        writer = csv.DictWriter(file, columns, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writeheader()
+        writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
 
 
 def bootstrap(
@@ -43,7 +42,7 @@ def bootstrap(
     groups: Sequence[Hashable] | None = None,
     seed: int = 0,
 ) -> tuple[float, float, float]:
-    """The statistic and its 95 % percentile interval. Values of one group are resampled together."""
+    """Return the statistic and its 95 % percentile interval. Values of one group are resampled together."""
     values = np.asarray(values, float)
     labels = range(len(values)) if groups is None else groups
     numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}

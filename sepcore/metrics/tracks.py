@@ -1,4 +1,4 @@
-"""What is scored: arrays and recordings as one kind of thing, which is read a block at a time."""
+"""Lazy views of arrays and recordings, so that shifting, resampling and adding them takes no memory."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,26 +16,26 @@ _BLOCK = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """A signal that is zero before its start and past its end.
+    """A track is a signal that reads as zero before its start and past its end.
 
     Attributes:
-        label: What a refusal calls it.
+        label: What an error message calls it.
         shape: (channels, samples).
-        rate: In Hz, if anything says.
-        inside: Reads float (channels, stop − start), for 0 ≤ start < stop ≤ samples.
+        rate: In Hz; None for an array.
+        read_inside: Reads float (channels, stop − start), for 0 ≤ start < stop ≤ samples.
     """
 
     label: str
     shape: tuple[int, int]
     rate: int | None
-    inside: Callable[[int, int], np.ndarray]
+    read_inside: Callable[[int, int], np.ndarray]
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        """float64 (channels, stop − start), for any span."""
+        """Return float64 (channels, stop − start), for any span."""
         audio = np.zeros((self.shape[0], stop - start))
         first, last = max(start, 0), min(stop, self.shape[1])
         if first < last:
-            audio[:, first - start : last - start] = self.inside(first, last)
+            audio[:, first - start : last - start] = self.read_inside(first, last)
         return audio
 
     def __getitem__(self, index: tuple[slice, slice]) -> np.ndarray:
@@ -43,11 +43,13 @@ class Track:
         return self.read(start, max(start, stop))[index[0]]
 
     def part(self, first: int, last: int | None = None) -> "Track":
-        """From sample `first`, which may be negative, to `last` or the end."""
+        """Return the track from sample `first`, which may be negative, to `last` or the end."""
         shape = (self.shape[0], (self.shape[1] if last is None else last) - first)
         if first == 0 and shape == self.shape:
             return self
-        return replace(self, shape=shape, inside=lambda start, stop: self.read(first + start, first + stop))
+        return replace(
+            self, shape=shape, read_inside=lambda start, stop: self.read(first + start, first + stop)
+        )
 
     def at_rate(self, rate: int | None) -> "Track":
         if rate is None or self.rate is None or rate == self.rate:
@@ -57,18 +59,20 @@ class Track:
         return Track(self.label, shape, rate, lambda start, stop: resampled[:, start:stop])
 
     def centred(self) -> "Track":
-        """Without each channel's mean."""
+        """Return the track without each channel's mean."""
         sums = sum(self.read(*span).sum(axis=1, keepdims=True) for span in spans(0, self.shape[1]))
         mean = sums / max(1, self.shape[1])
-        return replace(self, inside=lambda start, stop: self.inside(start, stop) - mean)
+        return replace(self, read_inside=lambda start, stop: self.read_inside(start, stop) - mean)
 
     def channel(self, number: int) -> "Track":
-        """One channel alone. A mono track stands for every channel."""
+        """Return one channel. A mono track stands for every channel."""
         if self.shape[0] == 1:
             return self
         rows = slice(number, number + 1)
         return replace(
-            self, shape=(1, self.shape[1]), inside=lambda start, stop: self.inside(start, stop)[rows]
+            self,
+            shape=(1, self.shape[1]),
+            read_inside=lambda start, stop: self.read_inside(start, stop)[rows],
         )
 
 
@@ -77,7 +81,7 @@ def spans(start: int, stop: int, length: int = _BLOCK) -> Iterator[tuple[int, in
 
 
 def as_track(signal: Any, label: str) -> Track:
-    """An array or a recording. PCM of 8, 16 or 32 bits is scaled to ±1, so that it adds up with floats."""
+    """Wrap an array or a recording. Integer PCM is scaled to ±1, so that it adds up with floats."""
     if isinstance(signal, Recording | Aligned):
         return Track(label, signal.shape, signal.rate, lambda start, stop: signal[:, start:stop])
     expected = f"{label} must be real (samples,) or (channels, samples)"
@@ -97,14 +101,14 @@ def as_track(signal: Any, label: str) -> Track:
 
 
 def as_tracks(signals: Any, argument: str) -> list[Track]:
-    """The signals of a public function's argument, such as "references", labelled "Reference 1" and so on."""
+    """Wrap the signals of an argument such as "references", and label them "Reference 1" and so on."""
     each_of(f"`{argument}`", signals)
     noun = argument.removesuffix("s").title()
     return [as_track(signal, f"{noun} {number}") for number, signal in enumerate(signals, 1)]
 
 
 def common_rate(tracks: Sequence[Track], rate: int | None) -> int | None:
-    """The rate that was given, or else the first recording's."""
+    """Return the rate that was given, or else the first recording's."""
     if rate is None:
         return next((track.rate for track in tracks if track.rate), None)
     check_layout(rate, 1, "The audio")
@@ -122,7 +126,7 @@ def common_shape(tracks: Sequence[Track]) -> tuple[int, int]:
 
 
 def total(tracks: Sequence[Track]) -> Track:
-    """The sum of tracks of one rate."""
+    """Return the sum of tracks of one rate."""
     if len(tracks) == 1:
         return tracks[0]
 

@@ -20,11 +20,19 @@ _ORIGIN = "sepcore-stem 1 {fingerprint}"
 _STEM_SUFFIXES = {f".{each.extension}" for each in FORMATS.values()}
 
 
+class FolderTakenError(SepcoreError):
+    """A folder holds another recording's stems."""
+
+
 @dataclass(frozen=True)
 class Delivery:
-    """The stems' files, the one gain that all got, and notes on the job and on what the format changed.
+    """A delivery says what `deliver` wrote.
 
-    A conversation also has its files of turns.
+    Attributes:
+        paths: One for each stem.
+        gain_db: The gain that all the stems got, so that none clips.
+        notes: The job's, and those on what the format changed.
+        turn_paths: A conversation's files of turns.
     """
 
     paths: list[Path]
@@ -38,12 +46,12 @@ def stem_paths(folder: Path, job: Job, format: str = "wav") -> list[Path]:
 
 
 def is_stem(path: Path) -> bool:
-    """Whether a file is named as a stem is."""
+    """Tell whether a file is named as a stem is."""
     return path.match("[1-8]-*") and path.suffix.lower() in _STEM_SUFFIXES
 
 
 def is_free_for(mixture: Recording, paths: Sequence[Path]) -> bool:
-    """Whether these files of one folder may be written unasked: it holds no stems, or this recording's.
+    """Tell whether these files' folder is free: it holds no stems, or this recording's.
 
     A file that is no stem, such as a list of turns, belongs to the stems beside it.
     """
@@ -80,7 +88,7 @@ def deliver(
 
     def check_free() -> None:
         if not overwrite and not is_free_for(mixture, paths):
-            raise SepcoreError(
+            raise FolderTakenError(
                 f"{str(folder)!r} holds another recording's stems, which were left as they are."
             )
 
@@ -97,7 +105,7 @@ def deliver(
         mixture.rate,
         mixture.shape,
         format=format,
-        details=_signed(mixture),
+        details=_with_origin(mixture),
         last_check=check_free,  # another run may have taken the folder meanwhile
     )
     turn_paths = []
@@ -119,6 +127,6 @@ def format_notes(format: str, rate: int, gain_db: float) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _signed(mixture: Recording) -> Details:
+def _with_origin(mixture: Recording) -> Details:
     origin = {_ORIGIN_TAG: _ORIGIN.format(fingerprint=mixture.fingerprint)}
     return replace(mixture.details, tags={**mixture.details.tags, **origin})

@@ -83,6 +83,12 @@ def test_notes_say_what_had_no_effect_and_what_level_the_paper_needs(sepcore):
     assert "--input-gain-db 26" in err
 
 
+def test_the_mixture_among_the_true_sources_is_noted(sepcore):
+    status, out, err = sepcore(f"separate mix.wav --out out {VOICES} {REFERENCES} --reference mix.wav --json")
+    [note] = json.loads(out)[0]["notes"]
+    assert status == 0 and "do not add up to the mixture" in note and note in err
+
+
 def test_notes_name_older_stems(sepcore):
     sepcore(f"separate mix.wav --out out {VOICES}")
     _, _, err = sepcore(f"separate mix.wav --out out --source nsh --source allison --size 100 {REFERENCES}")

@@ -45,7 +45,7 @@ def test_folders_pair_by_name_or_by_sound_and_the_csv_is_the_json(sepcore):
         ("unnamed", "him", "best", 40),
         ("unnamed", "her", "best", 40),
     ]
-    table = list(csv.DictReader(Path("scores.csv").read_text().splitlines()))
+    table = list(csv.DictReader(Path("scores.csv").read_text("utf-8-sig").splitlines()))
     assert [list(row) for row in table] == [list(row) for row in rows]
     assert [float(row["sdr"]) for row in table] == pytest.approx([row["sdr"] for row in rows], abs=1e-4)
     assert table[0]["mixture"] == "'=named"
@@ -98,6 +98,18 @@ def test_files_stay_in_their_order_with_a_note_and_a_delay_is_reported(sepcore):
     found = [(row["reference"], row["delay"], round(row["sdr"])) for row in json.loads(out)]
     assert found == [("b.wav", 1105, 20), ("a.wav", 0, 20)]
     assert err == "sepcore: 'one.wav' is 1,105 samples late, and was lined up before it was scored.\n"
+
+
+def test_true_sources_of_another_recording_get_a_note_in_files_and_data_sets(sepcore):
+    a, b, foreign = sounds(6, 3)
+    for name, second in {"right": b, "wrong": foreign}.items():
+        save(f"true/{name}", a=a, b=second, mixture=a + b)
+        save(f"found/{name}", a=a + 0.1 * b, b=b + 0.1 * a)
+    status, out, err = sepcore(f"{FOLDERS} --json")
+    assert [len(row["notes"]) for row in json.loads(out)] == [0, 0, 1, 1]
+    assert (status, err.count("\n")) == (0, 1) and "In 'wrong': The true sources do not add up" in err
+    files = (f"--reference true/wrong/{name}.wav --estimate found/wrong/{name}.wav" for name in "ab")
+    assert "sum of the estimates" in json.loads(sepcore(f"{' '.join(files)} --json")[1])[0]["notes"][0]
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,11 @@ import pytest
 import soundfile
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sepcore import SepcoreError, Settings, read_audio, write_audio
+from sepcore import read_audio, write_audio
 from sepcore.audio import open_recording
 from sepcore.cli import run
-from sepcore.pipeline import plan, prepare
-from sepcore.pipeline.delivery import deliver, is_free_for
+from sepcore.pipeline import Job
+from sepcore.pipeline.delivery import is_free_for
 from tests.media import encode, error_db, sweep
 
 RATE = 16_000
@@ -52,6 +52,7 @@ def names_in(folder):
 
 
 def assert_stems_of(folder, recording):
+    """Any stems add up to their recording, so this tells which one they came from."""
     total = sum(read_audio(Path(folder, name))[0] for name in STEMS)
     np.testing.assert_allclose(total, read_audio(recording)[0], atol=1e-6)
 
@@ -101,11 +102,19 @@ def test_other_files_belong_to_the_stems_beside_them(separate):
         assert not is_free_for(own, [turns])
 
 
-def test_a_run_that_finishes_second_leaves_the_first_ones_stems(separate):
-    request = prepare(plan(Settings(model="nmf"), ["allison", "nsh"]), sweep(RATE, 0.3), RATE)
-    with open_recording("b/take.wav") as mixture, pytest.raises(SepcoreError, match="another recording's"):
-        deliver(mixture, Path("out/take"), request, progress=lambda _: separate("a/take.wav"))
+def test_of_two_commands_at_once_the_one_that_finishes_second_takes_the_next_folder(separate, monkeypatch):
+    blocks = Job.blocks
+
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(Job, "blocks", blocks)
+        separate("a/take.wav")
+        yield from blocks(*arguments, **options)
+
+    monkeypatch.setattr(Job, "blocks", overtaken)
+    [second] = separate("b/take.wav")
+    assert folder_of(second) == "out/take-2" and "take-2" in second["notes"][0]
     assert_stems_of("out/take", "a/take.wav")
+    assert_stems_of("out/take-2", "b/take.wav")
     assert names_in("out/take") == STEMS
 
 

@@ -61,6 +61,30 @@ def test_the_best_order_is_the_best_of_all_at_any_level_and_delay(seed):
     assert worth(found) == pytest.approx(max(map(worth, permutations(range(4)))), abs=0.5)
 
 
+ONE, OTHER, FOREIGN, NOISE = PARTS
+
+
+@pytest.mark.parametrize(
+    ("references", "options", "adds_up"),
+    [
+        ([ONE, OTHER], {}, True),
+        ([3 * ONE, 3 * OTHER, 0 * ONE], {}, True),
+        ([ONE, OTHER], {"mixture": np.r_[np.zeros(300), ONE + OTHER + 0.2 * NOISE]}, True),
+        ([ONE, OTHER], {"mixture": ONE + OTHER + NOISE, "noise": NOISE}, True),
+        ([ONE, 0.1 * OTHER], {"mixture": ONE + 0.1 * OTHER}, True),
+        ([ONE, OTHER], {"mixture": ONE + OTHER + NOISE}, False),
+        ([ONE, FOREIGN], {}, False),
+        ([ONE, 0.1 * FOREIGN], {"mixture": ONE + 0.1 * OTHER}, False),
+        ([ONE, OTHER, ONE + OTHER], {}, False),
+        ([ONE, ONE + OTHER], {}, False),
+        ([ONE + 0.1 * OTHER, 0.1 * OTHER], {"mixture": ONE + 0.1 * OTHER}, False),
+    ],
+)
+def test_references_that_do_not_add_up_to_the_mixture_get_a_note(references, options, adds_up):
+    match = match_stems(references, stems_of([0], [1]) - 0.2 * (FOREIGN + NOISE), **options)
+    assert ["do not add up" in note for note in match.notes([], [])] == ([] if adds_up else [True])
+
+
 def test_silence_takes_what_is_left():
     assert match_stems([PARTS[0], 0 * PARTS[1]], [0 * PARTS[0], PARTS[0]]).groups == ((1,), (0,))
 

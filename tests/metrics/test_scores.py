@@ -26,12 +26,12 @@ def block(seed, sources=3, channels=1, samples=20_001):
 def by_the_paper(references, noise, estimate, source):
     """Equations 5 to 8 as printed, channel by channel."""
     parts = []
-    for channel, heard in enumerate(estimate - estimate.mean(axis=-1, keepdims=True)):
+    for channel, degraded in enumerate(estimate - estimate.mean(axis=-1, keepdims=True)):
         basis = np.column_stack([*references[:, channel], noise[channel]])
         basis -= basis.mean(axis=0)
-        scaled = basis * (np.linalg.pinv(basis) @ heard)
+        scaled = basis * (np.linalg.pinv(basis) @ degraded)
         target, error = scaled[:, source], scaled[:, -1]
-        parts.append((target, scaled.sum(axis=1) - target - error, error, heard - scaled.sum(axis=1)))
+        parts.append((target, scaled.sum(axis=1) - target - error, error, degraded - scaled.sum(axis=1)))
     target, interference, error, artefacts = np.swapaxes(parts, 0, 1)
     pairs = [
         (target, interference + error + artefacts),
@@ -199,19 +199,19 @@ def test_stoi_across_blocks_and_long_pauses_is_exactly_pystoi_s():
     mixed, rate = load_example("woman-man")
     voice, other = resample(mixed.references[:, 0], rate, 10_000).astype(float)
     clean = np.r_[np.zeros(40_000), voice, np.zeros(70_000), voice[::-1], voice / 30]
-    heard = clean + np.resize(other, len(clean))
-    clean, heard = clean - clean.mean(), heard - heard.mean()
-    [scores] = evaluate([clean], [heard], rate=10_000, stoi=True)
-    assert scores.stoi == pytest.approx(pystoi.stoi(clean, heard, 10_000), abs=1e-6)
+    degraded = clean + np.resize(other, len(clean))
+    clean, degraded = clean - clean.mean(), degraded - degraded.mean()
+    [scores] = evaluate([clean], [degraded], rate=10_000, stoi=True)
+    assert scores.stoi == pytest.approx(pystoi.stoi(clean, degraded, 10_000), abs=1e-6)
 
 
 def test_memory_does_not_grow_with_length():
     def peak(seconds):
         clean, noise = np.random.default_rng(0).standard_normal((2, seconds * 8000), np.float32)
-        heard = clean + noise
+        degraded = clean + noise
         tracemalloc.start()
         try:
-            assert evaluate([clean], [heard], rate=8000, stoi=True)[0].stoi > 0.3
+            assert evaluate([clean], [degraded], rate=8000, stoi=True)[0].stoi > 0.3
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

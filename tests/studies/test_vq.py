@@ -18,7 +18,7 @@ def test_the_study_runs_the_protocol_and_resumes(tmp_path, monkeypatch):
             )
     out = tmp_path / "out"
     vq.run(tmp_path / "corpus", out, quick=True, jobs=1, seed=0)
-    table = (out / "results.csv").read_text()
+    table = (out / "results.csv").read_text("utf-8-sig")
     rows = list(csv.DictReader(table.splitlines()))
     # Two signals and two masks for: two sizes of two models and ours, then three noise levels of three.
     assert len(rows) == 2 * 2 * (5 + 9)
@@ -35,7 +35,7 @@ def test_the_study_runs_the_protocol_and_resumes(tmp_path, monkeypatch):
         monkeypatch.setattr(vq, step, lambda *_: pytest.fail("finished work ran again"))
     monkeypatch.setattr(vq, "write_figures", lambda *_: None)
     vq.run(tmp_path / "corpus", out, quick=True, jobs=1, seed=0)
-    assert (out / "results.csv").read_text() == table
+    assert (out / "results.csv").read_text("utf-8-sig") == table
 
 
 def test_grid_gives_the_papers_speakers_with_a_seeded_split(tmp_path):
