@@ -1,4 +1,4 @@
-"""A user's function, read for what makes its entry, help, flags and controls."""
+"""Reading a plug-in's function: its name, docstring and parameters become its help, flags and controls."""
 
 import inspect
 import re
@@ -18,7 +18,7 @@ _NAME = re.compile(r"\w[\w-]{0,63}")
 
 @dataclass(frozen=True, eq=False)
 class Plugin:
-    """The function behind a model or a filter.
+    """A plug-in is a user's function that serves as a model or a filter.
 
     Attributes:
         options: Its parameters that have defaults, by key.
@@ -41,7 +41,7 @@ class Plugin:
 
     @property
     def summary(self) -> str:
-        """The first paragraph of its docstring."""
+        """The summary is the first paragraph of the function's docstring."""
         return " ".join((inspect.getdoc(self.function) or "A plug-in.").split("\n\n")[0].split())
 
     def call(self, *inputs: object, settings: Settings, transform: object) -> object:
@@ -66,7 +66,7 @@ def running(name: str) -> Iterator[None]:
 
 
 def read_plugin(function: Callable[..., Any], name: str | None, inputs: Sequence[str]) -> Plugin:
-    """`inputs` are the arguments that the function must take first."""
+    """Describe a function as a plug-in. `inputs` are the arguments that it must take first."""
     if not callable(function):
         raise SepcoreError(f"A plug-in must be a function, not {function!r}.")
     name = getattr(function, "__name__", "") if name is None else name
@@ -95,6 +95,6 @@ def _option(parameter: inspect.Parameter) -> Option:
     annotation = type(default) if parameter.annotation is parameter.empty else parameter.annotation
     if annotation in (int, float) and isinstance(default, int | float):
         # A slider needs ends, and a visitor must not be able to ask for a billion iterations.
-        reach = 10 * abs(default) or 10
-        annotation = Annotated[annotation, Range(-reach if default < 0 else 0, reach)]
+        limit = 10 * abs(default) or 10
+        annotation = Annotated[annotation, Range(-limit if default < 0 else 0, limit)]
     return replace(declare(parameter.name, annotation, default), of_plugin=True)

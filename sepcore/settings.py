@@ -12,12 +12,12 @@ from sepcore.options.vq import VqOptions
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-Recipe = TypeVar("Recipe", bound="DataclassInstance")
+Parameters = TypeVar("Parameters", bound="DataclassInstance")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TransformOptions:
-    """For models that are not tied to one STFT."""
+    """These options choose the STFT, for models that are not tied to one."""
 
     window_ms: Annotated[
         float | None,
@@ -42,7 +42,7 @@ class TransformOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class StageOptions:
-    """What the stages read, whatever the model and the filter."""
+    """These options apply whatever the model and the filter."""
 
     consistent: Annotated[
         bool, Option("Then make it consistent", "Apply consistent Wiener filtering after the filter.")
@@ -69,7 +69,7 @@ class _HashableValues(dict[str, Value]):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(StageOptions, TransformOptions, PhaseOptions, VqOptions):
-    """A model, a filter and their options. `None` asks for the best default, given the other settings.
+    """Settings name a model and a filter, and set their options. `None` asks for the best default.
 
     Attributes:
         model: Name of what estimates each source's power.
@@ -99,7 +99,7 @@ class Settings(StageOptions, TransformOptions, PhaseOptions, VqOptions):
 
     @classmethod
     def from_keys(cls, values: Mapping[str, Any]) -> "Settings":
-        """From "model", "filter" and options' keys. Any name that is not ours is taken for a plug-in's."""
+        """Make settings from "model", "filter" and options' keys. Any other name is a plug-in's."""
         ours = {each.name for each in fields(cls)}
         others = {key.removeprefix(PLUGIN_PREFIX): value for key, value in values.items() if key not in ours}
         known = {key: value for key, value in values.items() if key in ours}
@@ -108,7 +108,7 @@ class Settings(StageOptions, TransformOptions, PhaseOptions, VqOptions):
         return cls(**known)
 
     def given(self) -> dict[str, Value]:
-        """The options that are not left at their defaults, by key."""
+        """Return the options that are not left at their defaults, by key."""
         values = {name: getattr(self, name) for name in OPTIONS}
         ours = {name: value for name, value in values.items() if value != OPTIONS[name].default}
         return ours | {PLUGIN_PREFIX + name: value for name, value in self.options.items()}
@@ -119,7 +119,7 @@ class Settings(StageOptions, TransformOptions, PhaseOptions, VqOptions):
         return getattr(self, option.name)
 
     def flags(self) -> list[str]:
-        """The words that ask `sepcore separate` for these settings."""
+        """Return the arguments that ask `sepcore separate` for these settings."""
         words = []
         for key, value in ({"model": self.model, "filter": self.filter} | self.given()).items():
             if key.startswith(PLUGIN_PREFIX):
@@ -138,13 +138,13 @@ OPTIONS: dict[str, Option] = {
 
 
 def options_named(*names: str) -> dict[str, Option]:
-    """For a model's or a filter's `options`."""
+    """Return these built-in options, for a model's or a filter's `options`."""
     return {name: OPTIONS[name] for name in names}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Presets(Generic[Recipe]):
-    """A method's named sets of values. A recipe is a dataclass of all that the sets differ in.
+class Presets(Generic[Parameters]):
+    """Presets are a method's sets of parameters, each an instance of one dataclass.
 
     Attributes:
         true_powers: In place of `default` when the powers come from the true sources.
@@ -153,15 +153,15 @@ class Presets(Generic[Recipe]):
         departures: How `published` differs, in a sentence for users.
     """
 
-    default: Recipe
-    true_powers: Recipe | None = None
-    with_prior: Recipe | None = None
+    default: Parameters
+    true_powers: Parameters | None = None
+    with_prior: Parameters | None = None
     without_prior: tuple[str, ...] = ()
-    published: Recipe | None = None
+    published: Parameters | None = None
     departures: str = ""
 
-    def pick(self, settings: Settings, true_powers: bool = False, has_prior: bool = False) -> Recipe:
-        """The set that applies, with each field that is named after a given option set to its value."""
+    def pick(self, settings: Settings, true_powers: bool = False, has_prior: bool = False) -> Parameters:
+        """Return the preset that applies, with the options that the user gave put in."""
         given, changes = settings.given(), {}
         preset = (
             (settings.published and self.published)

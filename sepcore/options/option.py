@@ -23,7 +23,7 @@ _SWITCH_WORDS |= {"false": False, "no": False, "off": False, "0": False}
 
 @dataclass(frozen=True)
 class Range:
-    """The numbers from `low` to `high`, both included. `step` is a slider's; any number between is valid.
+    """A range holds every number from `low` to `high`, both included. `step` is only a slider's.
 
     Examples:
         >>> from typing import Annotated
@@ -44,10 +44,10 @@ class Range:
 
 @dataclass(frozen=True, eq=False)
 class Option:
-    """One choice that a user can make. `declare` fills in `name`, `kind` and `default`.
+    """An option is one choice that a user can make. `declare` fills in `name`, `kind` and `default`.
 
     Attributes:
-        label: Beside its control.
+        label: The text beside its control.
         help: One sentence, for the flag and the control.
         range: The numbers that are valid.
         useful: The part of `range` that a slider offers, if not all of it.
@@ -72,7 +72,7 @@ class Option:
 
     @property
     def key(self) -> str:
-        """Its name in a link or a form, where a plug-in's `iterations` must not pass for our own."""
+        """The key names it in a link or a form, where a plug-in's `iterations` must differ from ours."""
         return PLUGIN_PREFIX + self.name if self.of_plugin else self.name
 
     @property
@@ -81,14 +81,14 @@ class Option:
 
     @property
     def slider(self) -> tuple[float, float, float] | None:
-        """A control's lowest value, highest value and step; None for a switch or a list of choices."""
+        """A slider has a lowest value, a highest value and a step. Other controls give None."""
         if not (span := self.useful or self.range):
             return None
         round_step = 10.0 ** math.floor(math.log10((span.high - span.low) / 30))
         return span.low, span.high, span.step or (1 if self.kind is int else round_step)
 
     def check(self, value: object) -> Value:
-        """The value as its plain Python type, or a refusal that says what is valid."""
+        """Return the value as its plain Python type, or raise an error that says what is valid."""
         if value is None and self.default is None:
             return None
         if self.range:
@@ -104,7 +104,7 @@ class Option:
         return self.kind(value)
 
     def parse(self, value: object) -> Value:
-        """`check`, for a value that may still be text, as in a link or after `--option`."""
+        """Check a value that may still be text, as in a link or after `--option`."""
         if isinstance(value, str) and self.kind is bool:
             value = _SWITCH_WORDS.get(value.lower(), value)
         elif isinstance(value, str) and self.range:
@@ -118,19 +118,19 @@ class Option:
 
 
 def declare(name: str, annotation: Any, default: Value) -> Option:
-    """The option that `name: Annotated[kind, Option(...) or Range(...) or "help"] = default` stands for."""
-    kind, *notes = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
+    """Make an option of `name: Annotated[kind, Option(...) or Range(...) or "help"] = default`."""
+    kind, *metadata = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
     if get_origin(kind) in (Union, UnionType):
         kinds = [each for each in get_args(kind) if each is not NoneType]
         kind = kinds[0] if len(kinds) == 1 else kind
     option = Option(name.replace("_", " ").capitalize())
-    for note in notes:
-        if isinstance(note, Option):
-            option = note
-        elif isinstance(note, Range):
-            option = replace(option, range=note)
-        elif isinstance(note, str):
-            option = replace(option, help=note)
+    for item in metadata:
+        if isinstance(item, Option):
+            option = item
+        elif isinstance(item, Range):
+            option = replace(option, range=item)
+        elif isinstance(item, str):
+            option = replace(option, help=item)
     if get_origin(kind) is Literal and all(isinstance(each, str) for each in get_args(kind)):
         kind, option = str, replace(option, choices=dict.fromkeys(get_args(kind), ""))
     option = replace(option, name=name, kind=kind, default=default)

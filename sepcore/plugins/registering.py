@@ -48,12 +48,12 @@ def register_filter(function: Callable[..., Any] | None = None, /, *, name: str 
         title=plugin.title,
         summary=plugin.summary,
         apply=partial(_apply, plugin),
-        # One that reads the transform may unwrap or project, which needs frames that overlap well.
+        # One that reads the transform may work on phase, which needs frames that overlap well.
         uses_phase=plugin.wants_transform,
         options=plugin.options,
         plugin=plugin,
     )
-    _enter(entry, plugin, FILTERS)
+    _register(entry, plugin, FILTERS)
     return function
 
 
@@ -97,14 +97,14 @@ def register_model(
             options=plugin.options | TRANSFORM_OPTIONS,
             plugin=plugin,
         )
-        _enter(entry, plugin, MODELS)
+        _register(entry, plugin, MODELS)
         return function
 
     return register
 
 
-def _enter(entry: Method, plugin: Plugin, registry: dict[str, Method]) -> None:
-    """A function replaces one from its own module, so that a notebook's cell can be run again."""
+def _register(entry: Method, plugin: Plugin, registry: dict[str, Method]) -> None:
+    """Add an entry. It may replace one from its own module, so that a notebook's cell can be run again."""
     if taken := registry.get(entry.name):
         origins = [getattr(each.function, "__module__", None) for each in (plugin, taken.plugin) if each]
         if origins != [origins[0]] * 2:

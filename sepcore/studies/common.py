@@ -1,7 +1,8 @@
-"""What both studies share: a resumable parallel runner, and their colours."""
+"""What both studies share: a resumable parallel runner, and how they save their reports."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,24 @@ def select(rows: Sequence[Row], **wanted: Any) -> list[Row]:
     return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
 
 
+def write_lines(path: Path, lines: Sequence[str]) -> None:
+    with atomic_write(path) as temporary:
+        temporary.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+@contextmanager
+def saved_figure(path: Path) -> Iterator[Any]:
+    """Give a figure to draw on, and then save it."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 3.6), layout="constrained")
+    yield figure
+    with atomic_write(path) as temporary:
+        figure.savefig(temporary, dpi=110)
+
+
 def fingerprint(files: Sequence[Path]) -> str:
-    """Changes when any of the files does; give it to `run_tasks` as part of `context`."""
+    """Return a hash that changes when any of the files does, for the `context` of `run_tasks`."""
     stats = [(file, file.stat()) for file in files]
     return str(joblib.hash([(file.name, stat.st_size, stat.st_mtime_ns) for file, stat in stats]))
 
@@ -60,7 +77,7 @@ def run_tasks(
     jobs: int,
     title: str,
 ) -> list[Row]:
-    """The rows of `work(*arguments)` for each named task, in order.
+    """Return the rows of `work(*arguments)` for each named task, in order.
 
     Finished tasks are kept under `out` and not run again while their name and `repr(context)` are the
     same. Only this process touches the disk, so workers may be on other machines.
@@ -69,6 +86,5 @@ def run_tasks(
     waiting = [name for name in tasks if not paths[name].exists()]
     results = in_workers(work, [tasks[name] for name in waiting], jobs=jobs, title=title)
     for name, rows in zip(waiting, results, strict=True):
-        with atomic_write(paths[name]) as temporary:
-            temporary.write_text(json.dumps(rows, default=float), encoding="utf-8")
+        write_lines(paths[name], [json.dumps(rows, default=float)])
     return [row for path in paths.values() for row in json.loads(path.read_text(encoding="utf-8"))]

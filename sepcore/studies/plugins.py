@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from sepcore.audio import atomic_write
 from sepcore.filters import FILTERS
 from sepcore.metrics import evaluate
 from sepcore.metrics.matching import match_stems
@@ -18,14 +17,14 @@ from sepcore.models import MODELS
 from sepcore.pipeline import separate
 from sepcore.settings import Settings
 from sepcore.sources.source import Source
-from sepcore.studies.common import Row, select
+from sepcore.studies.common import Row, select, write_lines
 
 _COLUMNS = ("sdr", "sir", "sar", "sdr_over_baseline")
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """A test mixture: its true sources (sources, channels, samples), their names, and any trained sources."""
+    """A case is a test mixture's references (sources, channels, samples), with names and trained sources."""
 
     name: str
     references: np.ndarray
@@ -35,7 +34,7 @@ class Case:
 
 
 def score_plugins(cases: Iterable[Case], baseline: Settings) -> list[Row]:
-    """A row for each stem, of the baseline and then of each plug-in; none if there is no plug-in."""
+    """Return a row for each stem, of the baseline and then of each plug-in; none without plug-ins."""
     models = [model for model in MODELS.values() if model.plugin]
     filters = [replace(baseline, filter=name) for name, each in FILTERS.items() if each.plugin]
     rows: list[Row] = []
@@ -87,6 +86,5 @@ def add_to_summary(path: Path, rows: Sequence[Row]) -> None:
         scores = ([row[name] for row in own if row[name] is not None] for name in _COLUMNS)
         means = " | ".join(f"{np.mean(each):z.2f}" if each else "undefined" for each in scores)
         lines.append(f"| {method} | {means} | {len(own)} |")
-    lines += ["", "A plug-in model is scored where it has as many stems as the mixture: by name, or at best."]
-    with atomic_write(path) as temporary:
-        temporary.write_text(path.read_text("utf-8") + "\n".join(lines) + "\n", "utf-8")
+    lines += ["", "A plug-in model is scored only where it has as many stems as the mixture."]
+    write_lines(path, [*path.read_text("utf-8").splitlines(), *lines])

@@ -33,7 +33,7 @@ def run(corpus: Path | None, out: Path, *, quick: bool, jobs: int, seed: int, pe
             for songs in (learning, test)
         )
 
-    def each(
+    def run_on_songs(
         title: str, work: Callable[..., list[Row]], songs: list[Song], *variants: tuple[Any, ...]
     ) -> list[Row]:
         tasks = {
@@ -43,15 +43,17 @@ def run(corpus: Path | None, out: Path, *, quick: bool, jobs: int, seed: int, pe
         }
         return run_tasks(work, tasks, out, context=None, jobs=jobs, title=title)
 
-    rows = each("Mapping κ and τ", protocol.map_parameters, learning, (kappas, taus))
+    rows = run_on_songs("Mapping κ and τ", protocol.map_parameters, learning, (kappas, taus))
     methods = protocol.compared_methods(*best_point(rows))
     # PEASS takes minutes a method, so each is then a task of its own.
     groups = [{name: settings} for name, settings in methods.items()] if peass else [methods]
-    rows += each("Comparing filters", protocol.compare, test, *((group, peass) for group in groups))
-    rows += each("Corrupting the powers", protocol.corrupted, test, *((error, seed) for error in errors_db))
+    rows += run_on_songs("Comparing filters", protocol.compare, test, *((group, peass) for group in groups))
+    rows += run_on_songs(
+        "Corrupting the powers", protocol.corrupted, test, *((error, seed) for error in errors_db)
+    )
     cases = (Case(song.name, *read_excerpt(song), song.stems) for song in test)
-    of_plugins = score_plugins(cases, Settings(model="oracle", filter="continuous"))
-    write_csv(out / "results.csv", rows + of_plugins)
+    plugin_rows = score_plugins(cases, Settings(model="oracle", filter="continuous"))
+    write_csv(out / "results.csv", rows + plugin_rows)
     write_summary(out / "summary.md", rows)
-    add_to_summary(out / "summary.md", of_plugins)
+    add_to_summary(out / "summary.md", plugin_rows)
     write_figures(out, rows)

@@ -17,7 +17,7 @@ _LEARNING_FOLDERS, _TEST_FOLDERS = {"dev", "train"}, {"test"}
 
 @dataclass(frozen=True)
 class Song:
-    """`stems` names each of `files`; `seconds` is the length of the excerpt."""
+    """A song has a file for each of its named `stems`. `seconds` is the length of its excerpt."""
 
     name: str
     stems: tuple[str, ...]
@@ -26,7 +26,7 @@ class Song:
 
 
 def bundled_songs() -> tuple[list[Song], list[Song]]:
-    """The learning songs and the test songs."""
+    """Return the learning songs and the test songs."""
 
     def song(name: str) -> Song:
         example = EXAMPLES[name]
@@ -36,7 +36,7 @@ def bundled_songs() -> tuple[list[Song], list[Song]]:
 
 
 def find_songs(corpus: Path, seed: int) -> tuple[list[Song], list[Song]]:
-    """The learning songs and the test songs. A song is a folder with two or more stems, at any depth.
+    """Return the learning songs and the test songs. A song is any folder with two or more stems.
 
     DSD100's Dev and Test and MUSDB18-HQ's train and test give the split; otherwise it is a seeded half.
     """
@@ -72,7 +72,7 @@ def _song(folder: Path, files: list[Path]) -> Song:
 
 
 def read_excerpt(song: Song) -> tuple[np.ndarray, int]:
-    """Mono stems (sources, 1, samples) and their rate, from where the quietest stem is loudest."""
+    """Return mono stems (sources, 1, samples) and their rate, from where the quietest stem is loudest."""
     signals, rates = zip(
         *((audio.mean(axis=0), rate) for audio, rate in map(read_audio, song.files)), strict=True
     )
@@ -83,7 +83,7 @@ def read_excerpt(song: Song) -> tuple[np.ndarray, int]:
     if seconds > song.seconds:
         levels = np.array([signal[: seconds * rate].reshape(-1, rate).std(axis=1) for signal in signals])
         windows = np.lib.stride_tricks.sliding_window_view(levels, song.seconds, axis=1).sum(axis=2)
-        # A stem that never plays, such as an instrumental's vocals, has no say.
+        # A stem that never plays, such as an instrumental's vocals, is ignored.
         start = rate * int(windows[levels.any(axis=1)].min(axis=0, initial=np.inf).argmax())
     stop = min(samples, start + song.seconds * rate)
     return np.stack([signal[None, start:stop] for signal in signals]), rate

@@ -32,7 +32,7 @@ _PUBLISHED = Settings(filter="anisotropic", published=True)
 
 
 def compared_methods(kappa: float, tau: float) -> dict[str, Settings]:
-    """The talk's four, with the κ and τ that were learnt, and then sepcore's own forms."""
+    """Return the paper's four filters, with the κ and τ that were learnt, and then sepcore's forms."""
     return {
         WIENER: Settings(filter="continuous"),
         **BASELINES,

@@ -1,4 +1,4 @@
-"""The phase study's figures, and the talk's claims as numbers."""
+"""The phase study's figures, and the paper's claims as numbers."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sepcore.audio import atomic_write
 from sepcore.errors import SepcoreError
 from sepcore.metrics.tables import Row, bootstrap
-from sepcore.studies.common import COLOURS, select
+from sepcore.studies.common import COLOURS, saved_figure, select, write_lines
 from sepcore.studies.phase.protocol import BASELINES, PROPOSED, WIENER
 
 _MEASURES = ("sdr", "sir", "sar")
@@ -20,11 +19,11 @@ def _distinct(rows: Sequence[Row], key: str) -> list[Any]:
     return list(dict.fromkeys(row[key] for row in rows))
 
 
-def _interval(measure: str, rows: Sequence[Row], less: Sequence[Row] = ()) -> tuple[float, float, float]:
-    """The mean over stems, or that of paired differences, and its interval; NaN if no score is defined."""
+def _interval(measure: str, rows: Sequence[Row], baseline: Sequence[Row] = ()) -> tuple[float, float, float]:
+    """Return the mean of the scores, less any paired ones, and its interval; NaN if none is defined."""
     values = np.array([row[measure] for row in rows], float)
-    if less:
-        values -= np.array([row[measure] for row in less], float)
+    if baseline:
+        values -= np.array([row[measure] for row in baseline], float)
     kept = ~np.isnan(values)
     if not kept.any():
         return np.nan, np.nan, np.nan
@@ -32,8 +31,8 @@ def _interval(measure: str, rows: Sequence[Row], less: Sequence[Row] = ()) -> tu
     return bootstrap(values[kept], np.mean, groups=songs if len(set(songs)) >= _SONGS_TO_RESAMPLE else None)
 
 
-def _map(rows: Sequence[Row], measure: str) -> dict[tuple[float, float], float]:
-    """The mean score at each (κ, τ)."""
+def _grid_means(rows: Sequence[Row], measure: str) -> dict[tuple[float, float], float]:
+    """Return the mean score at each (κ, τ)."""
     scores: dict[tuple[float, float], list[float]] = {}
     for row in select(rows, experiment="map"):
         if row[measure] is not None:
@@ -44,7 +43,7 @@ def _map(rows: Sequence[Row], measure: str) -> dict[tuple[float, float], float]:
 
 
 def best_point(rows: Sequence[Row], measure: str = "sdr") -> tuple[float, float]:
-    means = _map(rows, measure)
+    means = _grid_means(rows, measure)
     return max(means, key=means.__getitem__)
 
 
@@ -82,18 +81,13 @@ def write_summary(path: Path, rows: Sequence[Row]) -> None:
         add(f"{name}, minus Wiener", measures, methods[name], methods[WIENER])
     for name in BASELINES:
         add(f"{PROPOSED}, minus {name}", measures, methods[PROPOSED], methods[name])
-    with atomic_write(path) as temporary:
-        temporary.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    write_lines(path, lines)
 
 
 def write_figures(out: Path, rows: Sequence[Row]) -> None:
-    from matplotlib.figure import Figure
-
     for name, draw in {"maps": _maps, "comparison": _comparison, "power-error": _power_error}.items():
-        figure = Figure(figsize=(10, 3.6), layout="constrained")
-        draw(figure, rows)
-        with atomic_write(out / f"phase-{name}.png") as temporary:
-            figure.savefig(temporary, dpi=110)
+        with saved_figure(out / f"phase-{name}.png") as figure:
+            draw(figure, rows)
 
 
 def _maps(figure: Any, rows: Sequence[Row]) -> None:
@@ -102,10 +96,10 @@ def _maps(figure: Any, rows: Sequence[Row]) -> None:
     )
     kappas, taus = (_distinct(select(rows, experiment="map"), key) for key in ("kappa", "tau"))
     for axes, measure in zip(figure.subplots(1, 3), _MEASURES, strict=True):
-        means, best = _map(rows, measure), best_point(rows, measure)
+        means, best = _grid_means(rows, measure), best_point(rows, measure)
         gains = np.array([[means[kappa, tau] for kappa in kappas] for tau in taus]) - means[0, 0]
-        reach = max(abs(gains).max(), 0.1)
-        axes.imshow(gains, cmap="RdBu", vmin=-reach, vmax=reach, origin="lower", aspect="auto")
+        limit = max(abs(gains).max(), 0.1)
+        axes.imshow(gains, cmap="RdBu", vmin=-limit, vmax=limit, origin="lower", aspect="auto")
         for (row, column), gain in np.ndenumerate(gains):
             outline = {"fill": False, "edgecolor": COLOURS[4], "linewidth": 2}
             axes.text(
@@ -115,7 +109,7 @@ def _maps(figure: Any, rows: Sequence[Row]) -> None:
                 ha="center",
                 va="center",
                 fontsize=9,
-                color="white" if abs(gain) > 0.6 * reach else "black",
+                color="white" if abs(gain) > 0.6 * limit else "black",
                 bbox=outline if (kappas[column], taus[row]) == best else None,
             )
         axes.set_xticks(range(len(kappas)), [f"{kappa:g}" for kappa in kappas])

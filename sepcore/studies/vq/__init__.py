@@ -40,7 +40,7 @@ def run(
 ) -> None:
     """Write results.csv, summary.md and the paper's three figures to `out`.
 
-    `sizes` are the codebooks' and `mixtures` the most for a pair of speakers; by default as in the paper.
+    `sizes` are of the codebooks, and `mixtures` limits those of each pair. The defaults are the paper's.
     """
     sizes = tuple(sorted(set(sizes))) or (_QUICK_SIZES if quick and corpus else PAPER_SIZES)
     mixtures = mixtures or (_QUICK_MIXTURES if quick else None)
@@ -70,10 +70,10 @@ def run(
     context = (fingerprint(files), sizes, quick, seed)
     rows = run_tasks(separate_mixtures, tasks, out, context=context, jobs=jobs, title="Separating")
     cases = (_case(pair, each) for pair, numbers, *_ in tasks.values() for each in numbers)
-    of_plugins = score_plugins(cases, Settings(model="linear-vq", filter="continuous", size=sizes[-1]))
-    write_csv(out / "results.csv", rows + of_plugins)
+    plugin_rows = score_plugins(cases, Settings(model="linear-vq", filter="continuous", size=sizes[-1]))
+    write_csv(out / "results.csv", rows + plugin_rows)
     write_summary(out / "summary.md", rows)
-    add_to_summary(out / "summary.md", of_plugins)
+    add_to_summary(out / "summary.md", plugin_rows)
     write_figures(out, rows)
 
 

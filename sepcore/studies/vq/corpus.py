@@ -24,7 +24,7 @@ class Speaker:
 
 
 def find_speakers(corpus: Path, wanted: Sequence[str], seed: int) -> list[Speaker]:
-    """Each folder with audio is a speaker. Without `train/` and `test/` inside, the split is random."""
+    """Take each folder with audio as a speaker. Without `train/` and `test/` in it, the split is random."""
     folders = {folder.name: files for folder in sorted(corpus.iterdir()) if (files := _audio_in(folder))}
     if len(folders) == 1:
         # GRID's archive unpacks into one folder that holds the speakers.
@@ -62,7 +62,7 @@ def _split(folder: Path, files: list[Path], seed: int) -> Speaker:
 
 
 def utterance_pairs(firsts: Sequence[str], seconds: Sequence[str]) -> list[tuple[int, int]]:
-    """The numbers of the utterances to mix, given their names, in an order that uses all of them early.
+    """Return the numbers of the utterances to mix, given their names, in an order that uses all early.
 
     Files of one name are kept apart if they can be: in a parallel corpus they hold the same sentence.
     """
@@ -71,13 +71,13 @@ def utterance_pairs(firsts: Sequence[str], seconds: Sequence[str]) -> list[tuple
 
 
 def read_utterance(path: Path) -> np.ndarray:
-    """(samples,) at 16 kHz, from the loudest channel."""
+    """Return (samples,) at 16 kHz, from the loudest channel."""
     audio, rate = read_audio(path)
     return resample(audio[audio.var(axis=1).argmax()], rate, MODEL_RATE)
 
 
 def register(utterances: Sequence[np.ndarray]) -> str:
-    """The word "high" or "low", by the median pitch of the loud frames. Folders do not say who is a woman."""
+    """Return "high" or "low", by the median pitch. It stands in for sex, which folders do not give."""
     powers = power(Transform(1024, 256).forward(np.concatenate(utterances)))
     energy = powers.sum(axis=1)
     autocorrelation = np.fft.irfft(np.sqrt(powers[energy > np.quantile(energy, 0.7)]))

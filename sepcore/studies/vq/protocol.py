@@ -32,7 +32,7 @@ class Voice:
 def separate_mixtures(
     voices: tuple[Voice, Voice], mixtures: Sequence[tuple[int, int]], sizes: Sequence[int], seed: int
 ) -> list[Row]:
-    """A row for each separated signal. A mixture is the numbers of its two utterances."""
+    """Return a row for each separated signal. A mixture is the numbers of its two utterances."""
     rows = []
     prepared = Prepared(tuple(voice.source for voice in voices))
     for numbers, noise_db in product(mixtures, (None, *NOISE_DB)):

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sepcore.audio import atomic_write
 from sepcore.metrics.tables import Row, bootstrap
-from sepcore.studies.common import COLOURS, select
+from sepcore.studies.common import COLOURS, saved_figure, select, write_lines
 from sepcore.studies.vq.protocol import MODELS, NOISE_DB
 
 _MEASURES = ("sdr", "sir", "sar")
@@ -22,7 +21,7 @@ _LINEAR, _MAX = _SERIES["Linear-VQ"], _SERIES["Max-VQ"]
 
 
 def _values(rows: Sequence[Row], measure: str) -> np.ndarray:
-    """NaN where a score is undefined. Selections that differ in one setting line up row for row."""
+    """Return the scores, with NaN if undefined. Selections that differ in one setting pair row for row."""
     return np.array([row[measure] for row in rows], float)
 
 
@@ -67,26 +66,21 @@ def write_summary(path: Path, rows: Sequence[Row]) -> None:
             add(f"{title}, {condition}", select(noisy, **series))
         if noise_db is not None:
             add(f"Linear − max, {condition}", select(noisy, **_LINEAR), select(noisy, **_MAX))
-    with atomic_write(path) as temporary:
-        temporary.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    write_lines(path, lines)
 
 
 def write_figures(out: Path, rows: Sequence[Row]) -> None:
-    from matplotlib.figure import Figure
-
     sizes = sorted({row["size"] for row in rows})
     for name, draw in {"masks": _masks, "models": _models, "noise": _noise}.items():
-        figure = Figure(figsize=(10, 3.6), layout="constrained")
-        draw(figure, rows, sizes)
-        for axes in figure.axes:
-            axes.grid(axis="y", alpha=0.3)
-            axes.spines[["top", "right"]].set_visible(False)
-        with atomic_write(out / f"vq-{name}.png") as temporary:
-            figure.savefig(temporary, dpi=110)
+        with saved_figure(out / f"vq-{name}.png") as figure:
+            draw(figure, rows, sizes)
+            for axes in figure.axes:
+                axes.grid(axis="y", alpha=0.3)
+                axes.spines[["top", "right"]].set_visible(False)
 
 
 def _boxes(axes: Any, samples: Sequence[np.ndarray], shift: float, colour: str, **options: Any) -> None:
-    """Median, quartiles and the whole range, as in the paper."""
+    """Draw the median, the quartiles and the whole range, as in the paper."""
     axes.boxplot(
         [_defined(sample) for sample in samples],
         positions=np.arange(len(samples)) + shift,
