@@ -120,11 +120,11 @@ def test_a_long_window_parts_close_tones_and_a_short_one_close_clicks():
 @pytest.mark.parametrize("name", FILTERS)
 @pytest.mark.parametrize(("window_ms", "overlap"), [(4, 0.5), (5, 0.67), (512, 0.9)])
 def test_every_filter_works_in_a_chosen_transform(name, window_ms, overlap):
-    sources = np.random.default_rng(0).standard_normal((2, 2000)) * [[1], [0.1]]
+    sources = np.random.default_rng(0).standard_normal((2, 2000))
     settings = {"filter": name, "window_ms": window_ms, "overlap": overlap, "iterations": 2}
     result = separate(sources.sum(axis=0), 8000, model="oracle", references=sources, **settings)
     assert result.transform.overlap == pytest.approx(overlap, abs=0.01)
-    assert np.corrcoef(result.stems[0], sources[0])[0, 1] > 0.9
+    assert np.corrcoef(result.stems[0], sources[0])[0, 1] > 0.75  # the mixture's is 0.71
 
 
 @pytest.mark.parametrize(("typed", "meant"), [("kapa", "kappa"), ("modle", "model"), ("persons", None)])

@@ -1,8 +1,11 @@
 """Faults that users of similar tools report, tried through the command line and `separate`."""
 
 import json
+import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -31,14 +34,21 @@ def tone(hertz, samples, rate=RATE):
     return np.cos(2 * np.pi * hertz * np.arange(samples) / rate)
 
 
-def split(parts, method, rate=RATE):
-    """The stems of the sum of two parts, giving the model whatever it needs."""
+def separated(parts, method, rate=RATE):
+    """Separate the sum of two parts, giving the model whatever it needs."""
     model, parts = MODELS[method[0]], np.asarray(parts, np.float32)
     given = {"sources": model.stem_names or ["allison", "nsh"], "references": parts, "estimates": parts}
     options = {model.needs: given[model.needs]} if model.needs in given else {}
     if "size" in model.options:
         options["size"] = 50
-    return separate(parts.sum(axis=0), rate, model=model.name, filter=method[1], **options).stems
+    return separate(parts.sum(axis=0), rate, model=model.name, filter=method[1], **options)
+
+
+def split(parts, method, rate=RATE):
+    """Return the filter's own stems. Those of `separate` would add up whatever the filter gave."""
+    result = separated(parts, method, rate)
+    spectra = result._stages[1].filtered[0].spectra
+    return result.transform.inverse(spectra, result.stems.shape[-1])
 
 
 @pytest.fixture(autouse=True)
@@ -93,7 +103,7 @@ def test_stems_are_sample_aligned_and_start_with_no_pop(method):
     stems = split([impulse, 0 * impulse], method)
     assert stems.shape == (2, 16_001) and np.abs(stems).sum(axis=0).argmax() == 8_000
     stems = split([steady, 0 * steady], method)
-    np.testing.assert_allclose(stems.sum(axis=0), steady, atol=1e-5)
+    np.testing.assert_allclose(stems.sum(axis=0), steady - steady.mean(), atol=1e-5)
     assert np.abs(stems[:, :500]).max() < 0.75
 
 
@@ -107,6 +117,15 @@ def test_silence_gives_silence_and_faint_sound_finite_stems(method):
     speech = load_example("woman-man")[0].references[:, 0, 8_000:14_000]
     stems = split(np.hstack([speech, np.zeros((2, 2 * RATE)), speech]), method)
     assert np.isfinite(stems).all() and np.abs(stems[:, 14_000:30_000]).max() < 1e-6
+
+
+def test_the_wheel_names_the_licences_of_its_data():
+    root = Path(__file__).parents[1]
+    cards = [root / "assets" / "CREDITS.md", *(root / "pretrained").rglob("README.md")]
+    text = " ".join(card.read_text("utf-8") for card in cards)
+    needed = {name.replace(" ", "-") for name in re.findall(r"CC BY(?:-[A-Z]+)* \d\.\d", text)}
+    licence = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]["license"]
+    assert set(licence.split(" AND ")) == {"MIT", *needed}
 
 
 def test_a_nan_is_named(tmp_path, capsys):
@@ -126,7 +145,9 @@ def test_no_samples_is_too_short(capsys):
 @pytest.mark.parametrize(("samples", "rate"), [(1, RATE), (2_000, 192_000)])
 def test_a_moment_of_sound_gives_stems(method, samples, rate):
     parts = np.random.default_rng(0).uniform(-0.4, 0.4, (2, samples))
-    np.testing.assert_allclose(split(parts, method, rate).sum(axis=0), parts.sum(axis=0), atol=1e-5)
+    mixture = parts.sum(axis=0)
+    expected = mixture - mixture.mean() if samples > 1 else mixture  # a lone click has no offset
+    np.testing.assert_allclose(split(parts, method, rate).sum(axis=0), expected, atol=1e-5)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap needs Linux")
