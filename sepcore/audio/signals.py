@@ -1,8 +1,9 @@
-"""Bringing references and other tools' stems to a mixture's rate, channels and length."""
+"""Signals that are read a slice at a time, and aligning them with a mixture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import gcd
+from typing import Protocol
 
 import numpy as np
 
@@ -10,15 +11,30 @@ from sepcore.audio.arrays import resample
 from sepcore.audio.reading import Recording
 from sepcore.errors import SepcoreError
 
-_SLACK_SECONDS = 0.5  # codecs and separators pad by less than this
-_RESAMPLER_REACH_SECONDS = 0.05
+_MAX_PADDING_SECONDS = 0.5  # codecs and separators pad by less than this
+_RESAMPLER_CONTEXT_SECONDS = 0.05
+
+
+class Signal(Protocol):
+    """Audio of shape (channels, samples) that is read as `signal[:, start:stop]`, and need not be in memory.
+
+    An array, a `Recording` and an `Aligned` are all signals.
+    """
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, index: tuple[slice, slice], /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Aligned:
-    """A stem that slices like the mixture, `stem[:, start:stop]`, and is zero past its own end."""
+    """A signal at `own_rate` Hz, converted to another `rate` and `shape` as it is read.
 
-    signal: "Signal"
+    It is zero past its own end. Mono is copied to every channel, and several channels are averaged to mono.
+    """
+
+    signal: Signal
     own_rate: int
     rate: int
     shape: tuple[int, int]
@@ -40,31 +56,30 @@ class Aligned:
             return self.signal[channels, start:stop]
         # Read from an earlier instant that is a whole sample at both rates.
         period = self.rate // gcd(self.rate, self.own_rate)
-        reach = round(_RESAMPLER_REACH_SECONDS * self.rate)
-        first = max(0, start - reach) // period * period
-        span = slice(first * self.own_rate // self.rate, (stop + reach) * self.own_rate // self.rate)
+        context = round(_RESAMPLER_CONTEXT_SECONDS * self.rate)
+        first = max(0, start - context) // period * period
+        span = slice(first * self.own_rate // self.rate, (stop + context) * self.own_rate // self.rate)
         own = self.signal[channels, span]
         return resample(own, self.own_rate, self.rate)[:, start - first : stop - first] if own.size else own
-
-
-# Anything of shape (channels, samples) that `[channels, samples]` slices read.
-Signal = np.ndarray | Recording | Aligned
 
 
 def align_stems(
     stems: Sequence[Signal], labels: Sequence[str], mixture: Signal, rate: int, *, kind: str
 ) -> list[Aligned]:
-    """Refuse stems that cannot belong to this mixture. `kind` is "references" or "estimates".
+    """Bring stems to a mixture's rate, channels and length, and refuse any that cannot belong to it.
 
-    A true source may end early, as when utterances of unequal length are mixed; an estimate may not.
+    Args:
+        labels: What a message calls each stem.
+        rate: The mixture's sample rate in Hz, which is also that of any stem that is an array.
+        kind: "references", which may end early, as utterances of unequal length do, or "estimates".
     """
     channels, samples = mixture.shape
     aligned = []
     for stem, label in zip(stems, labels, strict=True):
         own_rate = stem.rate if isinstance(stem, Recording) else rate
         seconds, expected = stem.shape[1] / own_rate, samples / rate
-        if seconds > expected + _SLACK_SECONDS or (
-            kind == "estimates" and seconds < expected - _SLACK_SECONDS
+        if seconds > expected + _MAX_PADDING_SECONDS or (
+            kind == "estimates" and seconds < expected - _MAX_PADDING_SECONDS
         ):
             raise SepcoreError(f"The mixture lasts {expected:.1f} s, but {label} lasts {seconds:.1f} s.")
         if channels != 1 and stem.shape[0] not in (1, channels):
