@@ -48,6 +48,10 @@ def encode(
             frame.sample_rate, frame.pts = rate, 0
             packets.append((sound, frame))
         packets = [packet for sound, frame in packets for packet in sound.encode(frame) + sound.encode(None)]
+        if container == "mp3":  # its muxer records only the first packet's share of the encoder's delay
+            skip = packets[0].get_sidedata("skip_samples")
+            skip.update((-packets[0].pts).to_bytes(4, "little") + bytes(skip)[4:])
+            packets[0].set_sidedata(skip)
         if stamp:
             times = [stamp(float(packet.pts * packet.time_base)) for packet in packets]
             packets = [packet for packet, time in zip(packets, times, strict=True) if time is not None]

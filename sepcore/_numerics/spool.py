@@ -14,7 +14,7 @@ _IN_MEMORY_BYTES = 1 << 23
 
 
 class Spool:
-    """float32 arrays, which are all added first and then read back in order, as often as needed."""
+    """A sequence of float32 arrays on disk. Append them all, then iterate over them as often as needed."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -36,12 +36,13 @@ class Spool:
 
 @contextmanager
 def open_spool() -> Iterator[Spool]:
+    """Give an empty spool, whose file is deleted on leaving the context."""
     with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
         yield Spool(file)
 
 
 def rows_of(arrays: Iterable[np.ndarray], rows: np.ndarray) -> Iterator[np.ndarray]:
-    """These rows of the arrays laid end to end, in rising order, an array at a time."""
+    """Yield `np.concatenate(arrays)[np.sort(rows)]` in pieces, with one array in memory at a time."""
     rows, start = np.sort(rows), 0
     for array in arrays:
         first, last = np.searchsorted(rows, [start, start + len(array)])

@@ -1,12 +1,13 @@
-"""Reading, checking, resampling and writing audio. In memory it is float32 (channels, samples)."""
+"""Reading, checking, resampling and writing audio. In memory, audio is float32 (channels, samples)."""
 
 from sepcore.audio.arrays import MAX_CHANNELS, MAX_RATE, MIN_RATE, check_audio, resample
+from sepcore.audio.atomic import atomic_write
 from sepcore.audio.details import Details, Track
 from sepcore.audio.limits import HOSTED_LIMITS, LOCAL_LIMITS, Limits
 from sepcore.audio.names import find_audio, safe_name
 from sepcore.audio.reading import Recording, open_recording, read_audio
 from sepcore.audio.speakers import downmix
-from sepcore.audio.writing import FORMATS, atomic_write, write_audio
+from sepcore.audio.writing import FORMATS, write_audio
 
 __all__ = [
     "FORMATS",

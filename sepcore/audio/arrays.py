@@ -1,4 +1,4 @@
-"""What counts as audio in memory."""
+"""Checking and resampling arrays of audio."""
 
 import numbers
 
@@ -11,14 +11,15 @@ from sepcore.errors import SepcoreError
 MIN_RATE = 8_000
 MAX_RATE = 192_000
 MAX_CHANNELS = 8
-# Room for 32-bit integers saved as floats without scaling. Far beyond it, float32 powers overflow.
+# This leaves room for 32-bit integers saved as unscaled floats. Far beyond it, float32 powers overflow.
 MAX_AMPLITUDE = 2.0**32
 
 
 def check_audio(array: ArrayLike, rate: int, label: str = "The audio") -> np.ndarray:
-    """(samples,) or (channels, samples) as float32 (channels, samples). A refusal starts with `label`.
+    """Check (samples,) or (channels, samples) at `rate` Hz, and return it as float32 (channels, samples).
 
-    PCM of 8, 16 or 32 bits is scaled to ±1. The result may share the caller's memory.
+    Integers of 8, 16 or 32 bits are scaled to ±1. The result may share the caller's memory. An error's
+    message calls the audio by `label`.
     """
     audio = as_channels(array, label)
     check_layout(rate, len(audio), label)
@@ -30,6 +31,7 @@ def check_audio(array: ArrayLike, rate: int, label: str = "The audio") -> np.nda
 
 
 def as_numbers(array: ArrayLike, label: str) -> np.ndarray:
+    """Return an array of real numbers of any shape, and refuse anything else."""
     try:
         values = np.asarray(array)
     except (ValueError, TypeError, RuntimeError) as error:
@@ -41,7 +43,7 @@ def as_numbers(array: ArrayLike, label: str) -> np.ndarray:
 
 
 def as_channels(array: ArrayLike, label: str) -> np.ndarray:
-    """(samples,) or (channels, samples) as (channels, samples), with its values as they are."""
+    """Return (samples,) or (channels, samples) as (channels, samples), with its values unchanged."""
     audio = as_numbers(array, label)
     if audio.ndim not in (1, 2):
         raise SepcoreError(f"{label} must have shape (samples,) or (channels, samples), not {audio.shape}.")
@@ -56,6 +58,7 @@ def as_channels(array: ArrayLike, label: str) -> np.ndarray:
 
 
 def check_layout(rate: int, channels: int, label: str) -> None:
+    """Refuse a sample rate or a number of channels that is past the limits."""
     if not isinstance(rate, numbers.Integral):
         raise SepcoreError(f"The sample rate must be an integer, in Hz, not {rate!r}.")
     if not MIN_RATE <= rate <= MAX_RATE:
@@ -77,7 +80,7 @@ def check_samples(audio: np.ndarray, rate: int, label: str, *, start_seconds: fl
 
 
 def resample(audio: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
-    """(..., samples) at another rate, with no delay. Equal rates give the same array back."""
+    """Resample (..., samples) from `rate` to `new_rate` Hz, with no delay. Equal rates return the input."""
     audio = as_numbers(audio, "The audio")
     if audio.ndim == 0:
         raise SepcoreError("The audio must have shape (..., samples), not ().")

@@ -1,4 +1,4 @@
-"""What a file says beside its sound."""
+"""What a file holds beside its sound."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Track:
-    """One sound track of a file. They are numbered from 1; the title and language are the file's own text."""
+    """One sound track of a file. Tracks are numbered from 1. The title and language are the file's."""
 
     number: int
     channels: int
@@ -20,14 +20,27 @@ class Track:
 
 
 @dataclass(frozen=True)
+class Cover:
+    """A cover picture: the bytes of its file, its codec ("mjpeg" or "png"), and its size in pixels."""
+
+    data: bytes = field(repr=False)
+    codec: str
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
 class Details:
-    """What was found in reading a file.
+    """A recording's metadata, and the notes from reading it.
 
     Attributes:
-        speakers: Each channel's place by FFmpeg's name, such as ("FL", "FR", "FC"); empty if none is stated.
-        tags: Title, artist and the like.
-        tracks: Every sound track, and `track` the number of the one that was read.
+        speakers: The channel layout, as FFmpeg's name for each channel's loudspeaker, such as
+            ("FL", "FR", "FC"). It is empty if the file states none.
+        tags: The title, artist, lyrics and the like, by their lower-case names.
+        tracks: Every sound track of the file.
+        track: The number of the track that was read.
         notes: One line for each thing that the user should know, such as a gap that became silence.
+        cover: The cover picture, if there is one.
     """
 
     speakers: tuple[str, ...] = ()
@@ -35,3 +48,4 @@ class Details:
     tracks: tuple[Track, ...] = ()
     track: int = 1
     notes: tuple[str, ...] = ()
+    cover: Cover | None = None

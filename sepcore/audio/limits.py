@@ -14,8 +14,9 @@ class Limits:
     """The most that one file may hold.
 
     Attributes:
-        bytes: Its size on disk.
-        decoded_bytes: Its size as 32-bit samples, which can be thousands of times more.
+        seconds: The longest duration, with any gaps.
+        bytes: The largest size on disk.
+        decoded_bytes: The largest size as 32-bit samples, which can be thousands of times that on disk.
     """
 
     seconds: float
@@ -32,7 +33,7 @@ class Limits:
 
     @property
     def size(self) -> str:
-        return _size(self.bytes)
+        return _format_bytes(self.bytes)
 
     def check(self, label: str, *, seconds: float = 0, size: int = 0, decoded_size: int = 0) -> None:
         if seconds > self.seconds + _PADDING_SECONDS:
@@ -41,12 +42,12 @@ class Limits:
             raise SepcoreError(f"{label} is larger than the limit of {self.size}.")
         if decoded_size > self.decoded_bytes:
             raise SepcoreError(
-                f"{label} decodes to more than the limit of {_size(self.decoded_bytes)}: "
+                f"{label} decodes to more than the limit of {_format_bytes(self.decoded_bytes)}: "
                 "shorten it, or save it with fewer channels or at a lower rate."
             )
 
 
-def _size(count: float) -> str:
+def _format_bytes(count: float) -> str:
     return f"{count / 1e9:g} GB" if count >= 1e9 else f"{count / 1e6:g} MB"
 
 

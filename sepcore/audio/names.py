@@ -10,7 +10,7 @@ from sepcore.errors import SepcoreError, check_type, each_of
 
 StrPath = str | os.PathLike[str]
 
-# Only for picking files out of a folder: decoding goes by content.
+# These only pick files out of a folder. Decoding goes by content.
 _SUFFIXES = re.compile(
     r"\.(wav|wave|bwf|rf64|w64|flac|mp[234]|m4[abv]|aac|e?ac3|og[agv]|opus|web[am]|mk[av]|aif[fc]?|caf|au|sph"
     r"|wv|ape|wm[av]|amr|3gp|mov|avi|mpe?g|flv|m2?ts|ts)",
@@ -28,7 +28,7 @@ def check_path(path: StrPath, name: str = "path") -> Path:
 
 
 def find_audio(paths: StrPath | Iterable[StrPath]) -> list[Path]:
-    """Each file as given, and the audio files under each folder in sorted order, hidden ones aside."""
+    """Return each file as given, and the audio files under each folder, sorted and without hidden ones."""
     found: list[Path] = []
     for given in [paths] if isinstance(paths, str | os.PathLike) else each_of("paths", paths):
         path = check_path(given, "Each of paths")
@@ -49,12 +49,12 @@ def find_audio(paths: StrPath | Iterable[StrPath]) -> list[Path]:
 
 
 def quoted(path: StrPath) -> str:
-    """A file's name for a message, as one printable line, without the folders of an absolute path."""
+    """Return a file's name for a message: one printable line, without the folders of an absolute path."""
     return repr(Path(path).name if Path(path).is_absolute() and Path(path).name else os.fspath(path))
 
 
 def safe_name(text: str) -> str:
-    """A user's text as one visible file-name part on any system. Letters of every script are kept."""
+    """Turn a user's text into a file name that is valid on any system. Letters of every script are kept."""
     check_type("text", text, str, "a string")
     name = re.sub(r'[<>:"/\\|?*]', "_", unicodedata.normalize("NFC", text))
     name = "".join(char if char.isprintable() else " " if char.isspace() else "_" for char in name)

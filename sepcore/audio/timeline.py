@@ -1,120 +1,125 @@
-"""Putting each decoded frame at the time that its file gives it."""
+"""Putting each decoded frame at its time stamp, with silence in the gaps."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
-import av
+import numpy as np
 
-GAP_SECONDS = 0.01  # less than any lost frame, and more than a stamp's rounding
+MIN_GAP_SECONDS = 0.01  # less than any lost frame, and more than the rounding of a time stamp
 _ROUNDING_SECONDS = 0.0015  # many containers count in milliseconds
-_LOOK_AHEAD = 24  # frames. A browser's and Vorbis's stamps stray and come back; after a gap they stay late
-_LIP_SYNC_SECONDS = 0.045  # ITU-R BT.1359's threshold of detection
+_LOOK_AHEAD_FRAMES = 24  # a browser's and Vorbis's stamps stray and come back; after a gap they stay late
+_LIP_SYNC_SECONDS = 0.045  # the threshold of detection in ITU-R BT.1359
 _RESTART_SECONDS = 0.5
 _SPLICE_SECONDS = 10  # FFmpeg's own bound, past which it closes up a broadcast's picture too
 
-
-@dataclass(frozen=True)
-class Piece:
-    """A frame, the samples of silence that go before it (or, below 0, to cut), and its samples to keep."""
-
-    frame: av.AudioFrame
-    shift: int = 0
-    keep: int | None = None
+# The note for each way in which the sound can depart from its frames laid end to end.
+MISSING = "has no sound for {}; silence stands there"
+UNDECODABLE = "has {} that cannot be decoded; silence stands there"
+PAUSE = ""  # a speech codec sends no sound while nobody speaks, and nothing is lost
+_OVERLAP = "has sound that overlaps by {}; that was left out, to keep in step with the picture"
+_SPLICE = "has time stamps that jump by {}; the parts were joined"
 
 
-@dataclass
-class Events:
-    """Where the sound departs from its frames laid end to end: (when, how long), in seconds."""
+class AudioFormat(NamedTuple):
+    """A sample rate in Hz, a number of channels, and their loudspeakers if the file names them."""
 
-    gaps: list[tuple[float, float]] = field(default_factory=list)
-    overlaps: list[tuple[float, float]] = field(default_factory=list)
-    splices: list[tuple[float, float]] = field(default_factory=list)
-    seconds: float = 0
+    rate: int
+    channels: int
+    channel_layout: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Frame:
+    """A few milliseconds of decoded sound.
+
+    Attributes:
+        samples: float32 (samples, channels).
+        time: Its time stamp in seconds, or None if it simply follows the frame before.
+        gap_note: What to say if there is a gap before it.
+    """
+
+    samples: np.ndarray
+    format: AudioFormat
+    time: float | None
+    gap_note: str = MISSING
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.format.rate
+
+
+class Timeline:
+    """The `seconds` of a recording that are decoded so far, and the gaps and cuts in them."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._events: dict[str, list[tuple[float, float]]] = defaultdict(list)
 
     def notes(self, label: str) -> Iterator[str]:
-        for events, what in (
-            (self.gaps, "has no sound for {}; silence stands there"),
-            (
-                self.overlaps,
-                "has sound that overlaps by {}; that was left out, to keep in step with the picture",
-            ),
-            (self.splices, "has a clock that jumps by {}; the parts were joined"),
-        ):
-            if events:
+        for note, events in self._events.items():
+            if note != PAUSE:
                 total = sum(seconds for _, seconds in events)
                 where = "at" if len(events) == 1 else f"in {len(events)} places, the first at"
-                yield f"{label} {what.format(f'{total:.2f} s {where} {events[0][0]:.2f} s')}."
+                yield f"{label} {note.format(f'{total:.2f} s {where} {events[0][0]:.2f} s')}."
+
+    def place(
+        self, frames: Iterator[Frame], origin: float, *, min_gap: float, has_video: bool, may_jump: bool
+    ) -> Iterator[tuple[int, Frame]]:
+        """Pair each frame with the samples of silence that go before it, or if negative, to cut from it.
+
+        Stamps that drift slowly are ignored, unless there is a picture to keep in step with. Stamps that go
+        back have started again, as in broadcasts that were joined.
+
+        Args:
+            origin: The time stamp at which the sound starts, in seconds.
+            min_gap: The shortest step that is a gap and not drift, in seconds.
+            may_jump: Whether the container's stamps can jump ahead where no time has passed.
+        """
+        drift = shifted = 0.0
+        for frame, offsets in _with_offsets(frames, origin):
+            shift, rate = 0.0, frame.format.rate
+            if frame.time is not None:
+                step = offsets[0] - shifted - drift
+                if abs(step) > min_gap:  # count only as much of it as the next frames share
+                    step = max(0, min(offsets) - shifted - drift) + min(0, max(offsets) - shifted - drift)
+                if step < -_RESTART_SECONDS:
+                    shifted += step
+                elif may_jump and step > _SPLICE_SECONDS and frame.gap_note == MISSING:
+                    shifted += step
+                    self._events[_SPLICE].append((self.seconds, step))
+                elif step > min_gap:
+                    shift = _whole_frames(step, frame)
+                else:
+                    drift += step
+                    if has_video and abs(drift) > _LIP_SYNC_SECONDS:
+                        shift, drift = drift, 0
+            if samples := round(shift * rate):
+                self._events[frame.gap_note if shift > 0 else _OVERLAP].append((self.seconds, abs(shift)))
+            shifted += samples / rate
+            self.seconds += samples / rate + frame.seconds
+            yield samples, frame
 
 
-def follow_clock(
-    frames: Iterator[av.AudioFrame],
-    origin: float,
-    events: Events,
-    *,
-    least_gap: float,
-    has_picture: bool,
-    spliced: bool,
-) -> Iterator[Piece]:
-    """Lay frames end to end from `origin` on their clock, but for where their stamps leave a gap.
-
-    A clock that drifts slowly is ignored, unless there is a picture to keep in step with. One that goes back
-    has started again, as in files that were joined.
-
-    Args:
-        least_gap: In seconds. A smaller step counts as drift.
-        spliced: Whether the container's clock may also jump ahead where no time has passed.
-    """
-    drift = shifted = 0.0
-    for frame, lateness in _with_lateness(frames, origin):
-        shift = 0.0
-        if frame.time is not None:
-            late = lateness[0] - shifted
-            step = late - drift
-            if abs(step) > least_gap:
-                # Only as much of it as lasts.
-                steps = [each - shifted - drift for each in lateness]
-                step = max(0, min(steps)) + min(0, max(steps))
-            if step < -_RESTART_SECONDS or (spliced and step > _SPLICE_SECONDS):
-                shifted += step
-                if step > 0:
-                    events.splices.append((events.seconds, step))
-            elif step > least_gap:
-                shift = _whole_frames(step, frame)
-            else:
-                drift += step
-                if has_picture and abs(drift) > _LIP_SYNC_SECONDS:
-                    shift, drift = drift, 0
-        samples = round(shift * frame.rate)
-        if samples:
-            (events.gaps if shift > 0 else events.overlaps).append((events.seconds, abs(shift)))
-        shifted += samples / frame.rate
-        events.seconds += (samples + frame.samples) / frame.rate
-        yield Piece(frame, samples)
-
-
-def _with_lateness(
-    frames: Iterator[av.AudioFrame], origin: float
-) -> Iterator[tuple[av.AudioFrame, deque[float]]]:
-    """Each frame, and how much later than their place end to end it and the next few are stamped."""
-    waiting: deque[av.AudioFrame] = deque()
-    lateness: deque[float] = deque()
-    place, late = origin, 0.0
+def _with_offsets(frames: Iterator[Frame], origin: float) -> Iterator[tuple[Frame, deque[float]]]:
+    """Pair each frame with the seconds by which it and the next few are stamped later than end to end."""
+    waiting: deque[Frame] = deque()
+    offsets: deque[float] = deque()
+    end_to_end, offset = origin, 0.0
     for frame in chain(frames, [None]):
         if frame is not None:
-            late = late if frame.time is None else frame.time - place
-            place += frame.samples / frame.rate
+            offset = offset if frame.time is None else frame.time - end_to_end
+            end_to_end += frame.seconds
             waiting.append(frame)
-            lateness.append(late)
-        while len(waiting) > (0 if frame is None else _LOOK_AHEAD):
-            yield waiting.popleft(), lateness
-            lateness.popleft()
+            offsets.append(offset)
+        while len(waiting) > (0 if frame is None else _LOOK_AHEAD_FRAMES):
+            yield waiting.popleft(), offsets
+            offsets.popleft()
 
 
-def _whole_frames(seconds: float, frame: av.AudioFrame) -> float:
-    """A gap that is a whole number of frames but for its stamps' rounding is exactly that."""
-    length = frame.samples / frame.rate
-    whole = round(seconds / length) * length
-    is_rounded = float(frame.time_base or 0) * frame.rate > 1
-    return whole if is_rounded and abs(whole - seconds) < _ROUNDING_SECONDS else seconds
+def _whole_frames(seconds: float, frame: Frame) -> float:
+    """Round a gap to a whole number of frames, if only the rounding of its stamps keeps it from being one."""
+    whole = round(seconds / frame.seconds) * frame.seconds if frame.seconds else seconds
+    return whole if abs(whole - seconds) < _ROUNDING_SECONDS else seconds

@@ -1,33 +1,37 @@
-"""Writing files so that each is whole or absent."""
+"""Writing audio as WAV, FLAC or MP3."""
 
-import errno
 import math
-import os
-import secrets
+import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+from av.container import OutputContainer
+from av.stream import Disposition
 from numpy.typing import ArrayLike
 
 from sepcore._numerics.spool import open_spool
 from sepcore.audio.arrays import check_audio
-from sepcore.audio.details import Details
+from sepcore.audio.atomic import atomic_write_all, cannot_write
+from sepcore.audio.details import Cover, Details
+from sepcore.audio.headers import id3_size
 from sepcore.audio.names import StrPath, check_path
-from sepcore.audio.speakers import check_speakers, usual_speakers
+from sepcore.audio.speakers import check_channel_layout, default_layout
 from sepcore.errors import SepcoreError, check_type
 
 _WAV_BYTES = 2**32 - (1 << 17)  # RIFF counts in 32 bits, its header and tags included
 _BLOCK_SAMPLES = 1 << 16
+_ID3_HEADER_BYTES = 10
 _MP3_RATES = (8_000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 
 
 @dataclass(frozen=True)
 class Format:
-    """A kind of file to write. `bits` is the size of its integers, or None if it is given floats."""
+    """A file format to write. `bits` is its bit depth, or None if its encoder takes floats."""
 
     name: str
     title: str
@@ -36,10 +40,11 @@ class Format:
     bits: int | None = None
 
     def gain_db(self, peak: float) -> float:
-        """0, or the gain that keeps this peak from clipping. It is whole tenths, so easily undone."""
+        """Return the gain that keeps this peak from clipping, in whole tenths of a dB. It is 0 or less."""
         return 0.0 if self.name == "wav" or peak <= 1 else -math.ceil(200 * math.log10(peak) + 0.01) / 10
 
     def rate_for(self, rate: int) -> int:
+        """Return the sample rate, in Hz, at which this format stores audio of the given rate."""
         if self.name != "mp3":
             return rate
         return next((each for each in _MP3_RATES if each >= rate), 44_100 if rate % 44_100 == 0 else 48_000)
@@ -68,31 +73,6 @@ def get_format(name: str) -> Format:
     return FORMATS[name]
 
 
-@contextmanager
-def atomic_write(path: StrPath) -> Iterator[Path]:
-    """Give a hidden, empty file with the same extension to fill; it replaces `path` if nothing is raised."""
-    target = check_path(path)
-    partial = target.parent / f".partial-{secrets.token_hex(6)}{target.suffix}"
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.touch(exist_ok=False)
-            yield partial
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-    except (FileExistsError, NotADirectoryError) as error:
-        raise _cannot_write(path, "one of its folders is a file") from error
-    except OSError as error:
-        is_full = error.errno in (errno.ENOSPC, errno.EFBIG)
-        cause = "the disk is full, or takes no file this large" if is_full else error.strerror
-        raise _cannot_write(path, cause) from error
-
-
-def _cannot_write(path: StrPath, cause: str | None) -> SepcoreError:
-    return SepcoreError(f"Cannot write {os.fspath(path)!r}: {cause}.")
-
-
 def write_together(
     paths: Sequence[Path],
     blocks: Iterable[np.ndarray],
@@ -103,29 +83,28 @@ def write_together(
     details: Details | None = None,
     last_check: Callable[[], None] | None = None,
 ) -> float:
-    """Write one file a stem, and return the gain in dB that all needed not to clip.
+    """Write each stem to its own file, and return the gain in dB that all were given so that none clips.
 
-    No file appears until all are complete.
+    Either all the files are replaced, or none is.
 
     Args:
         blocks: Consecutive pieces (stems, channels, samples), which make up `shape`, (channels, samples).
-        details: For its speakers and tags.
-        last_check: Called just before the files appear; it may refuse.
+        details: The channel layout, tags and cover to write.
+        last_check: A function that is called just before the files appear, and may raise.
     """
-    form, gain_db = get_format(format), 0.0
-    form.check_channels(shape[0])
-    with ExitStack() as files:
-        partials = [files.enter_context(atomic_write(path)) for path in paths]
+    file_format, gain_db = get_format(format), 0.0
+    file_format.check_channels(shape[0])
+    with atomic_write_all(paths) as partials:
         with ExitStack() as stack:
-            if form.name != "wav":
-                # The loudest may come last, so all wait on the disk.
+            if file_format.name != "wav":
+                # The peak may come last, so the blocks wait on the disk until the gain is known.
                 spool, peak = stack.enter_context(open_spool()), 0.0
                 for block in blocks:
                     spool.append(block)
                     peak = max(peak, float(block.max()), -float(block.min()))
-                blocks, gain_db = spool, form.gain_db(peak)
+                blocks, gain_db = spool, file_format.gain_db(peak)
             encoders = [
-                stack.enter_context(_encoder(path, form, rate, shape, details or Details()))
+                stack.enter_context(_encoder(path, file_format, rate, shape, details or Details()))
                 for path in partials
             ]
             samples = 0
@@ -134,7 +113,7 @@ def write_together(
                 for encode, stem in zip(encoders, block, strict=True):
                     encode(stem * np.float32(10 ** (gain_db / 20)) if gain_db else stem)
         if samples != shape[1]:
-            raise _cannot_write(paths[0], f"it got {samples:,} of {shape[1]:,} samples")
+            raise cannot_write(paths[0], f"it got {samples:,} of {shape[1]:,} samples")
         if last_check:
             last_check()
     return gain_db
@@ -142,49 +121,92 @@ def write_together(
 
 @contextmanager
 def _encoder(
-    path: Path, form: Format, rate: int, shape: tuple[int, ...], details: Details
+    path: Path, file_format: Format, rate: int, shape: tuple[int, ...], details: Details
 ) -> Iterator[Callable[[np.ndarray], None]]:
-    """Give a function that appends (channels, samples)."""
+    """Give a function that appends (channels, samples) to a new file."""
     channels, samples = shape
-    is_known = details.speakers or channels <= 2 or form.name == "flac"
-    speakers = usual_speakers(channels) if channels <= 2 or not details.speakers else details.speakers
-    layout = "+".join(speakers) if is_known else f"{channels}C"
-    options = {"id3v2_version": "3"}  # Windows shows no later tags
-    if form.extension == "wav":
-        is_large = (form.bits or 32) // 8 * channels * samples > _WAV_BYTES
+    is_known = details.speakers or channels <= 2 or file_format.name == "flac"
+    names = default_layout(channels) if channels <= 2 or not details.speakers else details.speakers
+    layout = "+".join(names) if is_known else f"{channels}C"
+    tags, options, lyrics = dict(details.tags), {}, b""
+    if file_format.name == "mp3":
+        lyrics = _lyrics_frame(tags.pop("lyrics")) if "lyrics" in tags else b""
+        # Windows shows no later version of ID3.
+        options = {"id3v2_version": "3", "metadata_header_padding": str(len(lyrics) + _ID3_HEADER_BYTES)}
+    if file_format.extension == "wav":
+        is_large = (file_format.bits or 32) // 8 * channels * samples > _WAV_BYTES
         is_broadcast = "time_reference" in details.tags
         options = {"rf64": "always" if is_large else "never", "write_bext": str(int(is_broadcast))}
         options["fflags"] = "+bitexact"  # no tag that names FFmpeg
     # An absolute path cannot be taken for a protocol.
-    output = av.open(str(path.absolute()), "w", form.extension, container_options=options)
+    output = av.open(str(path.absolute()), "w", file_format.extension, container_options=options)
     try:
-        output.metadata.update(details.tags)
-        kind = {None: "flt", 16: "s16", 24: "s32"}[form.bits]
-        stream = output.add_stream(form.codec, form.rate_for(rate), layout=layout)
+        output.metadata.update(tags)
+        sample_format = {None: "flt", 16: "s16", 24: "s32"}[file_format.bits]
+        stream = output.add_stream(file_format.codec, file_format.rate_for(rate), layout=layout)
         assert isinstance(stream, av.AudioStream)
-        if form.name == "mp3":
+        if file_format.name == "mp3":
             stream.bit_rate = channels * (128_000 if rate >= 32_000 else 80_000 if rate >= 16_000 else 32_000)
         else:
-            stream.format = av.AudioFormat(kind)
-        done = 0
+            stream.format = av.AudioFormat(sample_format)
+        if details.cover and file_format.extension != "wav":
+            _add_cover(output, details.cover)
+        done, is_first = 0, True
+
+        def mux(packets: list[av.Packet]) -> None:
+            nonlocal is_first
+            if packets and is_first and file_format.name == "mp3":
+                _record_delay(packets[0])
+            is_first = is_first and not packets
+            output.mux(packets)
 
         def encode(audio: np.ndarray) -> None:
             nonlocal done
             for start in range(0, audio.shape[1], _BLOCK_SAMPLES):
                 part = audio[:, start : start + _BLOCK_SAMPLES]
-                frame = av.AudioFrame(kind, layout, part.shape[1])
-                frame.planes[0].update(_quantised(part.T, form.bits).tobytes())
+                frame = av.AudioFrame(sample_format, layout, part.shape[1])
+                frame.planes[0].update(_quantised(part.T, file_format.bits).tobytes())
                 frame.rate, frame.pts = rate, done
                 done += part.shape[1]
-                output.mux(stream.encode(frame))
+                mux(stream.encode(frame))
 
         yield encode
-        output.mux(stream.encode(None))
+        mux(stream.encode(None))
     except BaseException:
         with suppress(av.FFmpegError):
             output.close()
         raise
     output.close()
+    if lyrics:
+        _put_in_id3_padding(path, lyrics)
+
+
+def _record_delay(first: av.Packet) -> None:
+    """Put the encoder's whole delay on its first packet, which is the only one whose delay MP3 records."""
+    skip = first.get_sidedata("skip_samples")
+    skip.update(struct.pack("<I", -(first.pts or 0)) + bytes(skip)[4:])
+    first.set_sidedata(skip)
+
+
+def _add_cover(output: OutputContainer, cover: Cover) -> None:
+    stream = output.add_mux_stream(cover.codec, width=cover.width, height=cover.height)
+    stream.disposition = Disposition.attached_pic
+    stream.metadata["comment"] = "Cover (front)"
+    packet = av.Packet(cover.data)
+    packet.stream, packet.time_base, packet.pts = stream, Fraction(1), 0
+    output.mux(packet)
+
+
+def _lyrics_frame(text: str) -> bytes:
+    """Return ID3's frame for lyrics, USLT. FFmpeg 8 would write a custom tag, which players ignore."""
+    body = b"\x01XXX" + "\0".encode("utf-16") + text.encode("utf-16", "replace")  # no language, no title
+    return b"USLT" + struct.pack(">IH", len(body), 0) + body
+
+
+def _put_in_id3_padding(path: Path, frame: bytes) -> None:
+    with path.open("r+b") as file:
+        file.seek(id3_size(file.read(_ID3_HEADER_BYTES)) - _ID3_HEADER_BYTES - len(frame))
+        file.write(frame)
 
 
 def _quantised(audio: np.ndarray, bits: int | None) -> np.ndarray:
@@ -198,19 +220,27 @@ def _quantised(audio: np.ndarray, bits: int | None) -> np.ndarray:
 def write_audio(
     path: StrPath, audio: ArrayLike, rate: int, *, format: str | None = None, details: Details | None = None
 ) -> None:
-    """Write (samples,) or (channels, samples). The level is never changed, so what would clip is refused.
+    """Write (samples,) or (channels, samples) to a file at its own level. Audio that would clip is refused.
 
     Args:
-        format: "wav" (32-bit float), "wav16", "flac" or "mp3". By default the name's extension.
-        details: A recording's, to keep its speakers and tags.
+        rate: The sample rate in Hz.
+        format: "wav" (32-bit float), "wav16", "flac" or "mp3". The default is the name's extension.
+        details: A recording's `details`, to keep its channel layout, tags and cover.
+
+    Example:
+        >>> write_audio("vocals.flac", stems[0], 44_100)
     """
     target, checked = check_path(path), check_audio(audio, rate)
     check_type("details", details, Details | None, "a recording's details")
-    check_speakers(details.speakers if details else (), len(checked))
+    check_channel_layout(details.speakers if details else (), len(checked))
     extension = target.suffix.lower().removeprefix(".")
-    form = FORMATS.get(extension) if format is None else get_format(format)
-    if form is None or form.extension != extension:
-        raise _cannot_write(path, f"the name must end in .{form.extension if form else 'wav, .flac or .mp3'}")
-    if gain_db := form.gain_db(float(np.abs(checked).max())):
-        raise _cannot_write(path, f"it would clip. Lower it by {-gain_db:.1f} dB, or save it as float WAV")
-    write_together([target], [checked[None]], int(rate), checked.shape, format=form.name, details=details)
+    file_format = FORMATS.get(extension) if format is None else get_format(format)
+    if file_format is None or file_format.extension != extension:
+        raise cannot_write(
+            path, f"the name must end in .{file_format.extension if file_format else 'wav, .flac or .mp3'}"
+        )
+    if gain_db := file_format.gain_db(float(np.abs(checked).max())):
+        raise cannot_write(path, f"it would clip. Lower it by {-gain_db:.1f} dB, or save it as float WAV")
+    write_together(
+        [target], [checked[None]], int(rate), checked.shape, format=file_format.name, details=details
+    )

@@ -1,9 +1,12 @@
-"""All the sound, at its own time, or a refusal that names the cause."""
+"""All the sound that FFmpeg can decode, at its own time, and a note for what is missing."""
 
+import io
 import os
 import re
+from contextlib import suppress
 from functools import cache
 
+import av
 import numpy as np
 import pytest
 
@@ -56,6 +59,7 @@ UNCOMPRESSED = ["wav", "wav-float", "wav-adpcm", "rf64", "w64", "aiff", "caf", "
 ENDLESS = ["mp3-bare", "aac", "ac3", "webm-live", "mp4-fragments", "ts", "mpg", "vorbis", "opus"]
 # The file does not record the encoder's delay.
 LATE = {"mp3-bare": 1105, "aac": 1024, "avi": 1105}
+LONGEST_FRAME = 4608
 VIDEOS = ["mp4", "mkv", "wmv", "flv", "ts", "mpg"]
 
 
@@ -102,41 +106,64 @@ def test_a_whole_file_is_in_line_with_its_original_and_gets_no_note(clean, read,
     assert_in_line(audio[:, LATE.get(kind, 0) :])
 
 
+def decodable_samples(data):
+    """How many samples FFmpeg decodes from these bytes, if it is told to pass over every bad packet."""
+    sizes = []
+    with suppress(av.FFmpegError, IndexError), av.open(io.BytesIO(data)) as container:
+        if container.streams.audio[0].codec_context is None:
+            return 0
+        for packet in container.demux(container.streams.audio[0]):
+            with suppress(av.FFmpegError):
+                if any(bytes(packet)):
+                    sizes += [frame.samples for frame in packet.decode()]
+    return sum(sizes) - max(sizes, default=0)  # less one frame, which a checksum may rule out
+
+
+def read_unless_silent(read, data):
+    """The audio and the notes, or None for a refusal, which is right only if FFmpeg finds no sound either."""
+    try:
+        audio, notes = read(data)
+    except SepcoreError as error:
+        assert str(error).startswith("'take' ") and decodable_samples(data) <= LONGEST_FRAME, str(error)
+        return None
+    assert audio.shape[1] >= decodable_samples(data) - LONGEST_FRAME
+    return audio, notes
+
+
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_cut_anywhere_is_refused_or_loses_no_more_than_was_cut(clean, read, kind):
+def test_a_cut_anywhere_leaves_the_sound_before_it_and_a_note(clean, read, kind):
     data, random = clean(kind), np.random.default_rng(0)
     whole, _ = read(data)
     for end in random.integers(len(data) // 20, len(data), TRIALS):
-        try:
-            audio, _ = read(data[:end])
-        except SepcoreError as error:
-            assert re.match(r"'take' .*(cut short|damaged|too short|no sound track)", str(error))
-            continue
-        assert kind in ENDLESS or audio.shape == whole.shape, end
-        assert audio.shape[1] / whole.shape[1] > end / len(data) - 0.2, end
-        sure = max(0, audio.shape[1] - 1536)
-        np.testing.assert_allclose(audio[:, :sure], whole[:, :sure], atol=1e-4, err_msg=str(end))
+        if found := read_unless_silent(read, data[:end]):
+            audio, notes = found
+            assert kind in ENDLESS or audio.shape == whole.shape or "cut short" in notes, end
+            sure = max(0, audio.shape[1] - 2304)
+            np.testing.assert_allclose(audio[:, :sure], whole[:, :sure], atol=1e-4, err_msg=str(end))
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in UNCOMPRESSED])
 @pytest.mark.parametrize("to_the_end", [False, True])
-def test_zeros_anywhere_are_refused_or_leave_all_other_sound_in_its_place(clean, read, kind, to_the_end):
+def test_zeros_anywhere_leave_all_other_sound_in_its_place_and_a_note(clean, read, kind, to_the_end):
     data, random = clean(kind), np.random.default_rng(1)
     whole, _ = read(data)
-    for start in (0, 50, len(data) - 2400, *random.integers(0, len(data), TRIALS)):
+    # Zeros in place of the very first frames leave no trace of when the sound began.
+    for start in (len(data) - 6000, *random.integers(len(data) // 6, len(data), TRIALS)):
         stop = len(data) if to_the_end else min(len(data), start + random.choice([512, 4096, 16_384]))
-        try:
-            audio, notes = read(data[:start] + bytes(stop - start) + data[stop:])
-        except SepcoreError as error:
-            assert str(error).startswith("'take' ")
+        if not (found := read_unless_silent(read, data[:start] + bytes(stop - start) + data[stop:])):
             continue
+        audio, notes = found
         case = f"bytes {start} to {stop} of {len(data)}: {notes}"
-        assert abs(audio.shape[1] - whole.shape[1]) <= 1024 or "cut short" in notes, case
         length = min(audio.shape[1], whole.shape[1])
         wrong = np.flatnonzero(np.abs(audio[:, :length] - whole[:, :length]).max(axis=0) > 0.05)
+        is_padding = stop == len(data) and stop - start < 4096  # so few zeros can end a healthy file
+        assert abs(length - whole.shape[1]) <= LONGEST_FRAME or "cut short" in notes or is_padding, case
+        assert audio.shape[1] <= whole.shape[1] + LONGEST_FRAME, case
         # A frame that is zeroed in part has no checksum to fail, and spoils its neighbour.
-        spoilt = 8192 + RATE * sum(map(float, re.findall(r"no sound for (\S+) s", notes)))
-        assert not len(wrong) or np.ptp(wrong) < spoilt, case
+        noted = sum(map(float, re.findall(r"(?:has|no sound for) ([\d.]+) s", notes)))
+        is_in_place = not len(wrong) or np.ptp(wrong) < 8192 + RATE * noted
+        # The length of a loss is an estimate in the first three, and AVI has no time stamps at all.
+        assert is_in_place or (kind in ("aac", "vorbis", "opus", "avi") and notes), case
 
 
 @pytest.mark.parametrize("kind", VIDEOS)
@@ -221,29 +248,143 @@ def test_a_wav_header_that_counts_itself_is_read(clean, read, offsets):
 
 
 @pytest.mark.parametrize(("kind", "header"), [("wav", 44), ("caf", 4096)])
-def test_a_cut_at_a_packets_end_is_refused(clean, read, kind, header):
-    with pytest.raises(SepcoreError, match=r"cut short: it holds 1\.37 s"):
-        read(clean(kind)[: header + 4 * 65_536])
+def test_a_cut_at_a_packets_end_is_noted(clean, read, kind, header):
+    audio, notes = read(clean(kind)[: header + 4 * 65_536])
+    assert audio.shape[1] == 65_536 and "cut short or damaged: its sound ends at 1.37 s" in notes
 
 
 @pytest.mark.parametrize("kind", ["mp3", "mp3-bare", "m4a", "flac", "aac", "ac3"])
-def test_a_stopped_download_is_refused_with_how_much_is_sound(tmp_path, clean, read, kind):
+def test_a_stopped_download_gives_what_it_holds_and_a_note(tmp_path, clean, read, kind):
     data = clean(kind)
     if kind == "m4a":  # with its index first, as on the web
         data = make(
             tmp_path / "web", kind, options={"frag_duration": "9000000", "movflags": "empty_moov"}
         ).read_bytes()
-    with pytest.raises(SepcoreError, match=r"holds (1\.9|2\.[01])\d s of sound.* last 33% is zero bytes"):
-        read(data[: 2 * len(data) // 3].ljust(len(data), b"\0"))
+    audio, notes = read(data[: 2 * len(data) // 3].ljust(len(data), b"\0"))
+    assert re.search(r"at (1\.9|2\.[01])\d s", notes)
+    np.testing.assert_allclose(audio[:, :90_000], read(data)[0][:, :90_000], atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["mp3-bare", "aac", "ac3", "webm-live", "ts"])
+@pytest.mark.parametrize("kind", ENDLESS)
 def test_a_recording_that_was_killed_is_read_with_a_note(clean, read, kind):
-    audio, notes = read(clean(kind)[: len(clean(kind)) // 2 + 7])
-    assert audio.shape[1] > RATE and "may be cut short" in notes
+    audio, notes = read(clean(kind)[: 2 * len(clean(kind)) // 3 + 7])
+    assert audio.shape[1] > RATE and "cut short" in notes
 
 
-@pytest.mark.parametrize("kind", ["vorbis", "opus", "mp3", "wav", "m4a", "webm", "flv", "wma"])
+def frame_offsets(data):
+    with av.open(io.BytesIO(data)) as container:
+        return [packet.pos for packet in container.demux(audio=0) if packet.size]
+
+
+@pytest.mark.parametrize("kind", ["mp3", "mp3-bare", "ac3"])
+@pytest.mark.parametrize("spoilt_bytes", [4, 3000])
+def test_a_bad_frame_or_a_dropout_is_silence_and_a_note_with_its_time(clean, read, kind, spoilt_bytes):
+    data, offsets = bytearray(clean(kind)), frame_offsets(clean(kind))
+    start = offsets[len(offsets) // 2]
+    data[start : start + spoilt_bytes] = b"U" * spoilt_bytes
+    (audio, notes), (whole, _) = read(data), read(clean(kind))
+    assert re.fullmatch(r"'take' has 0\.\d\d s at 1\.[45]\d s that cannot be decoded; silence .*", notes)
+    assert 0 <= audio.shape[1] - whole.shape[1] < 1152  # the last frame may keep its padding
+    assert_in_line(audio[:, 90_000:140_000], whole[:, 90_000:140_000])
+
+
+def test_a_broadcast_that_lost_packets_keeps_its_time(clean, read):
+    data = clean("ts")
+    audio, notes = read(data[: 188 * 300] + data[188 * 330 :])
+    whole, _ = read(data)
+    assert audio.shape == whole.shape and re.search(r"at [12]\.\d\d s", notes)
+    assert_in_line(audio[:, -20_000:], whole[:, -20_000:])
+
+
+@pytest.mark.parametrize("kind", ["vorbis", "opus", "mp3", "aac", "flac", "m4a", "webm", "flv", "ts"])
+def test_stray_bytes_after_the_end_change_nothing(clean, read, kind):
+    audio, notes = read(clean(kind) + np.random.default_rng(0).bytes(57))
+    assert notes == ""
+    np.testing.assert_array_equal(audio, read(clean(kind))[0])
+
+
+@pytest.mark.parametrize("kind", ["mp3", "mp3-bare", "aac"])
+@pytest.mark.parametrize(
+    "tag",
+    [b"TAG" + b"x" * 125, b"ID3\3\0\0\0\0\x40\0" + np.random.default_rng(0).bytes(8192)],
+    ids=["1", "2"],
+)
+def test_an_id3_tag_between_frames_changes_nothing(clean, read, kind, tag):
+    at = frame_offsets(clean(kind))[50]
+    audio, notes = read(clean(kind)[:at] + tag + clean(kind)[at:])
+    assert notes == ""
+    np.testing.assert_array_equal(audio, read(clean(kind))[0])
+
+
+@pytest.mark.parametrize("kind", ["mp3", "mp3-bare", "aac", "ac3"])
+@pytest.mark.parametrize("stray", [bytes(300), b"\x01stray" * 30], ids=["zeros", "text"])
+def test_stray_bytes_before_the_first_frame_change_nothing(clean, read, kind, stray):
+    audio, notes = read(stray + clean(kind))
+    assert notes == ""
+    np.testing.assert_array_equal(audio, read(clean(kind))[0])
+
+
+@pytest.mark.parametrize("container", ["amr", "3gp"])
+def test_a_phone_memos_pauses_keep_their_length_and_get_no_note(tmp_path, read, container):
+    # Frames of 20 ms: speech at 12.2 kbit/s, then a pause's description and its empty frames.
+    speech = b"".join(b"\x3c" + np.random.default_rng(seed).bytes(31) for seed in range(10))
+    pause = b"\x44" + bytes(5) + b"\x7c" * 19
+    path = tmp_path / "memo"
+    path.write_bytes(b"#!AMR\n" + pause + speech + pause + speech + pause)
+    if container == "3gp":
+        with av.open(io.BytesIO(path.read_bytes())) as memo, av.open(path, "w", "3gp") as output:
+            stream = output.add_stream_from_template(memo.streams.audio[0], opaque=True)
+            for packet in filter(lambda each: each.size, memo.demux()):
+                packet.stream = stream
+                output.mux(packet)
+    audio, notes = read(path)
+    assert notes == ""
+    levels = audio.reshape(8, 1600).std(axis=1)  # FFmpeg 9 fills a pause with comfort noise
+    assert sorted(np.argsort(levels)[-2:]) == [2, 5] and levels[1] < levels[2] / 10
+
+
+def test_an_m4a_whose_long_delay_is_in_its_itunes_tag_gets_no_note(tmp_path, read):
+    def box(name, body):
+        return (8 + len(body)).to_bytes(4) + name + body
+
+    # With the encoder's own 1,024 samples, that is a delay of 2,048. iTunes pads the end to a whole frame.
+    sound = np.pad(sweep(8000, 3), [(0, 0), (1024, 576)])
+    text = b" 00000000 00000800 00000240 0000000000005DC0"
+    item = box(b"mean", bytes(4) + b"com.apple.iTunes") + box(b"name", bytes(4) + b"iTunSMPB")
+    tag = box(b"----", item + box(b"data", b"\0\0\0\1" + bytes(4) + text))
+    # The new tag takes the place of a comment of the same size.
+    tags, options = {"comment": "x" * (len(tag) - 24)}, {"use_editlist": "0"}
+    data = encode(tmp_path / "memo", sound, 8000, "ipod", "aac", tags=tags, options=options).read_bytes()
+    at = data.index(b"\xa9cmt") - 4
+    audio, notes = read(data[:at] + tag + data[at + len(tag) :])
+    assert notes == "" and 0 <= audio.shape[1] - 24_000 < 1024
+    assert_in_line(audio, sweep(8000, 3))
+
+
+@pytest.mark.parametrize(("first", "last", "note"), [(0, 47, "0.98 s at 0.00"), (94, None, "1.0. s at 1.9.")])
+def test_packets_that_cannot_be_decoded_are_not_called_missing(clean, read, first, last, note):
+    data, offsets = bytearray(clean("m4a")), [*frame_offsets(clean("m4a")), clean("m4a").index(b"moov") - 4]
+    start, stop = offsets[first], offsets[last or -1]
+    data[start:stop] = b"\xff" * (stop - start)
+    audio, notes = read(data)
+    assert re.fullmatch(f"'take' has {note} s that cannot be decoded; silence stands there.", notes)
+    assert audio.shape == SOUND.shape
+    assert_in_line(audio[:, 50_000:90_000], SOUND[:, 50_000:90_000])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("wav", "mp3"), ("mp3", "wav"), ("mp3", "aac"), ("m4a", "opus")]
+)
+def test_joined_files_of_two_formats_give_both_parts(clean, read, first, second):
+    audio, notes = read(clean(first) + clean(second))
+    assert notes == ""
+    np.testing.assert_array_equal(audio, np.hstack([read(clean(first))[0], read(clean(second))[0]]))
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["vorbis", "opus", "mp3", "wav", "rf64", "au", "wavpack", "m4a", "mp4-fragments", "webm", "flv", "wma"],
+)
 def test_joined_files_give_both_parts_whatever_their_form(tmp_path, clean, read, kind):
     first = make(tmp_path / "first", kind, sweep(24_000), 24_000).read_bytes()
     audio, notes = read(first + clean(kind))
@@ -258,8 +399,7 @@ def test_junk_after_an_mp3s_tag_neither_moves_its_sound_nor_hides_a_cut(clean, r
     start = clean("mp3").index(b"\xff\xfb")
     data = clean("mp3")[:start] + between + clean("mp3")[start:]
     assert_in_line(read(data)[0])
-    with pytest.raises(SepcoreError, match="cut short"):
-        read(data[:30_000])
+    assert "cut short" in read(data[:30_000])[1]
 
 
 def test_ogg_flac_that_starts_late_has_no_gap(tmp_path, read):
@@ -273,9 +413,10 @@ def test_a_file_written_to_a_pipe_is_whole(tmp_path, clean, read, kind):
     assert (audio.shape, notes) == (read(clean(kind))[0].shape, "")
 
 
-def test_a_file_of_countless_pieces_is_refused(clean, read):
-    with pytest.raises(SepcoreError, match="too many pieces"):
-        read(clean("webm-live") + b"\xec\x80" * 100_000, limits=Limits(10, 10**7))
+def test_a_file_of_countless_parts_is_refused(tmp_path, read):
+    part = make(tmp_path / "part", "wav", SOUND[:, :10]).read_bytes()
+    with pytest.raises(SepcoreError, match="too many files joined"):
+        read(part * 200, limits=Limits(1, 10**7))
 
 
 @pytest.mark.parametrize("kind", ["mp4", "mkv"])

@@ -175,9 +175,8 @@ def test_tags_around_an_mp3_are_not_damage(tmp_path):
     assert read_audio(path)[0].shape == STEREO.shape
 
 
-# Live WebM states no length.
-@pytest.mark.parametrize("kind", sorted(set(MAKERS) - {"webm-live"}))
-def test_a_file_cut_short_is_refused(tmp_path, kind):
+@pytest.mark.parametrize("kind", ["m4a", "mov-video"])
+def test_an_mp4_that_lost_its_index_is_refused(tmp_path, kind):
     path = MAKERS[kind](tmp_path / "cut")
     data = path.read_bytes()
     path.write_bytes(data[: len(data) // 2 + 1])
@@ -185,12 +184,15 @@ def test_a_file_cut_short_is_refused(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", ["opus", "mp3", "m4a", "mp4-video"])
-def test_damage_inside_is_refused(tmp_path, kind):
+def test_random_bytes_inside_leave_the_rest_and_a_warning(tmp_path, kind):
     path = MAKERS[kind](tmp_path / "hole")
     data = bytearray(path.read_bytes())
     data[len(data) // 2 : len(data) // 2 + 2000] = np.random.default_rng(0).bytes(2000)
     path.write_bytes(data)
-    assert "is damaged" in refusal(path)
+    with pytest.warns(UserWarning, match=r"'hole' has .* at [01]\.\d\d s.*silence stands there"):
+        audio, _ = read_audio(path)
+    assert abs(audio.shape[1] - STEREO.shape[1]) < 1152
+    assert error_db(audio[:, 110_000:140_000], STEREO[:, 110_000:140_000]) < -20
 
 
 @pytest.mark.filterwarnings("ignore:.mutant")

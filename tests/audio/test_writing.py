@@ -1,9 +1,14 @@
+import errno
+import io
 import os
 import sys
+from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import soundfile
+from PIL import Image
 
 from sepcore.audio import FORMATS, Details, atomic_write, downmix, open_recording, read_audio, write_audio
 from sepcore.audio.writing import write_together
@@ -66,6 +71,39 @@ def test_a_full_disk_is_named_and_leaves_the_old_file(old, room):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
+@pytest.mark.parametrize("locked", "abc")
+def test_if_one_stem_cannot_be_replaced_none_is(tmp_path, monkeypatch, locked):
+    before = {tmp_path / f"{name}.wav": name.encode() for name in "abc"}
+    for path, data in before.items():
+        path.write_bytes(data)
+
+    def replace(source, target, replace=Path.replace):
+        if f"{locked}.wav" in (source.name, target.name):  # as on Windows, while a player has it open
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(SepcoreError, match=rf"{locked}\.wav': Access is denied"):
+        write_together(list(before), [np.stack([sweep(8000)] * 3)], 8000, (1, 8000))
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_stems_that_are_already_in_place_are_taken_back(old):
+    folder = old.with_name("c.wav")
+    folder.mkdir()
+    with pytest.raises(SepcoreError, match=r"Cannot write .*c\.wav"):
+        write_together([old, old.with_name("b.wav"), folder], [np.stack([sweep(8000)] * 3)], 8000, (1, 8000))
+    folder.rmdir()
+
+
+def test_replaced_stems_leave_no_copy(tmp_path):
+    paths = [tmp_path / "a.wav", tmp_path / "b.wav"]
+    for level in (1, 0.5):
+        write_together(paths, [np.stack([level * sweep(8000)] * 2)], 8000, (1, 8000))
+    assert sorted(tmp_path.iterdir()) == paths
+    np.testing.assert_array_equal(read_audio(paths[0])[0], 0.5 * sweep(8000))
+
+
 def test_a_file_in_place_of_a_folder_is_named(old):
     for path in (old / "b.wav", old / "deeper" / "b.wav"):
         with pytest.raises(SepcoreError, match="one of its folders is a file"):
@@ -109,7 +147,7 @@ def test_16_bit_audio_comes_back_exactly_at_full_scale(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rate", "stored"), [(8000, 8000), (37_800, 44_100), (88_200, 44_100), (96_000, 48_000)]
+    ("rate", "stored"), [(8000, 8000), (24_000, 24_000), (37_800, 44_100), (88_200, 44_100), (96_000, 48_000)]
 )
 def test_mp3_takes_the_nearest_rate_that_it_has(tmp_path, rate, stored):
     write_audio(tmp_path / "a.mp3", sweep(rate), rate)
@@ -135,6 +173,28 @@ def test_tags_are_carried_but_not_a_place_or_a_loudness(tmp_path, format, contai
         write_audio(path, source[:, :], 48_000, format=format, details=source.details)
     with open_recording(path) as stem:
         assert stem.details.tags == tags
+
+
+@pytest.mark.parametrize("format", ["mp3", "flac"])
+@pytest.mark.parametrize("kind", ["jpeg", "png"])
+def test_an_mp3s_cover_and_lyrics_are_kept(tmp_path, format, kind):
+    def frame(name, body):
+        return name + len(body).to_bytes(4) + bytes(2) + body
+
+    picture, lyrics = io.BytesIO(), "絆 é, a line\n" * 300
+    Image.new("RGB", (40, 30), "red").save(picture, kind)
+    frames = frame(b"APIC", f"\0image/{kind}\0\3\0".encode() + picture.getvalue())
+    frames += frame(b"USLT", b"\1eng" + "\0".encode("utf-16") + lyrics.encode("utf-16"))
+    song = encode(tmp_path / "in", sweep(44_100), 44_100, "mp3", "libmp3lame", options={"id3v2_version": "0"})
+    song.write_bytes(b"ID3\3\0\0\0\1\0\0" + frames.ljust(1 << 14, b"\0") + song.read_bytes())
+    path = tmp_path / f"stem.{format}"
+    with open_recording(song) as source:
+        write_audio(path, source[:, :], 44_100, details=source.details)
+    with av.open(path) as stem:
+        assert bytes(next(stem.demux(video=0))) == picture.getvalue()
+        assert [text for key, text in stem.metadata.items() if key.startswith("lyrics")] == [lyrics]
+    assert (b"USLT" in path.read_bytes()) == (format == "mp3")  # the frame that players show
+    assert error_db(read_audio(path)[0], sweep(44_100)) < -18
 
 
 @pytest.mark.parametrize("format", ["wav", "wav16", "flac"])
