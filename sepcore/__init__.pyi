@@ -3,8 +3,8 @@ from . import reference as reference
 from ._numerics.warmup import warm_up as warm_up
 from .audio import read_audio as read_audio
 from .audio import write_audio as write_audio
+from .diarisation.turn_files import read_turns as read_turns
 from .diarisation.turns import Turn as Turn
-from .diarisation.turns import read_turns as read_turns
 from .errors import SepcoreError as SepcoreError
 from .evaluation.blind.estimator import can_tell_apart as can_tell_apart
 from .evaluation.blind.estimator import estimate_sdr as estimate_sdr

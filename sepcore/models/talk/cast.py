@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sepcore.audio.signals import Signal
-from sepcore.diarisation.turns import check_turns, read_turns
+from sepcore.diarisation.turn_files import read_turns
+from sepcore.diarisation.turns import check_turns
 from sepcore.errors import SepcoreError
 from sepcore.models.talk.conversation import Conversation, TalkRequest, is_unnamed
 from sepcore.models.talk.people import MAX_PEOPLE

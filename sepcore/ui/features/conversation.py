@@ -7,7 +7,7 @@ import numpy as np
 
 from sepcore import stages
 from sepcore.audio import downmix, safe_name
-from sepcore.diarisation.turns import as_labels, as_rttm, read_turns
+from sepcore.diarisation.turn_files import as_labels, as_rttm, read_turns
 from sepcore.errors import SepcoreError
 from sepcore.models.talk.conversation import Conversation
 from sepcore.models.talk.voices import clear_speech

@@ -12,7 +12,7 @@ import numpy as np
 from sepcore.audio import Recording, safe_name, write_audio
 from sepcore.audio.writing import write_together
 from sepcore.delivery import deliver, format_notes, stem_paths
-from sepcore.diarisation.turns import as_labels
+from sepcore.diarisation.turn_files import as_labels
 from sepcore.errors import SepcoreError
 from sepcore.pipeline import Plan
 from sepcore.shells import command_lines, quote_command

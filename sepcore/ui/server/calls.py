@@ -8,7 +8,7 @@ from pydantic import Field
 from sepcore.audio import open_recording, safe_name
 from sepcore.audio.writing import get_format
 from sepcore.delivery import deliver
-from sepcore.diarisation.turns import read_turns
+from sepcore.diarisation.turn_files import read_turns
 from sepcore.models.talk.cast import parse_people
 from sepcore.pipeline import MAX_STEMS, plan
 from sepcore.settings import Settings

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import sepcore
 from sepcore.cli import app
-from sepcore.diarisation.turns import parse_turns
+from sepcore.diarisation.turn_files import parse_turns
 from sepcore.sources.examples import utterances
 from sepcore.ui.features import figures
 from sepcore.ui.lab import talk
