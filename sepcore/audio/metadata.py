@@ -2,22 +2,18 @@
 
 import re
 
-import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from sepcore.audio.container import demux, format_of, tick_seconds
+from sepcore.audio.container import demux
 from sepcore.audio.details import Cover, Track
 from sepcore.errors import SepcoreError
 
 # These stay true of a stem. Loudness and encoder tags do not, and a phone's location is private.
-_KEPT_TAGS = (
-    *("title", "artist", "album", "album_artist", "composer", "performer", "genre", "date", "track", "disc"),
-    *("comment", "copyright", "publisher", "time_reference"),
-)
-_LYRICS_TAG = re.compile(r"(unsynced ?|wm/)?lyrics(-.*)?")  # ID3's has its language in its name
-_MAX_TAG_LENGTH = 2000
-_MAX_LYRICS_LENGTH = 20_000
+_KEPT_TAGS = {"title", "artist", "album", "album_artist", "composer", "performer", "genre", "date", "track"}
+_KEPT_TAGS |= {"disc", "comment", "copyright", "publisher", "time_reference", "lyrics"}
+_LYRICS_TAG = re.compile(r"^(unsynced ?|wm/)?lyrics(-.*)?$")  # ID3's has its language in its name
+_MAX_TAG_LENGTH = 20_000
 _MAX_COVER_BYTES = 8_000_000
 
 
@@ -40,46 +36,25 @@ def read_tracks(container: InputContainer, label: str) -> list[Track]:
     return sorted(tracks, key=lambda each: not streams[each.number - 1].disposition & Disposition.default)
 
 
-def audio_stream(container: InputContainer, track: int, label: str) -> av.AudioStream:
-    """Return the stream of a sound track, which is numbered from 1."""
-    if track not in [each.number for each in read_tracks(container, label)]:
-        raise SepcoreError(f"{label} is several files joined, and not all have sound track {track}.")
-    return container.streams.audio[track - 1]
-
-
-def stated_seconds(container: InputContainer, stream: av.AudioStream) -> float:
-    """Return the duration that a file states for a track, or 0 where FFmpeg's figure may be a guess."""
-    is_stated = format_of(container) in ("mov", "flac", "wv", "ape", "nistsphere")
-    return (stream.duration or 0) * tick_seconds(stream) if is_stated else 0
-
-
-def read_tags(container: InputContainer, stream: av.AudioStream) -> dict[str, str]:
+def read_tags(container: InputContainer, track: int) -> dict[str, str]:
     """Return the tags that a stem keeps, by their lower-case names."""
     # Only Ogg keeps a file's tags with its track; elsewhere a track's title is "Stereo" or "Microphone".
-    found = stream.metadata if format_of(container) == "ogg" else container.metadata
-    tags = {}
-    for key, text in found.items():
-        if key.lower() in _KEPT_TAGS:
-            tags[key.lower()] = text[:_MAX_TAG_LENGTH]
-        elif _LYRICS_TAG.fullmatch(key.lower()):
-            tags.setdefault("lyrics", text[:_MAX_LYRICS_LENGTH])
-    return tags
+    found = (container.streams.audio[track - 1] if container.format.name == "ogg" else container).metadata
+    tags = {_LYRICS_TAG.sub("lyrics", key.lower()): text for key, text in found.items()}
+    return {name: text[:_MAX_TAG_LENGTH] for name, text in tags.items() if name in _KEPT_TAGS}
 
 
 def read_cover(container: InputContainer) -> Cover | None:
     """Return the front cover, or else the first picture, if it is a JPEG or a PNG."""
-    pictures = [
-        stream
-        for stream in container.streams.video
-        if stream.disposition & Disposition.attached_pic
-        and stream.codec_context is not None
-        and stream.codec_context.name in ("mjpeg", "png")
-        and stream.width
-    ]
-    if not pictures:
-        return None
-    stream = min(pictures, key=lambda each: each.metadata.get("comment") != "Cover (front)")
-    packet = next(demux(container, stream), None)
-    if packet is None or not 0 < packet.size <= _MAX_COVER_BYTES:
-        return None
-    return Cover(bytes(packet), stream.codec_context.name, stream.width, stream.height)
+    pictures = [each for each in container.streams.video if each.disposition & Disposition.attached_pic]
+    for stream in sorted(pictures, key=lambda each: each.metadata.get("comment") != "Cover (front)"):
+        if (codec := stream.codec_context) and codec.name in ("mjpeg", "png") and codec.width:
+            data = bytes(next(demux(container, stream), b""))
+            cover = Cover(data, codec.name, codec.width, codec.height)
+            return cover if 0 < len(data) <= _MAX_COVER_BYTES else None
+    return None
+
+
+def id3_size(header: bytes) -> int:
+    """Return the size in bytes of the ID3v2 tag that begins with this header."""
+    return 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(header[6:10])))

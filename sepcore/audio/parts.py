@@ -1,188 +1,78 @@
-"""A first pass over a file's packets, which decodes nothing and so is quick.
-
-It refuses a file that is too long, and finds the parts of one that was made by joining files end to end.
-FFmpeg alone would stop after the first part, or decode the others with the first one's settings.
-"""
+"""A quick pass over a file's packets, to refuse one that is too long and to split files that were joined."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import av
-from av.container import InputContainer
 
-from sepcore.audio.container import (
-    ELEMENTARY_STREAMS,
-    AudioFile,
-    Segment,
-    demux,
-    format_of,
-    packet_times,
-    tick_seconds,
-)
-from sepcore.audio.headers import (
-    ANY_SIGNATURE,
-    CONTAINER_SIGNATURE,
-    MP4_SIGNATURE,
-    SIGNATURE_BYTES,
-    Extent,
-    follows_lost_ogg_page,
-    is_fragmented_mp4,
-    skip_tags,
-    stated_extent,
-)
+from sepcore.audio.container import AudioFile, demux
 from sepcore.audio.limits import Limits
-from sepcore.audio.metadata import audio_stream
-from sepcore.audio.truncation import Demuxed, is_cut_short
 from sepcore.errors import SepcoreError
 
-_READ_ON = ("ogg", "matroska", "flv", "asf", "avi")  # FFmpeg may read on from these into the next file
-_SEARCH_BYTES = 1 << 20
-_PACKET_HEADER_BYTES = 32  # a space between two packets that is no larger cannot hold a file's header
+RESTART_SECONDS = 0.5  # time stamps that go back by more have started again
+_MAX_PARTS = 1000
+_MAX_INDEX_BYTES = 1 << 24  # an index and tags may lie between one file's sound and the next file
+_NOT_SAMPLES = re.compile(rb"\0?(ID3|[\w ]{4}.{,9}\0)|.{,1024}\Z|\0*\Z", re.DOTALL)  # a tag, or padding
+_MP3_HEADER = re.compile(rb"\xff[\xe2-\xfb]....\0+(Xing|Info)", re.DOTALL)  # it states the encoder's delay
 
 
-@dataclass
-class Part:
-    """One of the files that were joined to make a file. Most files have one part.
-
-    Attributes:
-        start: The offset of its first byte.
-        stop: The offset that follows its last byte.
-        extent: What its header says about its size.
-        tags: The offsets of any tags between its frames, which FFmpeg would take for damaged sound.
-        format: FFmpeg's name for its format, once that is known.
-        lost_start: Whether FFmpeg passed over damaged sound before its first packet.
-        is_cut_short: Whether its end is missing or cannot be read.
-    """
-
-    start: int
-    stop: int
-    extent: Extent
-    tags: list[range] = field(default_factory=list)
-    format: str | None = None
-    lost_start: bool = False
-    is_cut_short: bool = False
-
-    def segments(self) -> list[Segment]:
-        """Return the part's bytes as FFmpeg should see them: with a true header, and without stray tags."""
-        edits = [(range(at, at + len(new)), new) for at, new in self.extent.corrections]
-        segments: list[Segment] = []
-        offset = self.start
-        for old, new in edits + [(tag, b"") for tag in self.tags]:
-            segments += [range(offset, old.start), new]
-            offset = old.stop
-        return [*segments, range(offset, self.stop)]
-
-
-def part_at(file: AudioFile, start: int, stop: int | None = None) -> Part:
-    """Return the part that runs from offset `start` to `stop`, or to the end of the file."""
-    return Part(start, stop or file.size, stated_extent(file, start))
-
-
-def find_parts(file: AudioFile, track: int, limits: Limits) -> list[Part]:
-    """Return a file's parts in order, and refuse the file if this sound track of it is too long."""
-    scanner, parts, start = _Scanner(file, track, limits), [], 0
-    while start < file.size:
-        part, seconds = part_at(file, start), scanner.seconds
-        has_packets = scanner.scan(part)
-        if part.stop < file.size:  # what FFmpeg said of this part was coloured by the next
-            part, scanner.seconds, has_packets = part_at(file, start, part.stop), seconds, False
-            with suppress(av.FFmpegError):  # it may be only the stray bytes before an MP3
-                has_packets = scanner.scan(part)
-        if has_packets or part.extent.is_cut_short:
-            parts.append(part)
-        start = part.stop
-    return parts
-
-
-@dataclass
-class _Scanner:
-    file: AudioFile
-    track: int
-    limits: Limits
-    seconds: float = 0
-    headers_tried: int = 0
-
-    def scan(self, part: Part) -> bool:
-        """Fill in all that is not yet known of a part, and return whether it has any packets."""
-        if is_fragmented_mp4(self.file, part.start):  # FFmpeg would mix up the fragments of several
-            self._stop_at_next_file(part, MP4_SIGNATURE, part.start, part.stop)
-        with self.file.open(part.segments()) as container:
-            part.format = format_of(container)
-            stream = audio_stream(container, self.track, self.file.label)
-            demuxed = self._read_packets(part, container, stream)
-            part.is_cut_short = is_cut_short(self.file, container, stream, part.extent, demuxed)
-        return demuxed.last_packet is not None
-
-    def _read_packets(self, part: Part, container: InputContainer, stream: av.AudioStream) -> Demuxed:
-        is_elementary, index = part.format in ELEMENTARY_STREAMS, stream.index
-        signature = ANY_SIGNATURE if is_elementary else CONTAINER_SIGNATURE
-        reads_on = part.format in _READ_ON
-        ticks = [tick_seconds(each) for each in container.streams]
-        # Stray bytes hide an MP3's header from FFmpeg, so it is looked for before the first packet too.
-        read_to = skip_tags(self.file, part.start) + 1 if is_elementary else 0
-        last_time, sound_bytes, last_packet = 0.0, 0, None
-        for packet, offset in _with_offsets(demux(container), part.start):
-            if part.format == "ogg" and not read_to:
-                part.lost_start = follows_lost_ogg_page(self.file, offset)
-            # The next file's header can only lie where the packets so far have ended.
-            if is_elementary or (reads_on and 0 < read_to < offset - _PACKET_HEADER_BYTES):
-                read_to = self._skip_tags(part, read_to) if is_elementary else read_to
-                if self._stop_at_next_file(part, signature, read_to, max(read_to, offset)):
+def find_parts(file: AudioFile, track: int, limits: Limits, notes: list[str]) -> list[AudioFile]:
+    """Return the files that were joined to make this one, which is mostly just itself. Add to `notes`."""
+    parts, seconds = [], 0.0
+    for _ in range(_MAX_PARTS):
+        part, read_to, time, end, restarts = replace(file), file.start, -float("inf"), 0.0, False
+        with (scanned := replace(file)).open() as container:
+            stream, format = container.streams.audio[track - 1], container.format.name
+            for packet in demux(container):
+                tick = float(packet.time_base or 0)
+                stamp, duration = (packet.pts or 0) * tick, (packet.duration or 0) * tick
+                end = max(end, stamp + duration)
+                if packet.stream is not stream or packet.pts is None:
+                    continue
+                if restarts := stamp < time - RESTART_SECONDS:
                     break
-            time, duration = packet_times(packet, ticks[packet.stream_index])
-            last_time = max(last_time, time + duration)
-            if packet.stream_index == index and not packet.is_discard:
-                last_packet, sound_bytes = packet, sound_bytes + packet.size
-                self.seconds += duration
-                self.limits.check(self.file.label, seconds=self.seconds)
-            read_to = max(read_to, offset + packet.size)
-            if part.format == "au" and read_to >= (part.extent.end or part.stop):
-                read_to = part.extent.end or part.stop  # FFmpeg ignores AU's size, and would read on
-                self._stop_at_next_file(part, ANY_SIGNATURE, read_to, part.stop)
-                break
-        else:
-            read_to = self._skip_tags(part, read_to) if is_elementary else read_to
-            self._stop_at_next_file(part, ANY_SIGNATURE, read_to, part.stop)
-        return Demuxed(range(part.start, part.stop), read_to, last_time, sound_bytes, last_packet)
-
-    def _skip_tags(self, part: Part, offset: int) -> int:
-        """Note any tags at this offset in a stream of bare frames, and return the offset that follows."""
-        end = min(part.stop, skip_tags(self.file, offset))
-        if offset == part.extent.end and end < part.stop and self._has_sound(end):
-            part.stop = end  # the MP3 is complete, and a stream with no header follows it
-        if end > offset:
-            part.tags.append(range(offset, end))
-        return end
-
-    def _stop_at_next_file(self, part: Part, signature: re.Pattern[bytes], first: int, last: int) -> bool:
-        """Stop the part at any file with sound that begins from offset `first` to `last`, and say if so."""
-        last = min(last + 1, part.stop)
-        for start in range(max(first, part.start + 1), last, _SEARCH_BYTES):
-            count = min(_SEARCH_BYTES, last - start)
-            for found in signature.finditer(self.file.read(start, count + SIGNATURE_BYTES)):
-                if found.start() < count and self._has_sound(start + found.start()):
-                    part.stop = start + found.start()
-                    return True
-        return first >= part.stop
-
-    def _has_sound(self, start: int) -> bool:
-        """Return whether a file with a sound track begins here. A cover picture can begin as an MP4 does."""
-        self.headers_tried += 1
-        if self.headers_tried > 2 * (self.limits.seconds + 60):  # FFmpeg is slow to open each one
-            raise SepcoreError(f"{self.file.label} is too many files joined together.")
-        with suppress(av.FFmpegError), self.file.open(part_at(self.file, start).segments()) as container:
-            return bool(container.streams.audio)
-        return False
+                if format == "mp3" and not stream.start_time and read_to == file.start:
+                    header = _MP3_HEADER.search(file.peek(file.start, (packet.pos or 0) + 64))
+                    part.start += header.start() if header else 0  # stray bytes hid it from FFmpeg
+                time, read_to = stamp, max(read_to, file.start + (packet.pos or 0) + packet.size)
+                seconds += duration if duration < 60 and not packet.is_discard else 0  # or it is a pause
+                limits.check(file.label, seconds=seconds)
+            stated = _stated_seconds(part, format, stream.codec_context.bit_rate)
+        rest, unread = file.peek(read_to, _MAX_INDEX_BYTES), 0 if restarts else file.stop - read_to
+        if following := _next_file(file, track, read_to, rest):
+            parts.append(replace(part, stop=following.start))
+            file = following
+            continue
+        if format == "wav" and not _NOT_SAMPLES.match(rest):
+            part.ignore_length = True
+            notes.append(f"{file.label} holds more than its header states; all of it was read.")
+        elif not restarts and end < 0.98 * stated - 0.5:  # web apps take a length from a stopwatch
+            notes.append(f"{file.label} is cut short or damaged: it has {end:.2f} s of {stated:.2f} s.")
+        elif min(unread, file.stop - file.start - scanned.bytes_read) > file.stop / 10:
+            notes.append(f"{file.label} has {unread:,} bytes after {seconds:.2f} s that were not read.")
+        return [*parts, part]
+    raise SepcoreError(f"{file.label} is too many files joined together.")
 
 
-def _with_offsets(packets: Iterator[av.Packet], start: int) -> Iterator[tuple[av.Packet, int]]:
-    """Pair each packet with its offset in the file. Those that share a page or a block follow each other."""
-    position, offset = None, start
-    for packet in packets:
-        if size := packet.size:
-            if (found := packet.pos) is not None and found != position:
-                position, offset = found, start + found
-            yield packet, offset
-            offset += size
+def _stated_seconds(file: AudioFile, format: str, bit_rate: int | None) -> float:
+    """Return the length in a file's header, or 0 if there is none."""
+    # FFmpeg guesses a missing length from the file's size, so an absurd size makes a guess plain to see.
+    absurd = replace(file, claimed_size=1 if format == "mp3" else 2**44)
+    with suppress(av.FFmpegError), absurd.open() as container:
+        seconds = (container.duration or 0) / av.time_base
+        size = seconds * (bit_rate or 64_000) / 8
+        return seconds if size < 2e9 else 0  # a recorder that writes to a pipe also states 2 GB or more
+    return 0
+
+
+def _next_file(file: AudioFile, track: int, offset: int, rest: bytes) -> AudioFile | None:
+    """Return the next file in `rest`, the bytes from `offset`. It begins as this one does, but for a size."""
+    head = file.peek(file.start, 12)
+    if found := re.search(re.escape(head[:4]) + b"...." + re.escape(head[8:]), rest, re.DOTALL):
+        following = replace(file, start=offset + found.start())
+        with suppress(av.FFmpegError, IndexError), following.open() as container:
+            stream = container.streams.audio[track - 1]
+            if following.start > file.start and stream.codec_context and any(container.decode(stream)):
+                return following
+    return None

@@ -18,7 +18,7 @@ from sepcore._numerics.spool import open_spool
 from sepcore.audio.arrays import check_audio
 from sepcore.audio.atomic import atomic_write_all, cannot_write
 from sepcore.audio.details import Cover, Details
-from sepcore.audio.headers import id3_size
+from sepcore.audio.metadata import id3_size
 from sepcore.audio.names import StrPath, check_path
 from sepcore.audio.speakers import check_channel_layout, default_layout
 from sepcore.errors import SepcoreError, check_type
@@ -146,19 +146,16 @@ def _encoder(
         stream = output.add_stream(file_format.codec, file_format.rate_for(rate), layout=layout)
         assert isinstance(stream, av.AudioStream)
         if file_format.name == "mp3":
-            stream.bit_rate = channels * (128_000 if rate >= 32_000 else 80_000 if rate >= 16_000 else 32_000)
+            per_channel = 128_000 if rate >= 32_000 else 80_000 if rate >= 16_000 else 32_000
+            stream.codec_context.bit_rate = channels * per_channel
         else:
-            stream.format = av.AudioFormat(sample_format)
+            stream.codec_context.format = av.AudioFormat(sample_format)
         if details.cover and file_format.extension != "wav":
             _add_cover(output, details.cover)
-        done, is_first = 0, True
+        done = 0
 
         def mux(packets: list[av.Packet]) -> None:
-            nonlocal is_first
-            if packets and is_first and file_format.name == "mp3":
-                _record_delay(packets[0])
-            is_first = is_first and not packets
-            output.mux(packets)
+            output.mux([*map(_with_whole_delay, packets)] if file_format.name == "mp3" else packets)
 
         def encode(audio: np.ndarray) -> None:
             nonlocal done
@@ -181,11 +178,13 @@ def _encoder(
         _put_in_id3_padding(path, lyrics)
 
 
-def _record_delay(first: av.Packet) -> None:
-    """Put the encoder's whole delay on its first packet, which is the only one whose delay MP3 records."""
-    skip = first.get_sidedata("skip_samples")
-    skip.update(struct.pack("<I", -(first.pts or 0)) + bytes(skip)[4:])
-    first.set_sidedata(skip)
+def _with_whole_delay(packet: av.Packet) -> av.Packet:
+    """Put all that is left of the encoder's delay on a packet, as MP3 records only the first packet's."""
+    if (packet.pts or 0) < 0 and packet.has_sidedata("skip_samples"):
+        skip = packet.get_sidedata("skip_samples")
+        skip.update(struct.pack("<I", -(packet.pts or 0)) + bytes(skip)[4:])
+        packet.set_sidedata(skip)
+    return packet
 
 
 def _add_cover(output: OutputContainer, cover: Cover) -> None:

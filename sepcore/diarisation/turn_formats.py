@@ -3,7 +3,8 @@
 import csv
 import html
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from sepcore.errors import SepcoreError
@@ -12,13 +13,10 @@ from sepcore.errors import SepcoreError
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?|[.,]\d+)")
 _COMMENT = re.compile(r"(^|\s);;.*|^\s*#\s.*")
 
-_RTTM_LINE = re.compile(r"\s*SPEAKER(\s+\S+){7}", re.IGNORECASE)
-_RTTM_RECORD_TYPE = re.compile(r"[A-Z][A-Z_/-]+")
+_RTTM_LINE = re.compile(r"SPEAKER(\s+\S+){7}", re.IGNORECASE)
 _RTTM_EMPTY = "<NA>"
 _SPEAKER_ID = re.compile(r"([A-Z]+|[a-z]+)_\d+")  # such as pyannote's SPEAKER_00, which never had a space
-
-_LABEL_START = re.compile(rf'"?(?:{_TIME.pattern})"?(?: *(?P<separator>[\t;,])| )')
-
+_FIRST_CELL = re.compile(rf'"?(?:{_TIME.pattern})"?(?: *(?P<separator>[\t;,])| )')
 _MAX_TITLE_LINES = 20
 # The headings of each column, the best first.
 _HEADINGS = {
@@ -27,8 +25,7 @@ _HEADINGS = {
     "duration": ("duration", "dur", "length"),
     "speaker": ("speaker", "speakername", "speakerlabel", "speakerid", "person", "who", "name", "label"),
 }
-_HEADING_UNIT = re.compile(r"[ _]?time(stamp)?\b|[ _]?time(?=_)|[ _]*[(\[_ ](s|secs?|seconds)\b[)\]]?")
-
+_HEADING_NOISE = re.compile(r"time(stamp)?|[ _(\[](s|secs?|seconds)\b|[\W_]")  # as in "Start Time (s)"
 _SPEAKER_PREFIX = re.compile(r"\[?([^:\[\]\n]{1,60})\]?:\s")  # "Ada: Hello", or "[Ada]: Hello"
 
 
@@ -43,25 +40,20 @@ class Entry(NamedTuple):
 
 def read_entries(lines: Sequence[str], title: str) -> Iterator[Entry]:
     """Yield the entries of a text in any of the formats. `title` names its file in messages."""
-    first, second, *_ = *filter(str.strip, lines), "", ""
-    if first.startswith("WEBVTT"):
-        return _transcript(lines, title, "vtt")
-    if first.strip().isdigit() and "-->" in second:
-        return _transcript(lines, title, "srt")
-    for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
-        if _LABEL_START.match(line.strip()):
-            break
-        if header := _header(line):
-            return _table(lines, title, number, *header)
-    return _rttm(lines, title) if any(map(_RTTM_LINE.match, lines)) else _labels(lines, title)
-
-
-def _numbered(lines: Sequence[str], title: str) -> Iterator[tuple[str, str]]:
-    """Yield each line that is not blank or a comment, and the words that name it."""
-    for number, line in enumerate(lines, 1):
-        text = _COMMENT.sub("", line).strip()
-        if text.strip(",;\x1a"):
-            yield text, f"Line {number} of {title}"
+    texts = [_COMMENT.sub("", line).strip() for line in lines]
+    numbered = [(f"Line {n} of {title}", text) for n, text in enumerate(texts, 1) if text.strip(",;\x1a")]
+    first, second, *_ = *(text for _, text in numbered[:2]), "", ""
+    if first.startswith("WEBVTT") or "-->" in second:
+        return _transcript(lines, title, "vtt" if first.startswith("WEBVTT") else "srt")
+    if any(map(_RTTM_LINE.match, texts)):
+        return _rttm(numbered)
+    for _, line in takewhile(lambda each: not _FIRST_CELL.match(each[1]), numbered[:_MAX_TITLE_LINES]):
+        separator = next((each for each in "\t;," if each in line), " ")
+        headings = [_HEADING_NOISE.sub("", cell.casefold()) for cell in _cells(line, separator)]
+        names = {each.removesuffix("ms") for each in headings}
+        if names & {*_HEADINGS["start"]} and names & {*_HEADINGS["end"], *_HEADINGS["duration"]}:
+            return _table(lines, title, texts.index(line), separator, headings)
+    return _labels(numbered)
 
 
 def _seconds(text: str, where: str) -> float:
@@ -70,15 +62,13 @@ def _seconds(text: str, where: str) -> float:
     return 3600 * float(time[1] or 0) + 60 * float(time[2] or 0) + float(time[3].replace(",", "."))
 
 
-def _rttm(lines: Sequence[str], title: str) -> Iterator[Entry]:
+def _rttm(lines: Iterable[tuple[str, str]]) -> Iterator[Entry]:
     """Read `SPEAKER recording channel start duration <NA> <NA> name <NA> <NA>`, and skip other records."""
     first_recording = None
-    for line, where in _numbered(lines, title):
-        words = line.split()
+    for where, line in lines:
+        if (words := line.split())[0].upper() != "SPEAKER":
+            continue
         if not _RTTM_LINE.match(line):
-            is_other_record = _RTTM_RECORD_TYPE.fullmatch(words[0]) and words[0] != "SPEAKER"
-            if is_other_record or (first_recording is None and not re.search(r"\d", line)):
-                continue
             raise SepcoreError(f"{where} should be a record of RTTM, not {line[:60]!r}.")
         # The recording's name may have spaces, so the times are found from the empty field that follows them.
         after = words.index(_RTTM_EMPTY, 5) if _RTTM_EMPTY in words[5:-2] else 5
@@ -101,14 +91,14 @@ def _rttm_name(words: list[str]) -> str:
     return name if _SPEAKER_ID.fullmatch(name) else name.replace("_", " ")
 
 
-def _labels(lines: Sequence[str], title: str) -> Iterator[Entry]:
+def _labels(lines: Iterable[tuple[str, str]]) -> Iterator[Entry]:
     """Read a start, an end and a name from each line. Whatever follows the start separates the three."""
     has_begun = False
-    for line, where in _numbered(lines, title):
+    for where, line in lines:
         # Audacity puts a label's range of frequencies on the next line, after a backslash.
         if line.startswith("\\") or not (has_begun or re.search(r"\d", line)):
             continue
-        has_begun, found = True, _LABEL_START.match(line)
+        has_begun, found = True, _FIRST_CELL.match(line)
         separator = (found and found["separator"]) or " "
         if separator in " \t" and line.count("\t") < 2:  # typed by hand, with tabs and spaces alike
             line, separator = line.replace("\t", " "), " "
@@ -134,57 +124,33 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
-def _header(line: str) -> tuple[str, list[str]] | None:
-    """Return the separator and the headings of a line, if it names a column of starts."""
-    text = _HEADING_UNIT.sub("", line.casefold().lstrip("# ").rstrip())
-    sniffer = csv.Sniffer()
-    sniffer.preferred = ["\t", ";", ",", " "]
-    try:
-        separator = sniffer.sniff(text[:1000], "\t;, ").delimiter
-    except csv.Error:
-        return None
-    headings = [re.sub(r"[\W_]", "", cell) for cell in _cells(text, separator)]
-    names = {each.removesuffix("ms") for each in headings}
-    is_header = names & {*_HEADINGS["start"]} and names & {*_HEADINGS["end"], *_HEADINGS["duration"]}
-    return (separator, headings) if is_header else None
-
-
 def _table(
     lines: Sequence[str], title: str, first: int, separator: str, headings: list[str]
 ) -> Iterator[Entry]:
     """Read the rows under the header at index `first`, and find each column by its heading."""
     names = [each.removesuffix("ms") for each in headings]
     columns = {
-        column: next(names.index(each) for each in known if each in names)
-        for column, known in _HEADINGS.items()
-        if any(each in names for each in known)
+        key: names.index(each) for key, known in _HEADINGS.items() for each in known[::-1] if each in names
     }
+    if len(names) == 3 and len(columns) == 2:  # the third column is the speaker's, whatever it is called
+        columns.setdefault("speaker", ({0, 1, 2} - {*columns.values()}).pop())
+    last = "end" if "end" in columns else "duration"
     if "speaker" not in columns:
-        others = [index for index, name in enumerate(names) if name and index not in columns.values()]
-        if len(others) != 1:
-            raise SepcoreError(
-                f"Line {first + 1} of {title} names no column of speakers. Call one `speaker`."
-            )
-        columns["speaker"] = others[0]
-
-    def seconds(row: list[str], column: str, where: str) -> float:
-        return _seconds(row[columns[column]], where) / (
-            1000 if headings[columns[column]].endswith("ms") else 1
-        )
-
-    rows = csv.reader(lines[first + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
-    for row in rows:
-        where, line = f"Line {first + 1 + rows.line_num} of {title}", lines[first + rows.line_num]
-        if not "".join(row).strip(" \t\x1a") or line == lines[first] or line.startswith("# "):
-            continue
+        raise SepcoreError(f"Line {first + 1} of {title} needs a column called `speaker`.")
+    body = ("" if _COMMENT.match(line) else line for line in lines[first + 1 :])
+    rows = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+    for row in filter(lambda row: "".join(row).strip(" \t\x1a"), rows):
+        where = f"Line {first + 1 + rows.line_num} of {title}"
         if separator == " ":  # the last column keeps its spaces
             row[len(names) - 1 :] = [" ".join(row[len(names) - 1 :])]
         row += [""] * (len(names) - len(row))
         if any(row[len(names) :]) and _TIME.fullmatch(row[columns["speaker"]]):
             raise _too_many_numbers(where)
-        start = seconds(row, "start", where)
-        end = seconds(row, "end", where) if "end" in columns else start + seconds(row, "duration", where)
-        yield Entry(start, end, row[columns["speaker"]], where)
+        start, end = (
+            _seconds(row[index], where) / (1000 if headings[index].endswith("ms") else 1)
+            for index in (columns["start"], columns[last])
+        )
+        yield Entry(start, end if last == "end" else start + end, row[columns["speaker"]], where)
 
 
 def _transcript(lines: Sequence[str], title: str, format: str) -> Iterator[Entry]:

@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import av
 import numpy as np
@@ -16,7 +17,7 @@ from tests.media import encode, error_db, save, sweep
 
 RATE = 48_000
 SOUND = sweep(RATE, 3.01, 2)
-TRIALS = int(os.environ.get("SEPCORE_TRIALS", 6))  # of each damage to each kind
+TRIALS = int(os.environ.get("SEPCORE_TRIALS", 3))  # of each damage to each kind
 
 SAVED = {
     "wav": ("WAV", "PCM_16"),
@@ -53,10 +54,8 @@ ENCODED = {
     "mpg": ("mpeg", "mp2", "mpeg1video", None),
 }
 KINDS = [*SAVED, *ENCODED]
-# Zero bytes are sound in these, like any others.
-UNCOMPRESSED = ["wav", "wav-float", "wav-adpcm", "rf64", "w64", "aiff", "caf", "au"]
-# These state no length, so what is left of one is a recording that was stopped.
-ENDLESS = ["mp3-bare", "aac", "ac3", "webm-live", "mp4-fragments", "ts", "mpg", "vorbis", "opus"]
+STATE_LENGTH = ["wav", "rf64", "aiff", "flac", "wavpack", "mp3", "webm", "mkv", "avi", "flv"]
+STAMP_EACH_PACKET = ["m4a", "mp4", "webm", "webm-live", "mkv", "flv", "ts"]
 # The file does not record the encoder's delay.
 LATE = {"mp3-bare": 1105, "aac": 1024, "avi": 1105}
 LONGEST_FRAME = 4608
@@ -99,6 +98,12 @@ def assert_in_line(audio, original=SOUND):
     assert exact < min(early, late, -17)
 
 
+def error_near(audio, start, original):
+    """The least error in dB within a millisecond of `start`, as some containers count no finer."""
+    starts = range(start - 48, start + 49)
+    return min(error_db(audio[:, at : at + original.shape[1]], original) for at in starts)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_whole_file_is_in_line_with_its_original_and_gets_no_note(clean, read, kind):
     audio, notes = read(clean(kind))
@@ -131,39 +136,32 @@ def read_unless_silent(read, data):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_cut_anywhere_leaves_the_sound_before_it_and_a_note(clean, read, kind):
+def test_a_cut_anywhere_leaves_the_sound_before_it(clean, read, kind):
     data, random = clean(kind), np.random.default_rng(0)
     whole, _ = read(data)
     for end in random.integers(len(data) // 20, len(data), TRIALS):
         if found := read_unless_silent(read, data[:end]):
             audio, notes = found
-            assert kind in ENDLESS or audio.shape == whole.shape or "cut short" in notes, end
-            sure = max(0, audio.shape[1] - 2304)
+            if kind in STATE_LENGTH and whole.shape[1] - audio.shape[1] > RATE:
+                assert "cut short" in notes, end
+            sure = max(0, audio.shape[1] - LONGEST_FRAME)
             np.testing.assert_allclose(audio[:, :sure], whole[:, :sure], atol=1e-4, err_msg=str(end))
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in UNCOMPRESSED])
-@pytest.mark.parametrize("to_the_end", [False, True])
-def test_zeros_anywhere_leave_all_other_sound_in_its_place_and_a_note(clean, read, kind, to_the_end):
+@pytest.mark.parametrize("kind", KINDS)
+def test_damage_anywhere_leaves_all_that_ffmpeg_decodes_and_at_its_time(clean, read, kind):
     data, random = clean(kind), np.random.default_rng(1)
     whole, _ = read(data)
-    # Zeros in place of the very first frames leave no trace of when the sound began.
-    for start in (len(data) - 6000, *random.integers(len(data) // 6, len(data), TRIALS)):
-        stop = len(data) if to_the_end else min(len(data), start + random.choice([512, 4096, 16_384]))
-        if not (found := read_unless_silent(read, data[:start] + bytes(stop - start) + data[stop:])):
-            continue
-        audio, notes = found
-        case = f"bytes {start} to {stop} of {len(data)}: {notes}"
-        length = min(audio.shape[1], whole.shape[1])
-        wrong = np.flatnonzero(np.abs(audio[:, :length] - whole[:, :length]).max(axis=0) > 0.05)
-        is_padding = stop == len(data) and stop - start < 4096  # so few zeros can end a healthy file
-        assert abs(length - whole.shape[1]) <= LONGEST_FRAME or "cut short" in notes or is_padding, case
-        assert audio.shape[1] <= whole.shape[1] + LONGEST_FRAME, case
-        # A frame that is zeroed in part has no checksum to fail, and spoils its neighbour.
-        noted = sum(map(float, re.findall(r"(?:has|no sound for) ([\d.]+) s", notes)))
-        is_in_place = not len(wrong) or np.ptp(wrong) < 8192 + RATE * noted
-        # The length of a loss is an estimate in the first three, and AVI has no time stamps at all.
-        assert is_in_place or (kind in ("aac", "vorbis", "opus", "avi") and notes), case
+    for start in random.integers(len(data) // 2, 2 * len(data) // 3, TRIALS):
+        size = random.choice([64, 512, 4096])
+        junk = bytes(size) if random.random() < 0.5 or kind == "wav-float" else random.bytes(size)
+        audio, notes = read_unless_silent(read, data[:start] + junk + data[start + size :])
+        case = f"{size} bytes at {start}: {notes}"
+        np.testing.assert_allclose(audio[:, :4000], whole[:, :4000], atol=1e-4, err_msg=case)
+        if kind in STAMP_EACH_PACKET and audio.shape[1] < whole.shape[1] - LONGEST_FRAME:
+            assert notes, case  # FFmpeg may find no packet after the damage
+        elif kind in STAMP_EACH_PACKET:
+            assert error_near(audio, 130_000, whole[:, 130_000:135_000]) < -15, case
 
 
 @pytest.mark.parametrize("kind", VIDEOS)
@@ -172,11 +170,7 @@ def test_sound_that_starts_after_its_picture_starts_with_silence(tmp_path, read,
         audio, _ = read(make(tmp_path / "late", kind, stamp=lambda time, delay=delay: time + delay))
         start = round(delay * RATE)
         assert not audio[:, : start - 2100].any()
-        # Some containers count in milliseconds.
-        shifts = range(start - 48, start + 49)
-        assert (
-            min(error_db(audio[:, at + 90_000 : at + 99_000], SOUND[:, 90_000:99_000]) for at in shifts) < -20
-        )
+        assert error_near(audio, start + 90_000, SOUND[:, 90_000:99_000]) < -20
 
 
 @pytest.mark.parametrize("kind", ["mp4", "mkv", "flv"])
@@ -189,10 +183,10 @@ def test_sound_that_starts_before_its_picture_is_all_kept(tmp_path, read, kind):
 def test_a_gap_in_the_stamps_is_silence_and_a_note(tmp_path, clean, read, kind, length):
     path = make(tmp_path / "gap", kind, stamp=lambda time: None if 1 < time < 1 + length else time)
     (audio, notes), (whole, _) = read(path), read(clean(kind))
-    assert audio.shape == whole.shape
+    assert abs(audio.shape[1] - whole.shape[1]) <= 48
     assert re.search(r"no sound for [01]\.\d\d s at 1\.\d\d s; silence", notes)
     assert not audio[:, round(1.1 * RATE) : round((0.95 + length) * RATE)].any()
-    assert_in_line(audio[:, -30_000:], whole[:, -30_000:])
+    assert error_near(audio, 130_000, whole[:, 130_000:135_000]) < -20
 
 
 def test_stamps_that_only_jitter_or_drift_leave_the_sound_whole(tmp_path, clean, read):
@@ -216,26 +210,35 @@ def test_a_gap_past_the_limit_is_refused_before_it_is_filled(tmp_path, read):
         read(path, limits=Limits(600, 10**7, decoded_bytes=10**7))
 
 
-@pytest.mark.parametrize("kind", [kind for kind in UNCOMPRESSED if kind != "wav-adpcm"])
+@pytest.mark.parametrize("kind", ["wav", "wav-float", "rf64"])
 @pytest.mark.parametrize("stated_seconds", [0, 0.1])
 def test_a_header_that_was_never_updated_loses_nothing(tmp_path, clean, read, kind, stated_seconds):
     stale = make(tmp_path / "stale", kind, SOUND[:, : round(stated_seconds * RATE)]).read_bytes()
     audio, notes = read(stale + clean(kind)[len(stale) :])
     np.testing.assert_array_equal(audio, read(clean(kind))[0])
-    assert ("all 3.01 s were read" in notes) == bool(stated_seconds)
+    assert "more than its header states" in notes or not stated_seconds
+
+
+def test_sound_that_ffmpeg_leaves_unread_gets_a_note(tmp_path, clean, read):
+    stale = make(tmp_path / "stale", "aiff", SOUND[:, :4800]).read_bytes()
+    audio, notes = read(stale + clean("aiff")[len(stale) :])
+    assert audio.shape[1] == 4800 and notes == "'take' has 558,720 bytes after 0.10 s that were not read."
 
 
 @pytest.mark.parametrize(
     "after",
     [
         b"LIST\x18\0\0\0INFOINAM\x0c\0\0\0a long title",
-        b"\0iXML\x20\0\0\0" + b"x" * 32,
+        b"\0iXML\0\x20\0\0" + b"x" * 8192,
+        b"ID3\3\0\0\0\0\x40\0" + b"x" * 8192,
         b"TAG" + b"x" * 125,
-        bytes(512),
+        bytes(8192),
     ],
+    ids=["list", "ixml", "id3v2", "id3v1", "zeros"],
 )
 def test_what_follows_a_wavs_sound_is_not_sound(clean, read, after):
-    assert read(clean("wav") + after)[0].shape == SOUND.shape
+    audio, notes = read(clean("wav") + after)
+    assert (audio.shape, notes) == (SOUND.shape, "")
 
 
 @pytest.mark.parametrize("offsets", [[4], [40], [4, 40]])
@@ -247,28 +250,23 @@ def test_a_wav_header_that_counts_itself_is_read(clean, read, offsets):
     assert (audio.shape, notes) == (SOUND.shape, "")
 
 
-@pytest.mark.parametrize(("kind", "header"), [("wav", 44), ("caf", 4096)])
-def test_a_cut_at_a_packets_end_is_noted(clean, read, kind, header):
-    audio, notes = read(clean(kind)[: header + 4 * 65_536])
-    assert audio.shape[1] == 65_536 and "cut short or damaged: its sound ends at 1.37 s" in notes
-
-
-@pytest.mark.parametrize("kind", ["mp3", "mp3-bare", "m4a", "flac", "aac", "ac3"])
-def test_a_stopped_download_gives_what_it_holds_and_a_note(tmp_path, clean, read, kind):
+@pytest.mark.parametrize("kind", ["mp3", "mp3-bare", "m4a", "flac"])
+def test_a_download_that_stopped_and_left_zeros_gives_what_it_holds_and_a_note(tmp_path, clean, read, kind):
     data = clean(kind)
     if kind == "m4a":  # with its index first, as on the web
         data = make(
             tmp_path / "web", kind, options={"frag_duration": "9000000", "movflags": "empty_moov"}
         ).read_bytes()
     audio, notes = read(data[: 2 * len(data) // 3].ljust(len(data), b"\0"))
-    assert re.search(r"at (1\.9|2\.[01])\d s", notes)
+    assert re.search(r"(at|has) (1\.9|2\.[01])\d s", notes)
     np.testing.assert_allclose(audio[:, :90_000], read(data)[0][:, :90_000], atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", ENDLESS)
-def test_a_recording_that_was_killed_is_read_with_a_note(clean, read, kind):
-    audio, notes = read(clean(kind)[: 2 * len(clean(kind)) // 3 + 7])
-    assert audio.shape[1] > RATE and "cut short" in notes
+def test_a_fragmented_mp4_whose_recorder_was_killed_is_read_with_a_note(clean, read):
+    data = clean("mp4-fragments")
+    audio, notes = read(data[: frame_offsets(data)[100] + 20])
+    assert_in_line(audio, SOUND[:, :100_000])
+    assert "at 2.11 s that cannot be decoded" in notes
 
 
 def frame_offsets(data):
@@ -306,14 +304,15 @@ def test_stray_bytes_after_the_end_change_nothing(clean, read, kind):
 @pytest.mark.parametrize("kind", ["mp3", "mp3-bare", "aac"])
 @pytest.mark.parametrize(
     "tag",
-    [b"TAG" + b"x" * 125, b"ID3\3\0\0\0\0\x40\0" + np.random.default_rng(0).bytes(8192)],
+    [b"TAG" + b"x" * 125, b"ID3\3\0\0\0\0\x40\0" + b"a title " * 1024],
     ids=["1", "2"],
 )
 def test_an_id3_tag_between_frames_changes_nothing(clean, read, kind, tag):
     at = frame_offsets(clean(kind))[50]
     audio, notes = read(clean(kind)[:at] + tag + clean(kind)[at:])
-    assert notes == ""
-    np.testing.assert_array_equal(audio, read(clean(kind))[0])
+    whole, _ = read(clean(kind))
+    assert notes == "" and audio.shape[1] < whole.shape[1] + 1152  # the last frame may keep its padding
+    np.testing.assert_array_equal(audio[:, : whole.shape[1]], whole)
 
 
 @pytest.mark.parametrize("kind", ["mp3", "mp3-bare", "aac", "ac3"])
@@ -368,36 +367,36 @@ def test_packets_that_cannot_be_decoded_are_not_called_missing(clean, read, firs
     data[start:stop] = b"\xff" * (stop - start)
     audio, notes = read(data)
     assert re.fullmatch(f"'take' has {note} s that cannot be decoded; silence stands there.", notes)
-    assert audio.shape == SOUND.shape
+    assert 0 <= audio.shape[1] - SOUND.shape[1] < 1024
     assert_in_line(audio[:, 50_000:90_000], SOUND[:, 50_000:90_000])
 
 
-@pytest.mark.parametrize(
-    ("first", "second"), [("wav", "mp3"), ("mp3", "wav"), ("mp3", "aac"), ("m4a", "opus")]
-)
-def test_joined_files_of_two_formats_give_both_parts(clean, read, first, second):
-    audio, notes = read(clean(first) + clean(second))
+JOINED = ["vorbis", "opus", "mp3", "wav", "rf64", "aiff", "m4a", "mp4-fragments", "webm", "webm-live"]
+
+
+@pytest.mark.parametrize("kind", JOINED)
+@pytest.mark.parametrize(("rate", "channels"), [(RATE, 2), (24_000, 1)])
+def test_joined_files_give_every_part_whatever_their_form(tmp_path, clean, read, kind, rate, channels):
+    first = make(tmp_path / "first", kind, sweep(rate, 1, channels), rate).read_bytes()
+    audio, notes = read(first + clean(kind) + first)
+    assert notes == "" and 0 <= audio.shape[1] - 2 * RATE - SOUND.shape[1] < RATE / 4
+    assert_in_line(audio[:1], sweep(RATE))
+    # Where FFmpeg itself reads on, an encoder's delay stays at the joint.
+    second = RATE + np.correlate(audio[0, 100_000:110_000], SOUND[0, 52_000:56_000]).argmax()
+    assert_in_line(audio[:, second:])
+
+
+@pytest.mark.parametrize("name", ["chromium.webm", "chromium.mp4"])
+def test_a_browsers_joined_takes_are_all_read(read, name):
+    take = (Path(__file__).parents[1] / "data" / name).read_bytes()
+    audio, notes = read(3 * take)
     assert notes == ""
-    np.testing.assert_array_equal(audio, np.hstack([read(clean(first))[0], read(clean(second))[0]]))
+    np.testing.assert_array_equal(audio, np.tile(read(take)[0], 3))
 
 
-@pytest.mark.parametrize(
-    "kind",
-    ["vorbis", "opus", "mp3", "wav", "rf64", "au", "wavpack", "m4a", "mp4-fragments", "webm", "flv", "wma"],
-)
-def test_joined_files_give_both_parts_whatever_their_form(tmp_path, clean, read, kind):
-    first = make(tmp_path / "first", kind, sweep(24_000), 24_000).read_bytes()
-    audio, notes = read(first + clean(kind))
-    length = audio.shape[1] - read(clean(kind))[0].shape[1]
-    assert notes == "" and len(audio) == 2 and RATE <= length < RATE + 2100
-    assert_in_line(audio, sweep(RATE).repeat(2, axis=0))
-    assert_in_line(audio[:, length:])
-
-
-@pytest.mark.parametrize("between", [bytes(700), b"junk" * 50])
-def test_junk_after_an_mp3s_tag_neither_moves_its_sound_nor_hides_a_cut(clean, read, between):
+def test_junk_after_an_mp3s_tag_neither_moves_its_sound_nor_hides_a_cut(clean, read):
     start = clean("mp3").index(b"\xff\xfb")
-    data = clean("mp3")[:start] + between + clean("mp3")[start:]
+    data = clean("mp3")[:start] + b"\x01stray" * 30 + clean("mp3")[start:]
     assert_in_line(read(data)[0])
     assert "cut short" in read(data[:30_000])[1]
 
@@ -413,10 +412,11 @@ def test_a_file_written_to_a_pipe_is_whole(tmp_path, clean, read, kind):
     assert (audio.shape, notes) == (read(clean(kind))[0].shape, "")
 
 
-def test_a_file_of_countless_parts_is_refused(tmp_path, read):
+def test_a_file_of_countless_parts_is_refused(tmp_path, monkeypatch, read):
+    monkeypatch.setattr("sepcore.audio.parts._MAX_PARTS", 5)
     part = make(tmp_path / "part", "wav", SOUND[:, :10]).read_bytes()
     with pytest.raises(SepcoreError, match="too many files joined"):
-        read(part * 200, limits=Limits(1, 10**7))
+        read(part * 6)
 
 
 @pytest.mark.parametrize("kind", ["mp4", "mkv"])

@@ -157,7 +157,8 @@ def test_a_broadcast_in_which_another_stream_begins(tmp_path):
     options = {"mpegts_start_pid": "512"}
     second = encode(tmp_path / "b.ts", sweep(RATE, 1), RATE, "mpegts", "mp2", options=options)
     (tmp_path / "both.ts").write_bytes(first.read_bytes() + second.read_bytes() + first.read_bytes() * 3)
-    assert read_audio(tmp_path / "both.ts")[0].shape[1] == 4 * read_audio(first)[0].shape[1]
+    audio, _ = read_audio(tmp_path / "both.ts")
+    assert audio.shape[1] == 4 * read_audio(first)[0].shape[1] + read_audio(second)[0].shape[1]
 
 
 def test_a_title_that_is_not_utf8(tmp_path):

@@ -89,7 +89,7 @@ def test_columns_records_and_cues_are_read_by_their_names(text):
     [
         ("SPEAKER a 1 x 1 <NA> <NA> Ada <NA> <NA>", "Line 1 .* where a time"),
         ("SPEAKER a 1 0 1 <NA> <NA> Ada <NA> <NA>\nSPEAKER a 1 3", "Line 2 .* a record of RTTM"),
-        ("start,end,text,score\n0,1,Hello,9", "Line 1 .* no column of speakers"),
+        ("start,end,text,score\n0,1,Hello,9", "Line 1 .* a column called `speaker`"),
         ("start,end,speaker\n3,5,4,25,Ada", "Line 2 .* decimal commas"),
         ("1,0.5,2,Ada", "Line 1 .* in a header"),
         ('start,end,speaker\n0,1,"Ada\n1,2,Ben', "quotes"),
