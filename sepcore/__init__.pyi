@@ -4,8 +4,8 @@ from .audio import read_audio as read_audio
 from .audio import write_audio as write_audio
 from .blind.estimator import can_tell_apart as can_tell_apart
 from .blind.estimator import estimate_sdr as estimate_sdr
+from .diarisation.turn_files import read_turns as read_turns
 from .diarisation.turns import Turn as Turn
-from .diarisation.turns import read_turns as read_turns
 from .errors import SepcoreError as SepcoreError
 from .metrics import Scores as Scores
 from .metrics import evaluate as evaluate

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from sepcore.diarisation.turns import Turn, check_turns, read_turns
+from sepcore.diarisation.turn_files import read_turns
+from sepcore.diarisation.turns import Turn, check_turns
 from sepcore.errors import SepcoreError
 
 MAX_SPEAKERS = 6

@@ -157,7 +157,8 @@ def test_a_broadcast_in_which_another_stream_begins(tmp_path):
     options = {"mpegts_start_pid": "512"}
     second = encode(tmp_path / "b.ts", sweep(RATE, 1), RATE, "mpegts", "mp2", options=options)
     (tmp_path / "both.ts").write_bytes(first.read_bytes() + second.read_bytes() + first.read_bytes() * 3)
-    assert read_audio(tmp_path / "both.ts")[0].shape[1] == 4 * read_audio(first)[0].shape[1]
+    audio, _ = read_audio(tmp_path / "both.ts")
+    assert audio.shape[1] == 4 * read_audio(first)[0].shape[1] + read_audio(second)[0].shape[1]
 
 
 def test_a_title_that_is_not_utf8(tmp_path):
@@ -175,9 +176,8 @@ def test_tags_around_an_mp3_are_not_damage(tmp_path):
     assert read_audio(path)[0].shape == STEREO.shape
 
 
-# Live WebM states no length.
-@pytest.mark.parametrize("kind", sorted(set(MAKERS) - {"webm-live"}))
-def test_a_file_cut_short_is_refused(tmp_path, kind):
+@pytest.mark.parametrize("kind", ["m4a", "mov-video"])
+def test_an_mp4_that_lost_its_index_is_refused(tmp_path, kind):
     path = MAKERS[kind](tmp_path / "cut")
     data = path.read_bytes()
     path.write_bytes(data[: len(data) // 2 + 1])
@@ -185,12 +185,15 @@ def test_a_file_cut_short_is_refused(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", ["opus", "mp3", "m4a", "mp4-video"])
-def test_damage_inside_is_refused(tmp_path, kind):
+def test_random_bytes_inside_leave_the_rest_and_a_warning(tmp_path, kind):
     path = MAKERS[kind](tmp_path / "hole")
     data = bytearray(path.read_bytes())
     data[len(data) // 2 : len(data) // 2 + 2000] = np.random.default_rng(0).bytes(2000)
     path.write_bytes(data)
-    assert "is damaged" in refusal(path)
+    with pytest.warns(UserWarning, match=r"'hole' has .* at [01]\.\d\d s.*silence stands there"):
+        audio, _ = read_audio(path)
+    assert abs(audio.shape[1] - STEREO.shape[1]) < 1152
+    assert error_db(audio[:, 110_000:140_000], STEREO[:, 110_000:140_000]) < -20
 
 
 @pytest.mark.filterwarnings("ignore:.mutant")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sepcore.audio import Recording, downmix, safe_name
-from sepcore.diarisation.turns import as_labels, as_rttm, read_turns
+from sepcore.diarisation.turn_files import as_labels, as_rttm, read_turns
 from sepcore.errors import SepcoreError
 from sepcore.models.per_speaker import clear_speech
 from sepcore.sources import training

@@ -8,7 +8,7 @@ from pydantic import Field
 from sepcore.audio import open_recording, safe_name
 from sepcore.audio.writing import get_format
 from sepcore.diarisation.request import parse_people
-from sepcore.diarisation.turns import read_turns
+from sepcore.diarisation.turn_files import read_turns
 from sepcore.models.base import MAX_STEMS
 from sepcore.pipeline import plan, prepare
 from sepcore.pipeline.delivery import deliver
