@@ -6,9 +6,9 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import av
 from av.container import InputContainer
@@ -26,6 +26,16 @@ _OPTIONS = {
 # Tags are often not UTF-8. PyAV 18 must be told to accept them; 19 always does, and has no such option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
+# By a file's first bytes: the name of its chunk of samples, the offset of its own size, and the width and
+# byte order of both. FFmpeg can be told to ignore a WAV's sizes, but not these.
+_SIZES: dict[bytes, tuple[bytes, int | None, int, Literal["big", "little"]]] = {
+    b"FORM": (b"SSND", 4, 4, "big"),  # AIFF
+    b"caff": (b"data", None, 8, "big"),
+    b"riff": (b"data\xf3\xac\xd3\x11\x8c\xd1\x00\xc0\x4f\x8e\xdb\x8a", 16, 8, "little"),  # Wave64
+}
+# A program that writes to a pipe, or is killed, cannot go back to fill in the sizes.
+_UNSIZED = re.compile(rb"FORM.*?SSND\0\0\0[\0\x08]|riff.*?data.{12}([\0\x18]\0{7}|\xff{7})", re.DOTALL)
+
 # A forked child would wait for ever if it freed one of PyAV's resamplers, which own threads.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=gc.collect)
@@ -40,6 +50,7 @@ class AudioFile:
     start: int
     stop: int
     ignore_length: bool = False  # whether to read on past the length in a WAV's header
+    header: bytes = b""  # to show FFmpeg in place of the first bytes
     claimed_size: int = 0  # a size to tell FFmpeg in place of the true one
     position: int = 0
     bytes_read: int = 0
@@ -48,12 +59,24 @@ class AudioFile:
         self.position = self.bytes_read = 0
         return av.open(self, "r", options=_OPTIONS | {"ignore_length": f"{self.ignore_length}"}, **_ANY_TAGS)
 
+    def to_the_end(self) -> "AudioFile":
+        """Return this file as if its header said that the samples run to its last byte."""
+        header = bytearray(self.peek(self.start, 1 << 16))
+        name, own_size, width, order = _SIZES.get(bytes(header[:4]), (b"", None, 0, "big"))
+        if name and (chunk := header.find(name)) > 0:
+            for at in filter(None, (own_size, chunk + len(name))):
+                size = (
+                    self.stop - self.start - at + (16 if order == "little" else -width)
+                )  # Wave64 counts its name
+                header[at : at + width] = min(size, 256**width - 1).to_bytes(width, order)
+        return replace(self, ignore_length=True, header=bytes(header))
+
     def peek(self, offset: int, count: int) -> bytes:
         self.raw.seek(min(offset, self.stop))
         return self.raw.read(max(0, min(count, self.stop - offset)))
 
     def read(self, count: int) -> bytes:
-        data = self.peek(self.start + self.position, count)
+        data = self.header[self.position :][:count] or self.peek(self.start + self.position, count)
         self.position += len(data)
         self.bytes_read += len(data)
         return data
@@ -82,7 +105,8 @@ def open_file(path: StrPath) -> Iterator[AudioFile]:
             if head.startswith(b"RIFX"):  # FFmpeg would decode it as noise, with no error
                 raise SepcoreError(f"{label} is big-endian WAV (RIFX): save it as ordinary WAV or as FLAC.")
             try:
-                yield AudioFile(raw, label, 0, status.st_size)
+                file = AudioFile(raw, label, 0, status.st_size)
+                yield file.to_the_end() if _UNSIZED.match(head) else file
             except av.FFmpegError as error:
                 cause = "is not audio in a known format, or is damaged or cut short"
                 if not re.search(rb"[\x00-\x08\x0e-\x1f]", head):

@@ -15,6 +15,8 @@ _MAX_PARTS = 1000
 _MAX_INDEX_BYTES = 1 << 24  # an index and tags may lie between one file's sound and the next file
 _NOT_SAMPLES = re.compile(rb"\0?(ID3|[\w ]{4}.{,9}\0)|.{,1024}\Z|\0*\Z", re.DOTALL)  # a tag, or padding
 _MP3_HEADER = re.compile(rb"\xff[\xe2-\xfb]....\0+(Xing|Info)", re.DOTALL)  # it states the encoder's delay
+_FILE_START = rb"RIFF....WAVE|FORM....AIF|OggS\0\x02|" + _MP3_HEADER.pattern
+_SIZED = ("wav", "aiff", "caf", "w64")
 
 
 def find_parts(file: AudioFile, track: int, limits: Limits, notes: list[str]) -> list[AudioFile]:
@@ -32,6 +34,13 @@ def find_parts(file: AudioFile, track: int, limits: Limits, notes: list[str]) ->
                     continue
                 if restarts := stamp < time - RESTART_SECONDS:
                     break
+                # FFmpeg reads on from an MP3 into any file that follows.
+                if (
+                    format == "mp3"
+                    and read_to > file.start
+                    and (restarts := bool(re.search(_FILE_START, bytes(packet), re.DOTALL)))
+                ):
+                    break
                 if format == "mp3" and not stream.start_time and read_to == file.start:
                     header = _MP3_HEADER.search(file.peek(file.start, (packet.pos or 0) + 64))
                     part.start += header.start() if header else 0  # stray bytes hid it from FFmpeg
@@ -44,8 +53,8 @@ def find_parts(file: AudioFile, track: int, limits: Limits, notes: list[str]) ->
             parts.append(replace(part, stop=following.start))
             file = following
             continue
-        if format == "wav" and not _NOT_SAMPLES.match(rest):
-            part.ignore_length = True
+        if format in _SIZED and not _NOT_SAMPLES.match(rest):
+            part = part.to_the_end()
             notes.append(f"{file.label} holds more than its header states; all of it was read.")
         elif not restarts and end < 0.98 * stated - 0.5:  # web apps take a length from a stopwatch
             notes.append(f"{file.label} is cut short or damaged: it has {end:.2f} s of {stated:.2f} s.")
@@ -67,10 +76,11 @@ def _stated_seconds(file: AudioFile, format: str, bit_rate: int | None) -> float
 
 
 def _next_file(file: AudioFile, track: int, offset: int, rest: bytes) -> AudioFile | None:
-    """Return the next file in `rest`, the bytes from `offset`. It begins as this one does, but for a size."""
+    """Return the next file in `rest`, the bytes from `offset`. It is in a common format, or in this one's."""
     head = file.peek(file.start, 12)
-    if found := re.search(re.escape(head[:4]) + b"...." + re.escape(head[8:]), rest, re.DOTALL):
-        following = replace(file, start=offset + found.start())
+    alike = re.escape(head[:4]) + b"...." + re.escape(head[8:])  # the same first bytes, but for a size
+    if found := re.search(alike + b"|" + _FILE_START, rest, re.DOTALL):
+        following = AudioFile(file.raw, file.label, offset + found.start(), file.stop)
         with suppress(av.FFmpegError, IndexError), following.open() as container:
             stream = container.streams.audio[track - 1]
             if following.start > file.start and stream.codec_context and any(container.decode(stream)):

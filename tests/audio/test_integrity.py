@@ -1,6 +1,7 @@
 """All the sound that FFmpeg can decode, at its own time, and a note for what is missing."""
 
 import io
+import itertools
 import os
 import re
 from contextlib import suppress
@@ -210,7 +211,7 @@ def test_a_gap_past_the_limit_is_refused_before_it_is_filled(tmp_path, read):
         read(path, limits=Limits(600, 10**7, decoded_bytes=10**7))
 
 
-@pytest.mark.parametrize("kind", ["wav", "wav-float", "rf64"])
+@pytest.mark.parametrize("kind", ["wav", "wav-float", "rf64", "aiff", "caf", "w64"])
 @pytest.mark.parametrize("stated_seconds", [0, 0.1])
 def test_a_header_that_was_never_updated_loses_nothing(tmp_path, clean, read, kind, stated_seconds):
     stale = make(tmp_path / "stale", kind, SOUND[:, : round(stated_seconds * RATE)]).read_bytes()
@@ -219,10 +220,28 @@ def test_a_header_that_was_never_updated_loses_nothing(tmp_path, clean, read, ki
     assert "more than its header states" in notes or not stated_seconds
 
 
-def test_sound_that_ffmpeg_leaves_unread_gets_a_note(tmp_path, clean, read):
-    stale = make(tmp_path / "stale", "aiff", SOUND[:, :4800]).read_bytes()
-    audio, notes = read(stale + clean("aiff")[len(stale) :])
-    assert audio.shape[1] == 4800 and notes == "'take' has 558,720 bytes after 0.10 s that were not read."
+@pytest.mark.parametrize(("kind", "size"), [("aiff", bytes(4)), ("w64", b"\xff" * 8)])
+def test_a_file_that_was_written_to_a_pipe_loses_nothing(clean, read, kind, size):
+    piped = bytearray(clean(kind))
+    for at in (4, piped.find(b"SSND") + 4) if kind == "aiff" else (16, piped.find(b"data") + 16):
+        piped[at : at + len(size)] = size
+    audio, notes = read(piped)
+    np.testing.assert_array_equal(audio, read(clean(kind))[0])
+    assert notes == ""
+
+
+def test_sound_that_ffmpeg_leaves_unread_gets_a_note(clean, read):
+    audio, notes = read(clean("m4a") + clean("au"))
+    assert audio.shape == SOUND.shape and "bytes after" in notes and "were not read" in notes
+
+
+@pytest.mark.parametrize(
+    "kinds", [("mp3", "mp3"), *itertools.permutations(["wav", "aiff", "mp3", "vorbis"], 2)], ids="+".join
+)
+def test_common_formats_are_joined_to_the_sample(clean, read, kinds):
+    audio, notes = read(b"".join(map(clean, kinds)))
+    assert notes == ""
+    np.testing.assert_allclose(audio, np.hstack([read(clean(kind))[0] for kind in kinds]), atol=1e-4)
 
 
 @pytest.mark.parametrize(
