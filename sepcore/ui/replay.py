@@ -16,7 +16,7 @@ from sepcore.settings import Settings
 from sepcore.sources.bundled import SOURCES, find_source
 from sepcore.ui.features import prepared_file
 from sepcore.ui.features.export import FORMAT, VERSION
-from sepcore.ui.features.painting import paint
+from sepcore.ui.lab.painting import paint
 from sepcore.ui.state.checking import check
 from sepcore.ui.state.holdings import Stroke
 

@@ -5,8 +5,8 @@ import re
 
 from playwright.sync_api import expect
 
-from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.server.routes import FIGURES
+from sepcore.ui.state.lessons import LESSONS
 
 TWO_POINTS = {
     "subject": "Another mixture",

@@ -16,9 +16,9 @@ from starlette.testclient import TestClient
 
 from sepcore.sources.examples import utterances
 from sepcore.ui.lab.lab import Lab
+from sepcore.ui.runtime.quotas import HOSTED
 from sepcore.ui.server.api import ApiFolder
 from sepcore.ui.server.guard import Guard
-from sepcore.ui.server.quotas import HOSTED
 from sepcore.ui.server.routes import Routes
 
 RATE = 16_000

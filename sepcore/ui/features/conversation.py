@@ -12,11 +12,12 @@ from sepcore.models.per_speaker import clear_speech
 from sepcore.sources import training
 from sepcore.stft import MODEL_RATE
 from sepcore.ui.features import voices
-from sepcore.ui.lab import mixtures, people, results
-from sepcore.ui.lab.lab import Run
-from sepcore.ui.server.packets import playable
-from sepcore.ui.server.queues import Report
-from sepcore.ui.server.storage import Store
+from sepcore.ui.lab import mixtures, speakers
+from sepcore.ui.lab.display import playable, playback_gain
+from sepcore.ui.lab.run import Run
+from sepcore.ui.runtime.queues import Report
+from sepcore.ui.runtime.store import Store
+from sepcore.ui.state import inputs
 from sepcore.ui.state.checking import check
 from sepcore.ui.state.holdings import Holding
 from sepcore.ui.state.marks import MAX_MARKS
@@ -42,10 +43,10 @@ def _peak(recording: Recording) -> float:
 
 def piece(run: Run, index: int) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The mixture and the stems for one stretch. Nothing is kept, so any length plays in the same memory."""
-    people.conversation_of(run)
-    seconds = people.piece_seconds(run)
+    speakers.conversation_of(run)
+    seconds = speakers.piece_seconds(run)
     with mixtures.recording_of(run.setup, run.files.__getitem__) as recording:
-        rate, speakers = recording.rate, recording.details.speakers
+        rate, layout = recording.rate, recording.details.speakers
         first, last = round(index * seconds * rate), round(((index + 1) * seconds + _FADE) * rate)
         if first >= recording.shape[1]:
             raise SepcoreError("The recording ends before that.")
@@ -53,17 +54,17 @@ def piece(run: Run, index: int) -> tuple[dict[str, Any], dict[str, bytes]]:
         audio = recording[:, start : last + _MARGIN * rate]
         peak = run.cached(("peak", run.recording_key), lambda: _peak(recording))
     tracks = [audio, *run.job.block(audio, start / rate)]
-    sounds = [playable(downmix(each[:, first - start : last - start], speakers), rate) for each in tracks]
-    gain = results.playback_gain(run, peak)
+    sounds = [playable(downmix(each[:, first - start : last - start], layout), rate) for each in tracks]
+    gain = playback_gain(run, peak)
     files = {f"{number}.wav": wav for number, (wav, _) in enumerate(sounds)}
     return {"gains": [peak * gain for _, peak in sounds], "fade": _FADE}, files
 
 
 def turns_file(run: Run, format: str) -> dict[str, str]:
-    title = safe_name(PurePath(mixtures.subject(run.setup)).stem[:40])
+    title = safe_name(PurePath(inputs.subject(run.setup)).stem[:40])
     if format == "rttm":
-        return {"name": f"{title}-turns.rttm", "text": as_rttm(people.named_turns(run), title)}
-    return {"name": f"{title}-turns.txt", "text": as_labels(people.named_turns(run))}
+        return {"name": f"{title}-turns.rttm", "text": as_rttm(speakers.named_turns(run), title)}
+    return {"name": f"{title}-turns.txt", "text": as_labels(speakers.named_turns(run))}
 
 
 def take_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
@@ -78,7 +79,7 @@ def take_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
 
 def keep_person(run: Run, person: int, name: str, report: Report) -> dict[str, Any]:
     """A voice for the visitor's library, trained on where this person speaks alone."""
-    _, diarisation = people.conversation_of(run)
+    _, diarisation = speakers.conversation_of(run)
     if person >= len(diarisation.speakers):
         raise SepcoreError("There is no such person.")
     with mixtures.recording_of(run.setup, run.files.__getitem__) as recording:
@@ -86,7 +87,7 @@ def keep_person(run: Run, person: int, name: str, report: Report) -> dict[str, A
     # Training keeps a quarter aside for testing.
     seconds, needed = sum(clip.shape[1] for clip in clips) / MODEL_RATE, training.MIN_SECONDS * 4 / 3
     if seconds < needed:
-        title = people.titles(run)[person]
+        title = speakers.titles(run)[person]
         raise SepcoreError(f"{title} speaks alone for {seconds:.1f} s, but a voice needs {needed:.1f} s.")
     speech = np.concatenate(clips, axis=1)
     loudest = speech[speech.var(axis=1).argmax()]

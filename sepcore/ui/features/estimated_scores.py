@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sepcore.blind.estimator import EstimatedSdr, SdrEstimator, can_tell_apart, is_default
-from sepcore.ui.lab.lab import Run
+from sepcore.ui.lab.run import Run
 
 
 def of_stems(run: Run) -> list[EstimatedSdr]:

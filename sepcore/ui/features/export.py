@@ -18,10 +18,11 @@ from sepcore.pipeline.delivery import deliver, format_notes, stem_paths
 from sepcore.shells import command_lines, quote_command
 from sepcore.sources.file import save_source
 from sepcore.ui.features import figures, prepared_file
-from sepcore.ui.lab import mixtures, results, scoring
-from sepcore.ui.lab.lab import Run
-from sepcore.ui.server.queues import Report
-from sepcore.ui.server.quotas import Quotas
+from sepcore.ui.lab import captions, mixtures, results, scoring
+from sepcore.ui.lab.run import Run
+from sepcore.ui.runtime.queues import Report
+from sepcore.ui.runtime.quotas import Quotas
+from sepcore.ui.state import inputs
 
 FORMAT = "sepcore-export"
 VERSION = 3
@@ -72,7 +73,7 @@ def one_stem(run: Run, source: int, format: str) -> dict[str, Any]:
             format=format,
             details=mixture.details,
         )
-        name = results.download_names(run)[source] + paths[source].suffix
+        name = captions.download_names(run)[source] + paths[source].suffix
         note = " ".join(format_notes(format, mixture.rate, gain_db))
         return store.offer(run.visitor, paths[source], name, run.files) | {"note": note}
 
@@ -101,13 +102,13 @@ def whole_file(run: Run, report: Report, *, format: str) -> dict[str, Any]:
         )
         files = [
             store.offer(run.visitor, path, f"{file_title(run)}-{name}{path.suffix}", run.files)
-            for name, path in zip(results.download_names(run), made.paths, strict=True)
+            for name, path in zip(captions.download_names(run), made.paths, strict=True)
         ]
         return {"files": files, "note": " ".join(made.notes)}
 
 
 def file_title(run: Run) -> str:
-    name = PurePath(run.setup.file.name).stem if run.setup.file else mixtures.subject(run.setup)
+    name = PurePath(run.setup.file.name).stem if run.setup.file else inputs.subject(run.setup)
     return safe_name(name[:40])
 
 
@@ -127,7 +128,7 @@ def export_zip(run: Run, report: Report) -> dict[str, Any]:
         for name, content in texts.items():
             (folder / name).write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", "utf-8")
         ceiling = "This is a ceiling, not a method: it reads the true sources.\n" if result["ceiling"] else ""
-        credit = mixtures.credit(run.setup)
+        credit = inputs.credit(run.setup)
         score = _score_command(run, record["inputs"]["reference"])
         words = result | {
             "ceiling": ceiling,
@@ -158,31 +159,29 @@ def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
             write_audio(folder / path, stem, mixture.rate)
         return paths
 
-    inputs: dict[str, list[str]] = {"source": [], "reference": [], "estimate": []}
-    conversation = _write_conversation(run, folder, inputs["source"])
-    for number, name in enumerate(
-        mixtures.source_names(setup) if job.sources and not conversation else [], 1
-    ):
+    listed: dict[str, list[str]] = {"source": [], "reference": [], "estimate": []}
+    conversation = _write_conversation(run, folder, listed["source"])
+    for number, name in enumerate(inputs.source_names(setup) if job.sources and not conversation else [], 1):
         if voice := setup.voice(name):
             (folder / f"source-{number}").mkdir()
             name = f"source-{number}/{safe_name(voice.name)}.npz"
             shutil.copyfile(run.files[voice.id].path, folder / name)
-        inputs["source"].append(name)
+        listed["source"].append(name)
     if not scoring.why_no_scores(run):
-        inputs["reference"] = written("reference", scoring.truth_names(run), scoring.truths(run))
+        listed["reference"] = written("reference", scoring.truth_names(run), scoring.truths(run))
     if mixture.noise is not None:
         write_audio(folder / "noise.wav", mixture.noise, mixture.rate)
     if mixture.estimates is not None and job.model.needs == "estimates":
-        inputs["estimate"] = written("estimate", list(job.names), mixture.estimates)
+        listed["estimate"] = written("estimate", list(job.names), mixture.estimates)
     return {
         "format": FORMAT,
         "version": VERSION,
         "start_seconds": mixture.start,
         "settings": asdict(job.settings),
-        "inputs": inputs,
+        "inputs": listed,
         "strokes": [stroke.model_dump(exclude={"model"}) for stroke in run.strokes],
-        "command": quote_command(_command(run, inputs), "sh"),
-        "score_command": quote_command(_score_command(run, inputs["reference"]), "sh") or None,
+        "command": quote_command(_command(run, listed), "sh"),
+        "score_command": quote_command(_score_command(run, listed["reference"]), "sh") or None,
     } | conversation
 
 
@@ -224,11 +223,11 @@ def _plug_in_files(job: Job) -> list[str]:
     return list(dict.fromkeys(each.file.name for each in loaded if each.file))
 
 
-def _command(run: Run, inputs: dict[str, list[str]]) -> list[str]:
+def _command(run: Run, listed: dict[str, list[str]]) -> list[str]:
     if run.strokes or prepared_file.is_needed(run.job.prepared):
         return ["python", "-m", "sepcore.ui.replay", ".", *_plug_in_files(run.job)]
     given = _flagged("plugin", _plug_in_files(run.job))
-    given += [word for kind, paths in inputs.items() for word in _flagged(kind, paths)]
+    given += [word for kind, paths in listed.items() for word in _flagged(kind, paths)]
     return ["sepcore", "separate", "mixture.wav", "--out", "reproduced", *given, *run.job.settings.flags()]
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sepcore.ui.lab import pictures, results
-from sepcore.ui.lab.lab import Run
+from sepcore.ui.lab import captions, pictures
+from sepcore.ui.lab.display import Display
+from sepcore.ui.lab.run import Run
 
 _drawing = threading.Lock()  # matplotlib is not thread-safe
 
@@ -16,8 +17,8 @@ def save_figure(run: Run, view: str, path: Path) -> None:
     """The mixture above each stem's "estimate" or "mask"."""
     from matplotlib.figure import Figure
 
-    display = results.Display.of_result(run)
-    names, mixture = results.stem_titles(run), display.pooled_mixture
+    display = Display.of_result(run)
+    names, mixture = captions.stem_titles(run), display.pooled_mixture
     left, right = run.mixture.start + np.array(display.grid.span) * run.mixture.seconds
     labels, heights = zip(*display.grid.frequency_marks(), strict=True)
     path.parent.mkdir(exist_ok=True)
@@ -25,7 +26,7 @@ def save_figure(run: Run, view: str, path: Path) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name may be in any script
         figure = Figure(figsize=(9, 2.4 + 1.7 * len(names)), layout="constrained")
         ceiling = " (a ceiling: it reads the true sources)" if run.analysis.true_powers else ""
-        figure.suptitle(results.method_title(run) + ceiling, wrap=True)
+        figure.suptitle(captions.method_title(run) + ceiling, wrap=True)
         for source, axes in enumerate(figure.subplots(len(names) + 1, sharex=True), -1):
             pooled = mixture if source < 0 else display.pooled(view, source)
             if view == "mask" and source >= 0:

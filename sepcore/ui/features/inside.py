@@ -13,10 +13,10 @@ from sepcore.models.vq import VqFit
 from sepcore.models.vq.inspect import explain_frame
 from sepcore.sources.source import Codebook
 from sepcore.stft import MODEL_FFT, MODEL_RATE, model_transform, power
-from sepcore.ui.features.painting import grid_of
 from sepcore.ui.lab import pictures, scoring
-from sepcore.ui.lab.lab import Run
-from sepcore.ui.server.packets import playable
+from sepcore.ui.lab.display import playable
+from sepcore.ui.lab.painting import grid_of
+from sepcore.ui.lab.run import Run
 
 _SHOWN_HZ = 4000  # where the harmonics can be told apart
 _TONE_SECONDS = 0.8

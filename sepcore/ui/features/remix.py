@@ -12,9 +12,10 @@ from sepcore.audio.writing import get_format, write_together
 from sepcore.errors import SepcoreError
 from sepcore.models.base import MAX_STEMS
 from sepcore.ui.features.export import file_title
-from sepcore.ui.lab import mixtures, results
-from sepcore.ui.lab.lab import Run
-from sepcore.ui.server.queues import Report
+from sepcore.ui.lab import captions, mixtures
+from sepcore.ui.lab.run import Run
+from sepcore.ui.runtime.queues import Report
+from sepcore.ui.state import inputs
 
 Level = Annotated[float, Field(ge=-60, le=24)] | None
 """In dB, or None for a stem that is left out."""
@@ -27,7 +28,7 @@ def of_excerpt(run: Run, levels: Levels, format: str) -> dict[str, Any]:
     mixture = run.mixture
     span = f"{mixture.start:g} s to {mixture.start + mixture.seconds:.1f} s"
     part = span if mixture.total > mixture.seconds else ""
-    remix = _Remix(run, levels, results.method_title(run), part)
+    remix = _Remix(run, levels, captions.method_title(run), part)
     return remix.offer([run.rendering.stems], mixture.rate, mixture.audio.shape, mixture.details, format)
 
 
@@ -35,7 +36,7 @@ def of_whole_file(run: Run, report: Report, *, levels: Levels, format: str) -> d
     """No stem is stored: each block is remixed as it is separated."""
     if not (run.setup.file or run.setup.counts_people):
         raise SepcoreError("There is no uploaded or recorded file to remix.")
-    remix = _Remix(run, levels, results.method_title(run, whole=True), "")
+    remix = _Remix(run, levels, captions.method_title(run, whole=True), "")
     with mixtures.whole_recording(run.setup, run.files.__getitem__) as (recording, stems):
         given = stems.get(run.job.model.needs, [])
         blocks = run.job.blocks(recording, stems=given, progress=lambda share: report(progress=share))
@@ -51,13 +52,13 @@ class _Remix:
         if all(level is None for level in levels):
             raise SepcoreError("Every stem is muted, so there is nothing to download.")
         self.run, self.method, self.part = run, method, part
-        self.titled = list(zip(results.stem_titles(run), levels, strict=True))
+        self.titled = list(zip(captions.stem_titles(run), levels, strict=True))
         self.gains = np.array([0 if level is None else 10 ** (level / 20) for level in levels], np.float32)
         self.peak = 0.0
 
     @property
     def origin(self) -> str:
-        subject = ", ".join(filter(None, (mixtures.subject(self.run.setup), self.part)))
+        subject = ", ".join(filter(None, (inputs.subject(self.run.setup), self.part)))
         ceiling = " (a ceiling: it reads the true sources)" if self.run.analysis.true_powers else ""
         levels = ", ".join(_described(*each) for each in self.titled)
         return f"Remix of {subject}. {levels}. Stems: {self.method}{ceiling}."
@@ -78,9 +79,7 @@ class _Remix:
         self, blocks: Iterable[np.ndarray], rate: int, shape: tuple[int, ...], details: Details, format: str
     ) -> dict[str, Any]:
         run, form = self.run, get_format(format)
-        comment = " ".join(
-            filter(None, (self.origin, mixtures.credit(run.setup), details.tags.get("comment")))
-        )
+        comment = " ".join(filter(None, (self.origin, inputs.credit(run.setup), details.tags.get("comment"))))
         details = replace(details, tags={**details.tags, "comment": comment})
         with run.lab.store.scratch() as folder:
             path = folder / f"remix.{form.extension}"

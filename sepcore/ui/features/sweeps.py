@@ -10,10 +10,10 @@ import numpy as np
 from sepcore.errors import SepcoreError
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS
-from sepcore.ui.lab import mixtures, results, scoring
-from sepcore.ui.lab.lab import Run
-from sepcore.ui.server.queues import Report
-from sepcore.ui.state import effect, links
+from sepcore.ui.lab import captions, results, scoring
+from sepcore.ui.lab.run import Run
+from sepcore.ui.runtime.queues import Report
+from sepcore.ui.state import effect, inputs, links
 from sepcore.ui.state.holdings import NOISE_LEVELS
 
 Changes = dict[str, Any]
@@ -88,7 +88,7 @@ def _noise(run: Run) -> Sweep:
         }
         note = _mask_note(run)
     if run.job.diarisation:
-        note = f"{note} {results.TURNS_WITHOUT_NOISE}".strip()
+        note = f"{note} {captions.TURNS_WITHOUT_NOISE}".strip()
     series |= _plug_ins(run, series)
     columns = {f"{snr} dB" if snr else "none": {"snr_db": snr} for snr in NOISE_LEVELS}
     return Sweep("Added noise (SNR)", columns, series, note)
@@ -131,7 +131,7 @@ def _conditions(points: list[tuple[Run, Changes]]) -> list[str]:
     }
     for run, _ in points:
         acting = [key for key in run.effect.settings.given() if key in run.effect.options]
-        found |= {results.described(run, key): True for key in acting if key not in swept}
+        found |= {captions.described(run, key): True for key in acting if key not in swept}
     return [text for text, applies in found.items() if applies]
 
 
@@ -147,11 +147,11 @@ def sweep(kind: str, run: Run, report: Report, *, slider: str = "") -> dict[str,
     points = [(run.but(**changes), changes) for changes in every]
     report(
         plan={
-            "subject": mixtures.subject(run.setup),
+            "subject": inputs.subject(run.setup),
             "note": chosen.note,
             "conditions": _conditions(points),
             "mixtures": sorted(
-                {mixtures.sound_key(each.setup) for each in (run, *(each for each, _ in points))}
+                {inputs.sound_key(each.setup) for each in (run, *(each for each, _ in points))}
             ),
             "axis": chosen.axis,
             "map": chosen.map,

@@ -8,7 +8,7 @@ import numpy as np
 
 from sepcore.audio.signals import align_stems
 from sepcore.errors import SepcoreError
-from sepcore.ui.server.storage import Missing, Store
+from sepcore.ui.runtime.store import Missing, Store
 from sepcore.ui.state.holdings import MAX_TRACKS
 
 _SHORTEST_SECONDS = 0.5

@@ -15,8 +15,8 @@ from sepcore.sources import training
 from sepcore.sources.file import read_source, save_source
 from sepcore.sources.source import Source
 from sepcore.stft import MODEL_RATE
-from sepcore.ui.server.queues import Report
-from sepcore.ui.server.storage import File, Store
+from sepcore.ui.runtime.queues import Report
+from sepcore.ui.runtime.store import File, Store
 from sepcore.ui.state.holdings import Voice
 
 MAX_SECONDS = 600

@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from sepcore.errors import SepcoreError
-from sepcore.ui.lab import controls, mixtures, results
-from sepcore.ui.lab.lab import Lab, NotPrepared, Run
-from sepcore.ui.server.queues import FAILURE
-from sepcore.ui.server.storage import Missing
-from sepcore.ui.state import effect, links
+from sepcore.ui.lab import controls, results
+from sepcore.ui.lab.lab import Lab
+from sepcore.ui.lab.run import NotPrepared, Run
+from sepcore.ui.runtime.queues import FAILURE
+from sepcore.ui.runtime.store import Missing
+from sepcore.ui.state import effect, inputs, links
 from sepcore.ui.state.gestures import Gesture, apply_all, on_step
 from sepcore.ui.state.state import read_state
 
@@ -40,7 +41,7 @@ def answer(
     except Missing as error:
         if error.file_id not in lost:
             raise
-        name = mixtures.private_files(setup)[error.file_id]
+        name = inputs.private_files(setup)[error.file_id]
         failure = f"“{name}” is no longer on the server, which deletes unused files. Add it again."
     except SepcoreError as error:
         failure = str(error)

@@ -11,8 +11,8 @@ from sepcore.models import MODELS
 from sepcore.options import Option
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.lab import mixtures
-from sepcore.ui.lab.lab import Run
-from sepcore.ui.state import effect
+from sepcore.ui.lab.run import Run
+from sepcore.ui.state import effect, inputs
 from sepcore.ui.state.asked import MASKS
 from sepcore.ui.state.holdings import BACKGROUNDS, NOISE_LEVELS, RANGES, SLOTS, Holding
 from sepcore.ui.state.kinds import KINDS
@@ -76,8 +76,8 @@ def of_mixture(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Contr
     if setup.file and setup.kind == "stems":
         yield _stems_input("mixture", setup, "estimates", "Add the other tool's stems")
     if mixing or (setup.own_audio and setup.kind == "known"):
-        names = mixtures.mixable(setup) if mixing else mixtures.nameable(setup)
-        sources = [(mixtures.title_of(setup, name), name) for name in names]
+        names = inputs.mixable(setup) if mixing else inputs.nameable(setup)
+        sources = [(inputs.title_of(setup, name), name) for name in names]
         for slot in SLOTS:
             yield own("menu", slot, choices=[("None", ""), *sources] if slot == "third" else sources)
     if mixing and not all(map(setup.voice, setup.chosen)):

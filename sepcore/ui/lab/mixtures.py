@@ -1,24 +1,22 @@
 """From a set-up to the audio that the lab works on."""
 
 import io
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
-from pathlib import PurePath
 
 import numpy as np
 
 from sepcore.audio import Details, Recording, resample
 from sepcore.audio.signals import Aligned, align_stems
-from sepcore.sources.bundled import SOURCES
-from sepcore.sources.examples import EXAMPLES, LISTENING_DB, VOICE_CREDITS, load_example, utterances
+from sepcore.sources.examples import LISTENING_DB, load_example, utterances
 from sepcore.sources.mixing import mix, white_noise
 from sepcore.stft import MODEL_RATE
-from sepcore.ui.server.storage import File
-from sepcore.ui.state.holdings import SONG_STEMS, Upload
-from sepcore.ui.state.kinds import KINDS
-from sepcore.ui.state.state import Setup, digest
+from sepcore.ui.runtime.store import File
+from sepcore.ui.state.holdings import Upload
+from sepcore.ui.state.inputs import given_estimates, reference_names
+from sepcore.ui.state.state import Setup
 
 EXCERPT_SECONDS = 10
 _EXCERPT_VALUES = 1_000_000  # samples × channels: denser audio gets a shorter excerpt, of a second at least
@@ -51,102 +49,6 @@ class Mixture:
     @property
     def seconds(self) -> float:
         return self.audio.shape[1] / self.rate
-
-
-def mixable(setup: Setup) -> list[str]:
-    """The sources that have test audio to mix."""
-    bundled = [info.name for info in SOURCES.values() if info.kind == "voice"]
-    return [*(voice.id for voice in setup.voices if voice.kept), *bundled]
-
-
-def nameable(setup: Setup) -> list[str]:
-    """The sources that can be named as being in a recording."""
-    bundled = sorted(SOURCES, key=lambda name: SOURCES[name].kind)
-    bundled = [name for name in bundled if SOURCES[name].kind != "song"]
-    return [*(voice.id for voice in setup.voices), *bundled]
-
-
-def source_names(setup: Setup) -> list[str]:
-    """The trained sources that belong to the mixture: bundled names, or ids of the visitor's voices.
-
-    People who are counted are not among them.
-    """
-    if setup.counts_people:
-        return [setup.background] if setup.background and setup.own_audio else []
-    if setup.is_song:
-        return list(SONG_STEMS[setup.stems])
-    if setup.origin == "example":
-        return list(EXAMPLES[setup.example].sources)
-    if setup.origin == "mix" or setup.kind == "known":
-        return setup.chosen
-    return list(KINDS[setup.kind].sources) if setup.kind else []
-
-
-def title_of(setup: Setup, name: str) -> str:
-    if voice := setup.voice(name):
-        return voice.name
-    return SOURCES[name].title if name in SOURCES else name.capitalize()
-
-
-def reference_names(setup: Setup) -> list[str]:
-    if setup.own_audio:
-        return stem_names(setup.references)
-    if setup.hide_truth:
-        return []
-    names = EXAMPLES[setup.example].stem_names if setup.origin == "example" else setup.chosen
-    return [voice.name if (voice := setup.voice(name)) else name for name in names]
-
-
-def given_estimates(setup: Setup) -> tuple[Upload, ...]:
-    return setup.estimates if setup.own_audio and setup.kind == "stems" else ()
-
-
-def stem_names(uploads: Sequence[Upload]) -> list[str]:
-    return [PurePath(upload.name).stem for upload in uploads]
-
-
-def subject(setup: Setup) -> str:
-    if setup.file:
-        return setup.file.name
-    if setup.origin == "example":
-        return EXAMPLES[setup.example].title
-    return " + ".join(title_of(setup, name) for name in setup.chosen)
-
-
-def credit(setup: Setup) -> str:
-    if setup.origin == "example":
-        return EXAMPLES[setup.example].credit
-    credits = [VOICE_CREDITS[name] for name in dict.fromkeys(setup.chosen) if name in VOICE_CREDITS]
-    return f"Voices: {'; '.join(credits)}." if credits and setup.origin == "mix" else ""
-
-
-def private_files(setup: Setup) -> dict[str, str]:
-    """The visitor's files that this set-up reads: each one's name, by its id."""
-    voices = [voice for name in source_names(setup) if (voice := setup.voice(name))]
-    uploads = [*voices, *([setup.file, *setup.references, *given_estimates(setup)] if setup.file else [])]
-    kept = {voice.kept: voice.name for voice in voices if voice.kept and setup.origin == "mix"}
-    return {upload.id: upload.name for upload in uploads} | kept
-
-
-def mixture_key(setup: Setup) -> Hashable:
-    """Equal for two set-ups when `make_mixture` gives the same for both."""
-    if setup.file:
-        return setup.file, setup.start, setup.references, given_estimates(setup), setup.snr_db
-    if setup.origin == "example":
-        return (
-            setup.example,
-            setup.snr_db,
-            setup.level_db,
-            setup.start if setup.counts_people else 0,
-            setup.hide_truth,
-        )
-    voices = tuple(setup.voice(name) or name for name in setup.chosen)
-    return voices, setup.take, setup.ratio_db, setup.snr_db, setup.level_db, setup.hide_truth
-
-
-def sound_key(setup: Setup) -> str:
-    """Equal for two set-ups whose mixtures sound the same, whatever is known of their sources."""
-    return digest(mixture_key(setup.but(references=(), estimates=(), hide_truth=False)))
 
 
 def make_mixture(setup: Setup, files: Files) -> Mixture:

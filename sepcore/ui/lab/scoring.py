@@ -10,8 +10,8 @@ from sepcore.metrics import evaluate
 from sepcore.metrics.matching import Match, match_stems, plain_name
 from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.pipeline import stages
-from sepcore.ui.lab import mixtures
-from sepcore.ui.lab.lab import Run
+from sepcore.ui.lab.run import Run
+from sepcore.ui.state import inputs
 from sepcore.ui.state.effect import splits_songs
 
 Values = dict[str, float | str]
@@ -23,7 +23,7 @@ def why_no_scores(run: Run) -> str | None:
     if references is None:
         how = "If you have them, add them" if run.setup.own_audio else "They are hidden: show them again"
         return f"A measured score needs the true sources. {how} under More."
-    parts = mixtures.reference_names(run.setup)
+    parts = inputs.reference_names(run.setup)
     if not run.setup.own_audio and splits_songs(run.job.model) and set(parts) != set(FOUR_STEMS):
         return (
             f"There are no measured scores, because this song's true sources are {' and '.join(parts)}, "
@@ -42,7 +42,7 @@ def match(run: Run) -> Match:
     """The true sources that belong to each stem."""
     names = list(run.job.names)
     # Only on a visitor's own files can names mislead, so that the sound has to be compared.
-    if not run.setup.own_audio and names == mixtures.reference_names(run.setup) and _distinct(names):
+    if not run.setup.own_audio and names == inputs.reference_names(run.setup) and _distinct(names):
         return Match(tuple((place,) for place in range(len(names))), "name")
 
     def find() -> Match:
@@ -50,7 +50,7 @@ def match(run: Run) -> Match:
         return match_stems(
             run.mixture.references,
             run.rendering.stems,
-            reference_names=mixtures.reference_names(run.setup),
+            reference_names=inputs.reference_names(run.setup),
             stem_names=run.job.names,
             order="given" if run.job.model.needs == "references" else None,
             rate=run.mixture.rate,
@@ -69,7 +69,7 @@ def truths(run: Run) -> np.ndarray:
 
 
 def truth_names(run: Run) -> list[str]:
-    return match(run).titles(mixtures.reference_names(run.setup))
+    return match(run).titles(inputs.reference_names(run.setup))
 
 
 def _measure(run: Run, stems: np.ndarray) -> list[Values]:

@@ -10,20 +10,21 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount
 
 from sepcore.audio import FORMATS
+from sepcore.errors import SepcoreError
 from sepcore.metrics import MEASURES
-from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.lab import pictures
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.page.endpoint import add_endpoint
 from sepcore.ui.page.tabs import experiments, learn, separate, voices
 from sepcore.ui.page.tabs.parts import markup
 from sepcore.ui.page.theme import THEME
+from sepcore.ui.runtime.quotas import Quotas
 from sepcore.ui.server.api import ApiFolder
 from sepcore.ui.server.guard import Guard
 from sepcore.ui.server.origins import OwnPageOnly
-from sepcore.ui.server.quotas import Quotas
 from sepcore.ui.server.routes import STATIC, Routes
 from sepcore.ui.state import holdings
+from sepcore.ui.state.lessons import LESSONS
 
 _API_QUEUE = 64  # calls only pass through, to the endpoint's own queue
 
@@ -54,7 +55,15 @@ class Page:
 
     def open(self, *, private: bool, **options: Any) -> str:
         """Start serving in the background, and return the address."""
-        self.is_shared = not private
+        try:
+            return self._launch(private, options)
+        except OSError as error:
+            where = f"{options['server_name']}, port {options['server_port'] or 7860}"
+            raise SepcoreError(
+                f"Cannot listen on {where}: it is in use, or is not this computer's."
+            ) from error
+
+    def _launch(self, private: bool, options: dict[str, Any]) -> str:
         _, address, _ = self.blocks.launch(
             **options,
             theme=THEME,

@@ -15,9 +15,9 @@ from starlette.requests import Request
 
 from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
-from sepcore.ui.server.queues import Queue
-from sepcore.ui.server.quotas import Quotas
-from sepcore.ui.server.sharing import NETWORK, Places, SharedDisk
+from sepcore.ui.runtime.queues import Queue
+from sepcore.ui.runtime.quotas import Quotas
+from sepcore.ui.runtime.sharing import NETWORK, Places, SharedDisk
 
 Value = TypeVar("Value")
 

@@ -11,11 +11,11 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sepcore.errors import SepcoreError
+from sepcore.ui.runtime.quotas import Quotas
+from sepcore.ui.runtime.sharing import NETWORK, Busy, network_of
 from sepcore.ui.server import bodies
 from sepcore.ui.server.api import ApiFolder
 from sepcore.ui.server.calls import with_defaults
-from sepcore.ui.server.quotas import Quotas
-from sepcore.ui.server.sharing import NETWORK, Busy, network_of
 
 _API = "/gradio_api/"
 _API_READS = re.compile(r"(info|openapi\.json|app_id|startup-events|queue/data|heartbeat/.*|call/.*)/?")

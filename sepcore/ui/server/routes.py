@@ -3,7 +3,6 @@
 import json
 import logging
 import re
-import threading
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -20,13 +19,14 @@ from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
 from sepcore.paths import ASSETS
 from sepcore.ui.features import conversation, estimated_scores, export, inside, remix, sweeps, uploads, voices
-from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.answers import answer
-from sepcore.ui.lab.lab import Lab, Run
+from sepcore.ui.lab.lab import Lab
+from sepcore.ui.lab.run import Run
+from sepcore.ui.runtime.queues import FAILURE, Queue, Report
+from sepcore.ui.runtime.sharing import Busy, Places
+from sepcore.ui.runtime.store import Missing
 from sepcore.ui.server.packets import pack
-from sepcore.ui.server.queues import FAILURE, Queue, Report
-from sepcore.ui.server.sharing import Busy, Places
-from sepcore.ui.server.storage import Missing
+from sepcore.ui.state import inputs
 from sepcore.ui.state.checking import Checked, FileId, Name, Share, check
 from sepcore.ui.state.holdings import Voice
 from sepcore.ui.state.state import State
@@ -109,7 +109,6 @@ def _answering(handle: _Handler) -> _Handler:
 class Routes:
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
-        self.has_answered = threading.Event()
         # More threads than cores, so that a quick answer shares the processor with a slow one.
         self.gestures = Queue("gesture", threads=6, places=96, each=4)
         self.decoding = Queue("decoding", threads=2, places=40, each=3)
@@ -162,7 +161,7 @@ class Routes:
 
     def _pinned(self, request: Request, question: _Question, run: Run) -> Run:
         pinned = self._run(request, question.pinned)
-        if mixtures.sound_key(pinned.setup) != mixtures.sound_key(run.setup):
+        if inputs.sound_key(pinned.setup) != inputs.sound_key(run.setup):
             raise SepcoreError("Those results are of different mixtures.")
         return pinned
 
@@ -171,7 +170,6 @@ class Routes:
 
         def work() -> bytes:
             message, files = answer(self.lab, visitor, question.state, question.gestures, question.lost)
-            self.has_answered.set()
             return pack(message, {key: file for key, file in files.items() if key not in question.have})
 
         return _binary(await self.gestures.run(visitor, work))

@@ -17,8 +17,7 @@ from sepcore.pipeline.stages import filter_for
 from sepcore.settings import Settings
 from sepcore.sources.examples import LISTENING_DB
 from sepcore.sources.source import Source
-from sepcore.ui.lab import mixtures
-from sepcore.ui.state import options
+from sepcore.ui.state import inputs, options
 from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.marks import fixed_turns
 from sepcore.ui.state.state import Setup
@@ -46,9 +45,9 @@ def still_needed(setup: Setup) -> str | None:
     if setup.kind == "stems" and len(setup.estimates) < 2:
         return "Add the other tool's stems: at least two."
     if setup.origin == "mix" or setup.kind == "known":
-        if not set(setup.chosen) <= set(mixtures.nameable(setup)):
+        if not set(setup.chosen) <= set(inputs.nameable(setup)):
             return "A voice that you chose has been deleted. Choose another in its place."
-        if setup.origin == "mix" and not set(setup.chosen) <= set(mixtures.mixable(setup)):
+        if setup.origin == "mix" and not set(setup.chosen) <= set(inputs.mixable(setup)):
             return "A source that you chose has no audio to mix. Choose another in its place."
         if len(setup.chosen) < 2:
             return "Choose at least two sources."
@@ -74,8 +73,8 @@ def usable_models(setup: Setup, sources: Sequence[Source]) -> list[Model]:
             return setup.is_song
         given = {
             "sources": sources,
-            "references": mixtures.reference_names(setup),
-            "estimates": mixtures.given_estimates(setup),
+            "references": inputs.reference_names(setup),
+            "estimates": inputs.given_estimates(setup),
         }
         return model.needs == "nothing" or len(given[model.needs]) >= 2
 
@@ -102,7 +101,7 @@ def better_than(model: Model, setup: Setup, sources: Sequence[Source]) -> Model 
 def _opens_on_the_paper(setup: Setup) -> bool:
     """The lab opens on the paper's method. Audio that nobody trained on needs the best there is."""
     return not (
-        setup.own_audio or setup.is_song or setup.counts_people or "speech" in mixtures.source_names(setup)
+        setup.own_audio or setup.is_song or setup.counts_people or "speech" in inputs.source_names(setup)
     )
 
 
@@ -113,7 +112,7 @@ def shared_sizes(sources: Sequence[Source]) -> list[int]:
 def in_effect(setup: Setup, sources: Sequence[Source]) -> Effect:
     model, differences = _model(setup, sources)
     conversation = is_conversation(setup, sources)
-    count = setup.people if setup.counts_people else mixtures.source_names(setup).count("speech")
+    count = setup.people if setup.counts_people else inputs.source_names(setup).count("speech")
     if conversation and 0 < count < (marked := sum(not each.is_background for each in sources)):
         differences.append(f"Your marks name {marked} people, so there are {marked}, not {count}.")
     chosen = filter_for(model, Settings(filter=setup.filter))
@@ -154,14 +153,14 @@ def _model(setup: Setup, sources: Sequence[Source]) -> tuple[Model, list[str]]:
 
 
 def make_request(setup: Setup, named: Sequence[Source], effect: Effect) -> Request:
-    """`named` are the sources of `mixtures.source_names`."""
+    """`named` are the sources of `inputs.source_names`."""
     needs = effect.model.needs
     if needs == "sources":
         return conversation_request(setup, named, effect.settings) or plan(effect.settings, named)
     return plan(
         effect.settings,
-        references=mixtures.reference_names(setup) if needs == "references" else (),
-        estimates=mixtures.stem_names(mixtures.given_estimates(setup)) if needs == "estimates" else (),
+        references=inputs.reference_names(setup) if needs == "references" else (),
+        estimates=inputs.stem_names(inputs.given_estimates(setup)) if needs == "estimates" else (),
     )
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from sepcore.errors import SepcoreError
 from sepcore.filters.anisotropic.filters import EM_PRESETS
-from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.state import links, options
 from sepcore.ui.state.asked import MASKS, Asked
 from sepcore.ui.state.checking import changed
 from sepcore.ui.state.holdings import MAX_DABS, Holding
+from sepcore.ui.state.lessons import LESSONS
 from sepcore.ui.state.state import ORIGINS, OWN_AUDIO, Holdings, LessonPlace, Origin, State
 
 Gesture = tuple[str, Any]

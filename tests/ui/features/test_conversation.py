@@ -14,7 +14,7 @@ from sepcore.diarisation.turns import parse_turns
 from sepcore.pipeline import job
 from sepcore.sources.examples import utterances
 from sepcore.ui.features import figures
-from sepcore.ui.lab import lab
+from sepcore.ui.lab import run
 from sepcore.ui.replay import replay
 from sepcore.ui.server.packets import unpack
 from tests.ui.helpers import RATE, STROKE, read, unpack_export, upload
@@ -78,7 +78,7 @@ def test_speech_named_twice_is_the_same_conversation(visitor, opened):
 
 def test_a_long_recording_is_read_once_by_a_job_with_progress(visitor, monkeypatch):
     passes, extract = [], job.extract_features
-    monkeypatch.setattr(lab, "_PREPARED_AT_ONCE", 12)
+    monkeypatch.setattr(run, "_PREPARED_AT_ONCE", 12)
     monkeypatch.setattr(
         job, "extract_features", lambda *given, **more: passes.append(1) or extract(*given, **more)
     )

@@ -11,11 +11,7 @@ from PIL import Image
 from scripts.serving import Visitor
 from sepcore.pipeline import Job
 from sepcore.stft import Transform
-from sepcore.ui.lab import opening, pictures, results
-from sepcore.ui.lab.answers import answer
-from sepcore.ui.lab.lab import Lab
-from sepcore.ui.server.quotas import HOSTED
-from sepcore.ui.server.starting import second_process
+from sepcore.ui.lab import pictures
 
 
 def test_one_visitors_slow_model_holds_up_no_other(client, monkeypatch):
@@ -31,25 +27,6 @@ def test_one_visitors_slow_model_holds_up_no_other(client, monkeypatch):
             lambda ratio: Visitor(client).change(origin="mix", ratio_db=ratio, model="oracle"), (7.5, 8.5)
         )
         assert [each["notice"] for each in answers] == [None, None]
-
-
-def test_the_second_process_gives_the_result_that_the_server_would(tmp_path, visitor, monkeypatch):
-    own = visitor.change()["result"]
-    lab = Lab(tmp_path, HOSTED)
-    monkeypatch.setattr(Job, "analyse", lambda *_, **__: pytest.fail("The server separated it again."))
-    with second_process(tmp_path) as process:
-        opening.receive(process.stdout, lab)
-    message, files = answer(lab, "someone", {})
-    assert (message["result"]["key"], set(files)) == (own["key"], set(visitor.files))
-    for sent, made in zip(message["result"]["scores"]["rows"], own["scores"]["rows"], strict=True):
-        assert sent["values"] == pytest.approx(made["values"], abs=1e-3)
-
-
-def test_the_server_does_the_work_if_the_second_process_dies(tmp_path):
-    lab = Lab(tmp_path, HOSTED)
-    opening.receive(io.BytesIO(), lab)
-    shown = results.show(opening.opening_run(lab), lambda: pytest.fail("It was not cached."))
-    assert len(shown.result["names"]) == 2
 
 
 def test_a_picture_shows_the_peak_of_all_channels_power_with_low_frequencies_below():

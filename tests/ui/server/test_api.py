@@ -12,9 +12,9 @@ from starlette.testclient import TestClient
 
 from sepcore.errors import SepcoreError
 from sepcore.ui import HOSTED
+from sepcore.ui.runtime.sharing import Busy
 from sepcore.ui.server.api import ApiFolder
 from sepcore.ui.server.guard import Guard
-from sepcore.ui.server.sharing import Busy
 
 
 @pytest.fixture

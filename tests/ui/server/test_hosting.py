@@ -11,11 +11,11 @@ import pytest
 
 from scripts.serving import Visitor, wav_bytes
 from sepcore.audio import Limits
-from sepcore.ui.server import launching as server
-from sepcore.ui.server.cache import Cache
+from sepcore.ui.page import launching as server
+from sepcore.ui.runtime.cache import Cache
+from sepcore.ui.runtime.queues import Queue
+from sepcore.ui.runtime.quotas import HOSTED, LOCAL
 from sepcore.ui.server.packets import unpack
-from sepcore.ui.server.queues import Queue
-from sepcore.ui.server.quotas import HOSTED, LOCAL
 from sepcore.ui.state import options
 from sepcore.ui.state.state import Setup
 from tests.ui.helpers import RATE, lab_client, speech

@@ -14,7 +14,7 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
 from scripts.serving import serve, wav_bytes
-from sepcore.ui.server import launching
+from sepcore.ui.page import launching
 from tests.ui.helpers import RATE, matroska, two_talkers
 
 pytestmark = pytest.mark.xdist_group("launching")

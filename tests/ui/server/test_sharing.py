@@ -12,7 +12,7 @@ from starlette.testclient import TestClient
 
 from scripts.serving import Visitor
 from sepcore.ui import HOSTED
-from sepcore.ui.server.sharing import NETWORK, Busy, Places, SharedDisk, network_of
+from sepcore.ui.runtime.sharing import NETWORK, Busy, Places, SharedDisk, network_of
 from tests.ui.helpers import RATE, lab_client
 
 MB = 1_000_000

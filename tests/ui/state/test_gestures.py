@@ -2,10 +2,10 @@
 
 import pytest
 
-from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.state.effect import still_needed
 from sepcore.ui.state.gestures import apply_all, on_step
 from sepcore.ui.state.holdings import MAX_DABS
+from sepcore.ui.state.lessons import LESSONS
 from sepcore.ui.state.state import State, read_state
 from tests.ui.helpers import STROKE
 

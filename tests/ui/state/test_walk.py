@@ -12,10 +12,10 @@ from sepcore.filters import FILTERS
 from sepcore.models import MODELS
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.features import figures
-from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.state import links
 from sepcore.ui.state.holdings import Holding
 from sepcore.ui.state.kinds import KINDS
+from sepcore.ui.state.lessons import LESSONS
 from sepcore.ui.state.state import ORIGINS, State
 from tests.ui.helpers import STROKE, read, two_talkers, unpack_export, upload, upload_each
 from tests.ui.state.test_gestures import VOICES, after, file

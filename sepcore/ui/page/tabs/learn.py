@@ -2,8 +2,8 @@
 
 import gradio as gr
 
-from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.page.tabs.parts import panel
+from sepcore.ui.state.lessons import LESSONS
 
 
 def build() -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sepcore.ui.features.lessons import LESSONS
+from sepcore.ui.state.lessons import LESSONS
 from tests.ui.helpers import mean_scores
 
 

@@ -13,19 +13,15 @@ import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sepcore
 from sepcore.errors import SepcoreError
-from sepcore.ui.server import starting
+from sepcore.ui.runtime.quotas import HOSTED, LOCAL, Quotas
 from sepcore.ui.server.origins import is_loopback
-from sepcore.ui.server.quotas import HOSTED, LOCAL, Quotas
 
-if TYPE_CHECKING:
-    from sepcore.ui.page.page import Page
-
-_SWEEP_SECONDS = 20
-_INNER_NETWORKS = "127.0.0.1,::1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
+_EXPIRY_SECONDS = 20
+_PRIVATE_NETWORKS = "127.0.0.1,::1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
 
 
 def is_private(host: str) -> bool:
@@ -91,44 +87,49 @@ def _without_proxy() -> Iterator[None]:
         os.environ.update(before)
 
 
-def _open(folder: Path, quotas: Quotas, options: dict[str, Any]) -> tuple["Page", str]:
+@contextmanager
+def _collection_paused() -> Iterator[None]:
+    """Pause garbage collection while Gradio loads, which saves about a second."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()  # or each full collection would stall every visitor for a quarter of a second
+    finally:
+        gc.enable()
+
+
+def _set_environment(folder: Path) -> None:
     os.environ["GRADIO_TEMP_DIR"] = str((folder / "api").resolve())
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     if "SPACE_ID" in os.environ:
-        # Only the host's proxies reach a Space. Unless they are believed, all visitors count as one network.
-        os.environ.setdefault("FORWARDED_ALLOW_IPS", _INNER_NETWORKS)
+        # Only the host's proxies reach a Space. Unless they are trusted, all visitors count as one network.
+        os.environ.setdefault("FORWARDED_ALLOW_IPS", _PRIVATE_NETWORKS)
     # Gradio's audio components want ffmpeg, but the page uses none of them.
     warnings.filterwarnings("ignore", "Couldn't find ffmpeg", RuntimeWarning)
-    from sepcore.ui.page.page import Page
-
-    page = Page(folder, quotas)
-    try:
-        return page, page.open(**options)
-    except OSError as error:
-        where = f"{options['server_name']}, port {options['server_port'] or 7860}"
-        raise SepcoreError(f"Cannot listen on {where}: it is in use, or is not this computer's.") from error
 
 
 def _serve(folder: Path, quotas: Quotas, options: dict[str, Any], open_browser: bool) -> None:
     print("Starting sepcore. The very first start takes longer, as it compiles its kernels.", flush=True)
-    with starting.second_process(folder / "page") as process:
-        with starting.loading():
-            sepcore.load_plugins()
-            with _without_proxy():
-                page, address = _open(folder, quotas, options)
-        starting.get_ready(page, process)
-        _keep_open(page, address, quotas, open_browser)
+    _set_environment(folder)
+    with _collection_paused():
+        # These are slow to import, and Gradio reads the environment as it loads.
+        from sepcore.ui.page import starting
 
+        starting.pool_memory()
+        sepcore.load_plugins()
+        with _without_proxy():
+            from sepcore.ui.page.page import Page
 
-def _keep_open(page: "Page", address: str, quotas: Quotas, open_browser: bool) -> None:
+            page = Page(folder, quotas)
+            address = page.open(**options)
+    threading.Thread(target=starting.warm_up, args=[page.lab, not options["private"]], daemon=True).start()
     print(f"sepcore is at {address} (Ctrl+C stops it)", flush=True)
     if open_browser:  # only now, or it would inherit the lack of a proxy
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     try:
         while True:
-            time.sleep(min(_SWEEP_SECONDS, quotas.lifetime))  # on Windows, Ctrl+C ends no other kind of wait
+            time.sleep(min(_EXPIRY_SECONDS, quotas.lifetime))  # on Windows, Ctrl+C ends no other kind of wait
             page.expire()
-            gc.collect()  # a file is deleted when nothing holds it, and a failed job's traceback may
     except KeyboardInterrupt:
         print("Stopping.")
     finally:

@@ -1,4 +1,4 @@
-"""Short lessons. tests/ui/features/test_lessons.py checks each answer against its steps' scores."""
+"""Short lessons. tests/ui/state/test_lessons.py checks each answer against its steps' scores."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -9,7 +9,7 @@ from sepcore.diarisation.request import SpeakerRequest
 from sepcore.diarisation.result import Diarisation, is_anonymous
 from sepcore.diarisation.turns import Turn, activity
 from sepcore.errors import SepcoreError
-from sepcore.ui.lab.lab import Run
+from sepcore.ui.lab.run import Run
 from sepcore.ui.state.marks import NAMED_SPANS
 
 

@@ -11,7 +11,7 @@ from contextvars import copy_context
 from typing import Any, TypeVar
 
 from sepcore.errors import SepcoreError
-from sepcore.ui.server.sharing import Places
+from sepcore.ui.runtime.sharing import Places
 
 Value = TypeVar("Value")
 Report = Callable[..., None]

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from sepcore.audio import Details, Recording, open_recording
 from sepcore.errors import SepcoreError
-from sepcore.ui.server.quotas import Quotas
-from sepcore.ui.server.sharing import SharedDisk
+from sepcore.ui.runtime.quotas import Quotas
+from sepcore.ui.runtime.sharing import SharedDisk
 
 _ANYONE = ""
 _BLOCK = 1 << 18

@@ -1,0 +1,225 @@
+"""A run."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from sepcore.errors import SepcoreError
+from sepcore.lazy import cached_property
+from sepcore.metrics.matching import match_stems
+from sepcore.models import MODELS
+from sepcore.pipeline import Job, Request, prepare, stages
+from sepcore.pipeline.job import Progress
+from sepcore.pipeline.request import with_speakers
+from sepcore.settings import Settings
+from sepcore.sources.bundled import load_source
+from sepcore.sources.file import read_source
+from sepcore.sources.source import Source
+from sepcore.ui.lab import mixtures, painting
+from sepcore.ui.lab.lab import Lab
+from sepcore.ui.runtime.store import File
+from sepcore.ui.state import inputs
+from sepcore.ui.state.effect import Effect, conversation_request, in_effect, make_request, still_needed
+from sepcore.ui.state.holdings import Stroke
+from sepcore.ui.state.state import Setup, digest
+
+Value = TypeVar("Value")
+_EVERYONE = ""
+_PREPARED_AT_ONCE = 45  # seconds of recording; a longer one is read in the background, with progress
+
+
+class NotPrepared(SepcoreError):
+    """A long recording has yet to be read through. `key` is the same for all set-ups that wait for that."""
+
+    def __init__(self, key: str) -> None:
+        super().__init__("The stems follow once the lab has found who speaks when in the whole recording.")
+        self.key = key
+
+
+class Run:
+    """One visitor's set-up. Each stage is taken from the cache, or worked out, when it is first read.
+
+    Results on bundled audio are shared among visitors; any that touch a visitor's file are theirs alone.
+    Only a run with `progress` reads through a long recording. Any other raises `NotPrepared`.
+    """
+
+    def __init__(self, lab: Lab, visitor: str, setup: Setup, progress: Progress | None = None) -> None:
+        self.lab, self.visitor, self.setup, self.progress = lab, visitor, setup, progress
+
+    @cached_property
+    def files(self) -> dict[str, File]:
+        return {name: self.lab.store.get(self.visitor, name) for name in inputs.private_files(self.setup)}
+
+    @cached_property
+    def _owner(self) -> str:
+        return self.visitor if self.files else _EVERYONE
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        return self.lab.cache.get(self._owner, key, make)
+
+    def holds(self, key: Hashable) -> bool:
+        return self.lab.cache.holds(self._owner, key)
+
+    def reweigh(self, key: Hashable) -> None:
+        """Count a cached value again after it has grown."""
+        self.lab.cache.reweigh(self._owner, key)
+
+    def but(self, **changes: object) -> "Run":
+        return Run(self.lab, self.visitor, self.setup.but(**changes), self.progress)
+
+    @cached_property
+    def mixture_key(self) -> str:
+        return digest(inputs.mixture_key(self.setup))
+
+    @cached_property
+    def mixture(self) -> mixtures.Mixture:
+        if not self.setup.file:
+            self._check_ready()
+        return self.cached(
+            self.mixture_key, lambda: mixtures.make_mixture(self.setup, self.files.__getitem__)
+        )
+
+    @cached_property
+    def recording_key(self) -> str:
+        """Equal for two runs whose whole recordings, without any noise that the page adds, are the same."""
+        return inputs.sound_key(self.setup.but(start=0, snr_db=0))
+
+    @cached_property
+    def named_sources(self) -> list[Source]:
+        self._check_ready()
+        return [self._source(name) for name in inputs.source_names(self.setup)]
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """One for each stem, whichever model runs. In a conversation, `speech` stands for each speaker."""
+        request = conversation_request(self.setup, self.named_sources, Settings())
+        if not (request and request.speakers):
+            return self.named_sources
+        count = request.speakers.count
+        return list(with_speakers(request.sources, count) if count else self._prepare(request).sources)
+
+    def _check_ready(self) -> None:
+        if needed := still_needed(self.setup):
+            raise SepcoreError(f"Nothing is separated yet. {needed}")
+
+    def _source(self, name: str) -> Source:
+        if not (voice := self.setup.voice(name)):
+            return load_source(name)
+        return replace(
+            self.cached(("voice", name), lambda: read_source(self.files[name].path)), name=voice.name
+        )
+
+    @cached_property
+    def effect(self) -> Effect:
+        return in_effect(self.setup, self.sources)
+
+    @cached_property
+    def request(self) -> Request:
+        return make_request(self.setup, self.named_sources, self.effect)
+
+    @cached_property
+    def job(self) -> Job:
+        """It serves the excerpt, the player's pieces and the whole file alike."""
+        return self._prepare(self.request)
+
+    def _prepare(self, request: Request) -> Job:
+        def cache(key: Hashable, make: Callable[[], Any], *, slow: bool = False) -> Any:
+            # A visitor's voices may share a name, which is all that the step's own key holds of them.
+            key = digest((self.recording_key, voices, key))
+            if slow and not (self.progress or self.mixture.total <= _PREPARED_AT_ONCE or self.holds(key)):
+                raise NotPrepared(key)
+            return self.cached(key, make)
+
+        voices = [name for name in inputs.source_names(self.setup) if self.setup.voice(name)]
+        if self.mixture.noise is None and self.mixture.total == self.mixture.seconds:
+            return prepare(
+                request, self.mixture.audio, self.mixture.rate, progress=self.progress, cache=cache
+            )
+        with mixtures.recording_of(self.setup, self.files.__getitem__) as recording:
+            return prepare(request, recording, recording.rate, progress=self.progress, cache=cache)
+
+    @cached_property
+    def sources_key(self) -> str:
+        """Equal for two runs of one recording and model whose jobs have the same sources and speakers."""
+        names = inputs.source_names(self.setup) if self.job.sources else None
+        return digest((names, self.request.speakers))
+
+    @cached_property
+    def analysis_key(self) -> str:
+        method = stages.analysis_key(self.job.model, self.mixture.rate, self.job.settings)
+        return digest((self.mixture_key, self.sources_key, method))
+
+    @cached_property
+    def unpainted(self) -> stages.Analysis:
+        return self.lab.bench.get(self._owner, self.analysis_key, self._analyse)
+
+    def _analyse(self) -> stages.Analysis:
+        mixture = self.mixture
+        stems = {"references": mixture.references, "estimates": mixture.estimates}.get(self.job.model.needs)
+
+        def analyse() -> stages.Analysis:
+            return self.job.analyse(mixture.audio, mixture.start, stems=stems)
+
+        # A copy, so that what filters attach to it stays on the bench.
+        return replace(self.cached(self.analysis_key, analyse)) if stems is None else analyse()
+
+    def places_of(self, other: "Run") -> list[int] | None:
+        """Which of these stems is the same source as each of `other`'s. None if they differ in number."""
+        if len(other.job.names) != len(self.job.names):
+            return None
+
+        def match() -> list[int]:
+            found = match_stems(
+                self.rendering.stems,
+                other.rendering.stems,
+                reference_names=self.job.names,
+                stem_names=other.job.names,
+                rate=self.mixture.rate,
+                align=False,
+            )
+            return [place for (place,) in found.groups]
+
+        return self.cached(("places", self.key, other.key), match)
+
+    @cached_property
+    def paint_places(self) -> dict[str, list[int] | None]:
+        """For each other model that was painted on, where its stems are among these."""
+        others = {stroke.model for stroke in self.setup.strokes} - {self.job.model.name}
+        if not others - {None}:
+            return {}
+        plain = self.but(filter="continuous", consistent=False, paintings={})
+        places: dict[str, list[int] | None] = {}
+        for name in sorted(filter(None, others)):
+            painted_on = plain.but(model=name) if name in MODELS else plain
+            places[name] = plain.places_of(painted_on) if painted_on.effect.model.name == name else None
+        return places
+
+    @cached_property
+    def strokes(self) -> tuple[Stroke, ...]:
+        """The painting, on these stems. A stroke on a stem that has no like here is left out."""
+        own = list(range(len(self.job.names)))
+        placed = ((stroke, self.paint_places.get(stroke.model or "", own)) for stroke in self.setup.strokes)
+        return tuple(
+            stroke.model_copy(update={"source": places[stroke.source], "model": None})
+            for stroke, places in placed
+            if places and stroke.source < len(places)
+        )
+
+    @cached_property
+    def analysis(self) -> stages.Analysis:
+        return painting.paint(self.unpainted, self.strokes)
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for two runs that give the same stems."""
+        return digest((self.analysis_key, self.job.settings, self.strokes))
+
+    @cached_property
+    def rendering(self) -> stages.Rendering:
+        return self.lab.renderings.get(self._owner, self.key, self._render)
+
+    def _render(self) -> stages.Rendering:
+        rendering = stages.render(self.analysis, self.job.settings)
+        # The filter leaves what it derived from the powers in the analysis.
+        self.lab.bench.reweigh(self._owner, self.analysis_key)
+        return rendering
