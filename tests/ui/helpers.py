@@ -17,7 +17,7 @@ from starlette.testclient import TestClient
 from sepcore.sources.examples import utterances
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.runtime.quotas import HOSTED
-from sepcore.ui.server.api import ApiFolder
+from sepcore.ui.server.api import Api
 from sepcore.ui.server.guard import Guard
 from sepcore.ui.server.routes import Routes
 
@@ -30,7 +30,7 @@ STROKE = {"source": 1, "radius": [0.1, 0.2], "points": [[0.3, 0.2], [0.4, 0.2]]}
 def lab_client(folder, quotas=HOSTED):
     """A client, with the server's `routes` as an attribute."""
     routes = Routes(Lab(folder / "page", quotas))
-    guard = Middleware(Guard, quotas, ApiFolder(folder / "api", quotas))
+    guard = Middleware(Guard, quotas, Api(folder / "api", quotas))
     with TestClient(Starlette(routes=[Mount("/lab", routes.app())], middleware=[guard])) as client:
         client.routes = routes
         yield client

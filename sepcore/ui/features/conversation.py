@@ -16,7 +16,7 @@ from sepcore.ui.lab import mixtures, speakers
 from sepcore.ui.lab.display import playable, playback_gain
 from sepcore.ui.lab.run import Run
 from sepcore.ui.runtime.queues import Report
-from sepcore.ui.runtime.store import Store
+from sepcore.ui.runtime.store import Store, blocks_of
 from sepcore.ui.state import inputs
 from sepcore.ui.state.checking import check
 from sepcore.ui.state.holdings import Holding
@@ -25,8 +25,6 @@ from sepcore.ui.state.marks import MAX_MARKS
 # In seconds.
 _MARGIN = 1  # of context, which the model hears on each side of a piece
 _FADE = 0.1  # by which a piece runs on into the next
-
-_BLOCK = 1 << 18  # samples
 
 
 def prepare(run: Run, report: Report) -> dict[str, Any]:
@@ -37,8 +35,9 @@ def prepare(run: Run, report: Report) -> dict[str, Any]:
 
 
 def _peak(recording: Recording) -> float:
-    blocks = (recording[:, at : at + _BLOCK] for at in range(0, recording.shape[1], _BLOCK))
-    return max(float(np.abs(downmix(each, recording.details.speakers)).max()) for each in blocks)
+    return max(
+        float(np.abs(downmix(each, recording.details.speakers)).max()) for each in blocks_of(recording)
+    )
 
 
 def piece(run: Run, index: int) -> tuple[dict[str, Any], dict[str, bytes]]:

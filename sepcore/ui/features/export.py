@@ -75,7 +75,7 @@ def one_stem(run: Run, source: int, format: str) -> dict[str, Any]:
         )
         name = captions.download_names(run)[source] + paths[source].suffix
         note = " ".join(format_notes(format, mixture.rate, gain_db))
-        return store.offer(run.visitor, paths[source], name, run.files) | {"note": note}
+        return run.add_downloads({name: paths[source]})[0] | {"note": note}
 
 
 def check_room_for_stems(recording: Recording, job: Job, quotas: Quotas) -> None:
@@ -100,10 +100,8 @@ def whole_file(run: Run, report: Report, *, format: str) -> dict[str, Any]:
         made = deliver(
             recording, folder, job, stems=given, format=format, progress=lambda share: report(progress=share)
         )
-        files = [
-            store.offer(run.visitor, path, f"{file_title(run)}-{name}{path.suffix}", run.files)
-            for name, path in zip(captions.download_names(run), made.paths, strict=True)
-        ]
+        named = zip(captions.download_names(run), made.paths, strict=True)
+        files = run.add_downloads({f"{file_title(run)}-{name}{path.suffix}": path for name, path in named})
         return {"files": files, "note": " ".join(made.notes)}
 
 
@@ -146,7 +144,7 @@ def export_zip(run: Run, report: Report) -> dict[str, Any]:
         }
         (folder / "README.txt").write_text(_README.format(**words), "utf-8")
         archive = Path(shutil.make_archive(str(scratch / "archive"), "zip", folder))
-        return run.lab.store.offer(run.visitor, archive, f"sepcore-{file_title(run)}.zip", run.files)
+        return run.add_downloads({f"sepcore-{file_title(run)}.zip": archive})[0]
 
 
 def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
@@ -165,7 +163,8 @@ def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
         if voice := setup.voice(name):
             (folder / f"source-{number}").mkdir()
             name = f"source-{number}/{safe_name(voice.name)}.npz"
-            shutil.copyfile(run.files[voice.id].path, folder / name)
+            with run.files[voice.id].open() as trained:
+                (folder / name).write_bytes(trained.read())
         listed["source"].append(name)
     if not scoring.why_no_scores(run):
         listed["reference"] = written("reference", scoring.truth_names(run), scoring.truths(run))

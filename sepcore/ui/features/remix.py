@@ -29,7 +29,7 @@ def of_excerpt(run: Run, levels: Levels, format: str) -> dict[str, Any]:
     span = f"{mixture.start:g} s to {mixture.start + mixture.seconds:.1f} s"
     part = span if mixture.total > mixture.seconds else ""
     remix = _Remix(run, levels, captions.method_title(run), part)
-    return remix.offer([run.rendering.stems], mixture.rate, mixture.audio.shape, mixture.details, format)
+    return remix.write([run.rendering.stems], mixture.rate, mixture.audio.shape, mixture.details, format)
 
 
 def of_whole_file(run: Run, report: Report, *, levels: Levels, format: str) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def of_whole_file(run: Run, report: Report, *, levels: Levels, format: str) -> d
     with mixtures.whole_recording(run.setup, run.files.__getitem__) as (recording, stems):
         given = stems.get(run.job.model.needs, [])
         blocks = run.job.blocks(recording, stems=given, progress=lambda share: report(progress=share))
-        return remix.offer(blocks, recording.rate, recording.shape, recording.details, format)
+        return remix.write(blocks, recording.rate, recording.shape, recording.details, format)
 
 
 class _Remix:
@@ -75,7 +75,7 @@ class _Remix:
             self.peak = max(self.peak, float(np.abs(mixed).max()))
             yield mixed[None]
 
-    def offer(
+    def write(
         self, blocks: Iterable[np.ndarray], rate: int, shape: tuple[int, ...], details: Details, format: str
     ) -> dict[str, Any]:
         run, form = self.run, get_format(format)
@@ -84,7 +84,7 @@ class _Remix:
         with run.lab.store.scratch() as folder:
             path = folder / f"remix.{form.extension}"
             gain_db = write_together([path], self._mixed(blocks), rate, shape, format=format, details=details)
-            offer = run.lab.store.offer(run.visitor, path, self.name + path.suffix, run.files)
+            [download] = run.add_downloads({self.name + path.suffix: path})
         notes = []
         if gain_db:
             notes.append(f"It was lowered by {-gain_db:.1f} dB, so that it does not clip.")
@@ -95,7 +95,7 @@ class _Remix:
             )
         if form.rate_for(rate) != rate:
             notes.append(f"{form.title} has no rate of {rate:,} Hz, so it is at {form.rate_for(rate):,} Hz.")
-        return offer | {"origin": self.origin, "note": " ".join(notes)}
+        return download | {"origin": self.origin, "note": " ".join(notes)}
 
 
 def _described(title: str, level: float | None) -> str:

@@ -8,12 +8,11 @@ import numpy as np
 
 from sepcore.audio.signals import align_stems
 from sepcore.errors import SepcoreError
-from sepcore.ui.runtime.store import Missing, Store
+from sepcore.ui.runtime.store import MissingFile, Store, blocks_of
 from sepcore.ui.state.holdings import MAX_TRACKS
 
 _SHORTEST_SECONDS = 0.5
 _SILENCE = 1e-4  # peak to peak; the dither on 16-bit silence stays below it
-_BLOCK = 1 << 18
 
 
 def take_audio(store: Store, visitor: str, path: Path) -> dict[str, Any]:
@@ -23,17 +22,16 @@ def take_audio(store: Store, visitor: str, path: Path) -> dict[str, Any]:
 def take_stem(store: Store, visitor: str, path: Path, *, mixture: str | None, kind: str) -> dict[str, Any]:
     """A true source or another tool's stem. One that does not fit its mixture would stop the others too."""
     file_id = store.add_audio(visitor, path)
-    # A mixture that has expired is sent again later, and the two are checked then.
-    with (
-        suppress(Missing),
-        store.get(visitor, mixture or "").recording() as whole,
-        store.get(visitor, file_id).recording() as stem,
-    ):
-        try:
+    try:
+        with (
+            suppress(MissingFile),  # a mixture that has expired is sent again later, and is checked then
+            store.get(visitor, mixture or "").recording() as whole,
+            store.get(visitor, file_id).recording() as stem,
+        ):
             align_stems([stem], [repr(path.name)], whole, whole.rate, kind=kind)
-        except SepcoreError:
-            store.forget(visitor, [file_id])
-            raise
+    except SepcoreError:
+        store.delete(visitor, [file_id])
+        raise
     return {"id": file_id}
 
 
@@ -41,15 +39,14 @@ def take_mixture(store: Store, visitor: str, path: Path, *, track: int | None) -
     """Refuse what has nothing to separate, before it takes the place of a mixture that has."""
     file_id = store.add_audio(visitor, path, track=track)
     with store.get(visitor, file_id).recording() as recording:
-        blocks = (recording[:, at : at + _BLOCK] for at in range(0, recording.shape[1], _BLOCK))
         if recording.seconds < _SHORTEST_SECONDS:
             fault = f"lasts only {recording.seconds:.2g} s; there must be at least {_SHORTEST_SECONDS} s"
-        elif not any(np.ptp(block, axis=1).max() > _SILENCE for block in blocks):
+        elif not any(np.ptp(block, axis=1).max() > _SILENCE for block in blocks_of(recording)):
             fault = "is silent, so there is nothing to separate"
         else:
             details = recording.details
             tracks = [str(each)[:255] for each in details.tracks[:MAX_TRACKS]]
             notes = [note[:2000] for note in details.notes]
             return {"id": file_id, "track": details.track, "tracks": tracks, "notes": notes}
-    store.forget(visitor, [file_id])
+    store.delete(visitor, [file_id])
     raise SepcoreError(f"{path.name!r} {fault}.")

@@ -40,12 +40,13 @@ def load_voice(store: Store, visitor: str, path: Path) -> dict[str, Any]:
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
             raise SepcoreError(f"{path.name!r} is damaged.") from error
         voice["kept"] = store.add_audio(visitor, kept)
-        return voice | {"keptDownload": store.offer(visitor, kept, _KEPT, [voice["id"]])}
+        return voice | {"keptDownload": store.add_downloads(visitor, {_KEPT: kept}, [voice["id"]])[0]}
 
 
 def voice_file(store: Store, visitor: str, voice: Voice) -> bytes:
     """The trained source with its kept audio inside, so that another browser can mix and score it."""
-    content = io.BytesIO(store.get(visitor, voice.id).path.read_bytes())
+    with store.get(visitor, voice.id).open() as trained:
+        content = io.BytesIO(trained.read())
     if not zipfile.is_zipfile(content):
         raise SepcoreError("That file is not a voice.")
     with zipfile.ZipFile(content, "a") as archive, store.scratch() as folder:
@@ -69,7 +70,7 @@ def _read(file: File) -> tuple[np.ndarray, bool]:
 def train_voice(
     store: Store, visitor: str, name: str, files: Sequence[File], report: Report
 ) -> dict[str, Any]:
-    seconds = sum(file.layout[1][1] / file.layout[0] for file in files if file.layout)
+    seconds = sum(shape[1] / rate for rate, shape, _ in filter(None, (file.audio for file in files)))
     if seconds > MAX_SECONDS:
         raise SepcoreError(
             f"That is {seconds / 60:.1f} minutes of audio; the page trains on at most {MAX_SECONDS // 60}, "
@@ -90,14 +91,9 @@ def learn_voice(
     if kept.size == 0 or np.ptp(kept) == 0:
         raise SepcoreError("No recording has a stretch of sound to keep aside for testing. Add a longer one.")
     with store.scratch() as folder:
-        save_source(source, folder / "voice.npz")
-        write_audio(folder / "kept.wav", kept, MODEL_RATE)
-        voice_id, kept_id = (
-            store.add(visitor, folder / "voice.npz"),
-            store.add_audio(visitor, folder / "kept.wav"),
-        )
-        downloads = [
-            store.offer(visitor, folder / file, file, [voice_id]) for file in ("voice.npz", "kept.wav")
-        ]
+        save_source(source, trained := folder / "voice.npz")
+        write_audio(held_out := folder / _KEPT, kept, MODEL_RATE)
+        voice_id, kept_id = store.add(visitor, trained), store.add_audio(visitor, held_out)
+        downloads = store.add_downloads(visitor, {trained.name: trained, _KEPT: held_out}, [voice_id])
     advice = training.advice_for(source.seconds, clipped=clipped)
     return _describe(source, voice_id) | {"kept": kept_id, "downloads": downloads, "advice": advice}

@@ -10,7 +10,7 @@ from sepcore.ui.lab import controls, results
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.lab.run import NotPrepared, Run
 from sepcore.ui.runtime.queues import FAILURE
-from sepcore.ui.runtime.store import Missing
+from sepcore.ui.runtime.store import MissingFile
 from sepcore.ui.state import effect, inputs, links
 from sepcore.ui.state.gestures import Gesture, apply_all, on_step
 from sepcore.ui.state.state import read_state
@@ -25,7 +25,7 @@ def answer(
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The message and its files. The gestures hold even if nothing can be separated; a notice then says why.
 
-    `Missing` asks the browser to send a file again, unless it has said that this one is `lost`.
+    `MissingFile` asks the browser to send a file again, unless it has said that this one is `lost`.
     """
     state, unread = read_state(held)
     state, refused = apply_all(state, gestures)
@@ -38,7 +38,7 @@ def answer(
             shown = results.show_mixture(run) if needed else results.show(run)
     except NotPrepared as waiting:
         shown, needed, unprepared = results.show_mixture(run), str(waiting), waiting.key
-    except Missing as error:
+    except MissingFile as error:
         if error.file_id not in lost:
             raise
         name = inputs.private_files(setup)[error.file_id]

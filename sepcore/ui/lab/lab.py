@@ -1,6 +1,5 @@
 """Running a set-up stage by stage, so that a change repeats only the stages after it."""
 
-import gc
 from pathlib import Path
 
 from sepcore.ui.runtime.cache import Cache
@@ -20,8 +19,8 @@ class Lab:
         self.bench = Cache(quotas.memory // 3, quotas.lifetime)
         self.renderings = Cache(quotas.memory // 6, quotas.lifetime)
 
-    def forget(self, visitor: str, file_ids: list[str]) -> None:
-        self.store.forget(visitor, file_ids)
+    def delete_files(self, visitor: str, file_ids: list[str]) -> None:
+        self.store.delete(visitor, file_ids)
         for cache in (self.cache, self.bench, self.renderings):
             cache.forget(visitor)
 
@@ -30,4 +29,3 @@ class Lab:
         self.store.expire(now)
         for cache in (self.cache, self.bench, self.renderings):
             cache.expire(now)
-        gc.collect()  # a file goes with its last reference, which may lie in a cycle

@@ -1,7 +1,8 @@
 """A run."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from sepcore.errors import SepcoreError
@@ -53,6 +54,10 @@ class Run:
     @cached_property
     def _owner(self) -> str:
         return self.visitor if self.files else _EVERYONE
+
+    def add_downloads(self, paths: Mapping[str, Path]) -> list[dict[str, str]]:
+        """Offer files by these names. They are deleted with any file of the visitor's that the run reads."""
+        return self.lab.store.add_downloads(self.visitor, paths, self.files)
 
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         return self.lab.cache.get(self._owner, key, make)

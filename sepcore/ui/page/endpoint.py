@@ -5,11 +5,11 @@ from functools import partial
 import gradio as gr
 
 from sepcore.errors import SepcoreError
-from sepcore.ui.server.api import ApiFolder
+from sepcore.ui.server.api import Api
 from sepcore.ui.server.calls import separate_upload
 
 
-def add_endpoint(folder: ApiFolder) -> None:
+def add_endpoint(api: Api) -> None:
     async def separate(
         audio: gr.FileData,
         sources: list[str] | None = None,
@@ -33,7 +33,7 @@ def add_endpoint(folder: ApiFolder) -> None:
         files = [audio] if turns is None else [audio, turns]
         paths = [file.get("path") if isinstance(file, dict) else None for file in files]
         try:
-            made, notes = await folder.call(partial(separate_upload, folder.quotas, values), *paths)
+            made, notes = await api.call(partial(separate_upload, api.quotas, values), *paths)
         except SepcoreError as error:
             raise gr.Error(str(error), print_exception=False) from error
         for note in notes:

@@ -19,7 +19,7 @@ from sepcore.ui.page.tabs import experiments, learn, separate, voices
 from sepcore.ui.page.tabs.parts import markup
 from sepcore.ui.page.theme import THEME
 from sepcore.ui.runtime.quotas import Quotas
-from sepcore.ui.server.api import ApiFolder
+from sepcore.ui.server.api import Api
 from sepcore.ui.server.guard import Guard
 from sepcore.ui.server.origins import OwnPageOnly
 from sepcore.ui.server.routes import STATIC, Routes
@@ -33,7 +33,7 @@ class Page:
     def __init__(self, folder: Path, quotas: Quotas) -> None:
         self.quotas = quotas
         self.lab = Lab(folder / "page", quotas)
-        self.api_folder = ApiFolder(folder / "api", quotas)
+        self.api = Api(folder / "api", quotas)
         self.routes = Routes(self.lab)
         with gr.Blocks(
             title="sepcore: a source separation lab", analytics_enabled=False, fill_width=True
@@ -50,7 +50,7 @@ class Page:
                     experiments.build()
                 with gr.Tab("Learn", elem_id="learn"):
                     learn.build()
-            add_endpoint(self.api_folder)
+            add_endpoint(self.api)
         self.blocks = blocks.queue(max_size=_API_QUEUE)
 
     def open(self, *, private: bool, **options: Any) -> str:
@@ -74,7 +74,7 @@ class Page:
                 "routes": [Mount("/lab", self.routes.app())],
                 "middleware": [
                     Middleware(OwnPageOnly, private),
-                    Middleware(Guard, self.quotas, self.api_folder),
+                    Middleware(Guard, self.quotas, self.api),
                 ],
                 "openapi_url": None,
             },
@@ -93,7 +93,7 @@ class Page:
 
     def expire(self) -> None:
         self.lab.expire()
-        self.api_folder.expire()
+        self.api.store.expire()
 
     def close(self) -> None:
         self.blocks.close(verbose=False)

@@ -6,23 +6,18 @@ visitors of one network, such as a class behind one router.
 
 import ipaddress
 import threading
-import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Protocol, TypeVar
 
 from sepcore.errors import SepcoreError
-
-Value = TypeVar("Value")
 
 NETWORK: ContextVar[str] = ContextVar("network", default="")
 """Where the request in hand came from."""
 
 _ONE_NETWORKS_PLACES = 3 / 4
-_SMALLEST = 100_000  # bytes counted for any file, which bounds their number
 
 
 class Busy(SepcoreError):
@@ -77,86 +72,37 @@ class Places:
             leave()
 
 
-@dataclass(eq=False)
-class _Entry(Generic[Value]):
-    key: Hashable
-    value: Value
+class _Usage(Protocol):
     size: int
     network: str
     visitor: str
-    used: float
 
 
-def _in_turns(
-    entries: list[_Entry[Value]], holder: Callable[[_Entry[Value]], Hashable]
-) -> list[_Entry[Value]]:
-    """Sorted by what their holder has up to and with each, so the last is of whoever has the most."""
-    held: Counter[Hashable] = Counter()
-
-    def running_total(entry: _Entry[Value]) -> int:
-        held[holder(entry)] += entry.size
-        return held[holder(entry)]
-
-    totals = {entry: running_total(entry) for entry in entries}
-    return sorted(entries, key=totals.__getitem__)
+_Item = TypeVar("_Item", bound=_Usage)
 
 
-class SharedDisk(Generic[Value]):
-    """Keeps files within a budget of bytes, each until it has been unused for `lifetime` seconds.
+def choose_evictions(newest_first: Sequence[_Item], budget: int) -> list[_Item]:
+    """Return what must go for the rest to fit: the oldest files of whoever holds the most bytes.
 
-    When it is full, whoever holds the most loses the file that they used least recently. So nobody who
-    holds less than an equal share loses any.
+    So nobody who holds less than an equal share loses any.
     """
+    excess = sum(file.size for file in newest_first) - budget
+    if excess <= 0:
+        return []
+    ranked = _by_running_total(newest_first, lambda file: (file.network, file.visitor))
+    ranked = _by_running_total(ranked, lambda file: file.network)
+    evicted = []
+    while excess > 0:
+        evicted.append(ranked.pop())
+        excess -= evicted[-1].size
+    return evicted
 
-    def __init__(self, budget: int, lifetime: float) -> None:
-        self._budget, self._lifetime = budget, lifetime
-        self._entries: dict[Hashable, _Entry[Value]] = {}  # the least recently used first
-        self._lock = threading.Lock()
 
-    def put(self, key: Hashable, value: Value, size: int, visitor: str) -> None:
-        new = _Entry(key, value, max(size, _SMALLEST), NETWORK.get(), visitor, time.monotonic())
-        with self._lock:
-            newest_first = [new, *(entry for entry in reversed(self._entries.values()) if entry.key != key)]
-            leaving = self._beyond_budget(newest_first)
-            if new in leaving:
-                raise Busy("The server has no room for a file this large. Try a shorter one, or again later.")
-            for entry in (*leaving, new):
-                self._entries.pop(entry.key, None)
-            self._entries[key] = new
-
-    def _beyond_budget(self, entries: list[_Entry[Value]]) -> list[_Entry[Value]]:
-        excess = sum(entry.size for entry in entries) - self._budget
-        if excess <= 0:
-            return []
-        entries = _in_turns(entries, lambda entry: (entry.network, entry.visitor))
-        entries = _in_turns(entries, lambda entry: entry.network)
-        leaving = []
-        while excess > 0:
-            leaving.append(entries.pop())
-            excess -= leaving[-1].size
-        return leaving
-
-    def get(self, key: Hashable) -> Value | None:
-        with self._lock:
-            if (entry := self._entries.pop(key, None)) is None:
-                return None
-            entry.used = time.monotonic()
-            self._entries[key] = entry
-            return entry.value
-
-    def pop(self, key: Hashable) -> Value | None:
-        with self._lock:
-            entry = self._entries.pop(key, None)
-        return entry.value if entry else None
-
-    def discard(self, visitor: str, unwanted: Callable[[Value], bool]) -> None:
-        self._drop(lambda entry: entry.visitor == visitor and unwanted(entry.value))
-
-    def expire(self, now: float | None = None) -> None:
-        """`now` is on the monotonic clock."""
-        oldest = (time.monotonic() if now is None else now) - self._lifetime
-        self._drop(lambda entry: entry.used <= oldest)
-
-    def _drop(self, unwanted: Callable[[_Entry[Value]], bool]) -> None:
-        with self._lock:
-            self._entries = {key: entry for key, entry in self._entries.items() if not unwanted(entry)}
+def _by_running_total(files: Sequence[_Item], holder: Callable[[_Item], Hashable]) -> list[_Item]:
+    """Sort the files by how many bytes their holder has up to and including each."""
+    held: Counter[Hashable] = Counter()
+    totals = {}
+    for file in files:
+        held[holder(file)] += file.size
+        totals[file] = held[holder(file)]
+    return sorted(files, key=totals.__getitem__)

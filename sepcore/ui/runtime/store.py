@@ -1,25 +1,29 @@
-"""Visitors' files. A browser names one only by its id, never by a path, and reaches only its own."""
+"""The store owns visitors' files, and deletes each outright. A browser names one by id, never by path."""
 
 import hashlib
 import secrets
 import shutil
 import tempfile
-import weakref
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
 
 from sepcore.audio import Details, Recording, open_recording
 from sepcore.errors import SepcoreError
 from sepcore.ui.runtime.quotas import Quotas
-from sepcore.ui.runtime.sharing import SharedDisk
+from sepcore.ui.runtime.sharing import NETWORK, Busy, choose_evictions
 
 _ANYONE = ""
-_BLOCK = 1 << 18
+_BLOCK_SAMPLES = 1 << 18
+_SMALLEST_BYTES = 100_000  # any file counts as this much, which bounds their number
 
 
-class Missing(SepcoreError):
+class MissingFile(SepcoreError):
     """The server has no such file. The browser sends it again if it can."""
 
     def __init__(self, file_id: str) -> None:
@@ -27,94 +31,158 @@ class Missing(SepcoreError):
         self.file_id = file_id
 
 
-@dataclass(frozen=True, eq=False)
 class File:
-    """A stored file. It is deleted once it has left the store and no job still holds it.
+    """A file is moved into a folder of its own, whose random name is its ticket, and by default its id."""
 
-    Attributes:
-        layout: The rate and (channels, samples), if it is decoded audio.
-        made_from: Its own id, or for a download the ids of the files that went into it.
-    """
+    def __init__(self, source: Path, parent: Path, visitor: str, file_id: str = "") -> None:
+        self.ticket = secrets.token_hex(16)
+        self.id, self.visitor, self.network = file_id or self.ticket, visitor, NETWORK.get()
+        (parent / self.ticket).mkdir()
+        self.path = source.rename(parent / self.ticket / source.name)
+        self.size = max(self.path.stat().st_size, _SMALLEST_BYTES)
+        self.last_used = time.monotonic()
+        self.name = source.name
+        self.made_from = {self.id}
+        self.audio: tuple[int, tuple[int, int], Details] | None = None  # the rate and shape, if it is decoded
+        self._readers: set[BinaryIO] = set()
+        self._lock = threading.Lock()
 
-    path: Path
-    made_from: frozenset[str]
-    name: str = ""
-    layout: tuple[int, tuple[int, int]] | None = None
-    details: Details | None = None
-
-    def __post_init__(self) -> None:
-        weakref.finalize(self, self.path.unlink, missing_ok=True)
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        """Open it for reading. Once it is deleted, any read raises `MissingFile`."""
+        with self._lock:
+            if not self.path.exists():
+                raise MissingFile(self.id)
+            self._readers.add(reader := self.path.open("rb"))
+        try:
+            yield reader
+        except ValueError:
+            if reader.closed:
+                raise MissingFile(self.id) from None
+            raise
+        finally:
+            with self._lock:
+                self._readers.discard(reader)
+                reader.close()
 
     @contextmanager
     def recording(self) -> Iterator[Recording]:
-        if self.layout is None:
+        if self.audio is None:
             raise SepcoreError("That file is not audio.")
-        with self.path.open("rb") as file:
-            yield Recording(file, *self.layout, self.details)
+        with self.open() as reader:
+            yield Recording(reader, *self.audio)
+
+    def delete(self) -> None:
+        with self._lock:
+            for reader in self._readers:  # an open file would keep its space, and Windows would not delete it
+                reader.close()
+            shutil.rmtree(self.path.parent, ignore_errors=True)
+
+
+def blocks_of(recording: Recording) -> Iterator[np.ndarray]:
+    return (recording[:, at : at + _BLOCK_SAMPLES] for at in range(0, recording.shape[1], _BLOCK_SAMPLES))
 
 
 def _content_id(path: Path, track: int | None = None) -> str:
-    """The same for the same bytes and track, so that a file that is sent again is known by its old id."""
+    """Hash the bytes and the track, so that a file that is sent again gets its old id."""
     digest = hashlib.sha256(b"%d" % track if track else b"")
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: digest).hexdigest()[:32]
 
 
 class Store:
-    """Keeps files within `quotas.disk`, each until it has been unused for `quotas.lifetime`."""
+    """A store keeps files within `quotas.disk`, each until it has been unused for `quotas.lifetime`."""
 
     def __init__(self, folder: Path, quotas: Quotas) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._quotas = folder, quotas
-        self._files: SharedDisk[File] = SharedDisk(quotas.disk, quotas.lifetime)
+        self.folder, self._quotas = folder.resolve(), quotas
+        self._files: dict[tuple[str, str], File] = {}  # by owner and id, the least recently used first
+        self._lock = threading.RLock()
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             yield Path(folder)
 
-    def get(self, visitor: str, file_id: str) -> File:
-        if (file := self._files.get((visitor, file_id))) is None:
-            raise Missing(file_id)
-        return file
+    def get(self, owner: str, file_id: str) -> File:
+        with self._lock:
+            self._files[owner, file_id] = file = self.pop(owner, file_id)
+            file.last_used = time.monotonic()
+            return file
+
+    def pop(self, owner: str, file_id: str) -> File:
+        """Hand a file over to the caller, who must delete it."""
+        with self._lock:
+            if (owner, file_id) not in self._files:
+                raise MissingFile(file_id)
+            return self._files.pop((owner, file_id))
+
+    def move_in(self, owner: str, paths: Iterable[Path]) -> list[File]:
+        """Move files in from `scratch`, each under a random id."""
+        return self._keep(owner, [File(path, self.folder, owner) for path in paths])
 
     def add(self, visitor: str, path: Path) -> str:
         """Copy a file in as it is, and return its id."""
-        file_id = _content_id(path)
-        file = File(shutil.copyfile(path, self._new_path()), frozenset([file_id]))
-        self._put(visitor, (visitor, file_id), file)
-        return file_id
+        with self.scratch() as folder:
+            file = File(shutil.copyfile(path, folder / "copy"), self.folder, visitor, _content_id(path))
+        return self._keep_upload(file)
 
     def add_audio(self, visitor: str, path: Path, *, track: int | None = None) -> str:
         """Check and decode a file, and return its id."""
         file_id = _content_id(path, track)
-        with open_recording(path, track=track, limits=self._quotas.limits) as recording:
-            layout = recording.rate, recording.shape
-            file = File(self._new_path(), frozenset([file_id]), layout=layout, details=recording.details)
-            with file.path.open("wb") as decoded:
-                for start in range(0, recording.shape[1], _BLOCK):
-                    decoded.write(recording[:, start : start + _BLOCK].T.tobytes())
-        self._put(visitor, (visitor, file_id), file)
-        return file_id
+        with open_recording(path, track=track, limits=self._quotas.limits) as audio, self.scratch() as folder:
+            with (folder / "samples").open("wb") as decoded:
+                decoded.writelines(block.T.tobytes() for block in blocks_of(audio))
+            file = File(folder / "samples", self.folder, visitor, file_id)
+            file.audio = audio.rate, audio.shape, audio.details
+        return self._keep_upload(file)
 
-    def offer(self, visitor: str, path: Path, name: str, made_from: Iterable[str]) -> dict[str, str]:
-        """Move a file in for download. Its ticket cannot be guessed, and only this visitor is told it."""
-        ticket = secrets.token_hex(16)
-        self._put(visitor, (_ANYONE, ticket), File(path.rename(self._new_path()), frozenset(made_from), name))
-        return {"name": name, "ticket": ticket}
+    def add_downloads(
+        self, visitor: str, paths: Mapping[str, Path], made_from: Collection[str]
+    ) -> list[dict[str, str]]:
+        """Move files in from `scratch`, by their names for download. Anyone with a ticket can fetch it."""
+        with self._lock:
+            for file_id in made_from:  # it may have been deleted while these were made
+                self.get(visitor, file_id)
+            files = [File(path, self.folder, visitor) for path in paths.values()]
+            for name, file in zip(paths, files, strict=True):
+                file.name, file.made_from = name, set(made_from)
+            return [{"name": file.name, "ticket": file.ticket} for file in self._keep(_ANYONE, files)]
 
-    def redeem(self, ticket: str) -> File:
+    def get_download(self, ticket: str) -> File:
         return self.get(_ANYONE, ticket)
 
-    def forget(self, visitor: str, file_ids: Sequence[str]) -> None:
+    def delete(self, visitor: str, file_ids: Collection[str]) -> None:
         """Delete these files, and the downloads made from them."""
-        self._files.discard(visitor, lambda file: not file.made_from.isdisjoint(file_ids))
+        self._delete(lambda file: file.visitor == visitor and not file.made_from.isdisjoint(file_ids))
 
     def expire(self, now: float | None = None) -> None:
-        self._files.expire(now)
+        """Delete what has outlived its time by `now`, a time on the monotonic clock."""
+        oldest = (time.monotonic() if now is None else now) - self._quotas.lifetime
+        self._delete(lambda file: file.last_used <= oldest)
 
-    def _new_path(self) -> Path:
-        return self._folder / secrets.token_hex(16)
+    def _keep_upload(self, file: File) -> str:
+        with self._lock:
+            if (file.visitor, file.id) in self._files:  # a job may be reading the earlier copy
+                self.get(file.visitor, file.id).audio = file.audio
+                file.delete()
+            else:
+                self._keep(file.visitor, [file])
+        return file.id
 
-    def _put(self, visitor: str, key: tuple[str, str], file: File) -> None:
-        self._files.put(key, file, file.path.stat().st_size, visitor)
+    def _keep(self, owner: str, files: list[File]) -> list[File]:
+        """Keep all of the files, or none."""
+        with self._lock:
+            evicted = set(choose_evictions([*files, *reversed(self._files.values())], self._quotas.disk))
+            if evicted.intersection(files):
+                for file in files:
+                    file.delete()
+                raise Busy("The server has no room for a file this large. Try a shorter one, or again later.")
+            self._delete(evicted.__contains__)
+            self._files |= {(owner, file.id): file for file in files}
+        return files
+
+    def _delete(self, unwanted: Callable[[File], bool]) -> None:
+        with self._lock:
+            for key in [key for key, file in self._files.items() if unwanted(file)]:
+                self._files.pop(key).delete()

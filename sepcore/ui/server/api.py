@@ -1,13 +1,11 @@
 """The files of the one public endpoint, /separate, and the calls that use them. See docs/hosting.md."""
 
 import asyncio
-import secrets
 import shutil
-import weakref
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -17,37 +15,21 @@ from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
 from sepcore.ui.runtime.queues import Queue
 from sepcore.ui.runtime.quotas import Quotas
-from sepcore.ui.runtime.sharing import NETWORK, Places, SharedDisk
+from sepcore.ui.runtime.sharing import NETWORK, Places
+from sepcore.ui.runtime.store import File, MissingFile, Store
 
-Value = TypeVar("Value")
+Outcome = tuple[list[Path], list[str]]
 
 # A caller has no secret. Within a network, uploads that no call follows must not push out stems.
 _UPLOADS, _STEMS = "uploads", "stems"
 _PLACES = 12
 
 
-class _Folder:
-    """Under a name that cannot be guessed. It is deleted at the latest when nothing holds it."""
+class Api:
+    """The API holds each upload until its call ends, and each call's stems until they expire."""
 
-    def __init__(self, parent: Path) -> None:
-        self.path, self.network = parent / secrets.token_hex(16), NETWORK.get()
-        self.path.mkdir()
-        self._finalize = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
-
-    def delete(self) -> None:
-        self._finalize()
-
-    def files(self) -> list[Path]:
-        return [path for path in self.path.rglob("*") if path.is_file()]
-
-
-class ApiFolder:
-    """Holds each upload until its call ends, and each call's stems until they expire."""
-
-    def __init__(self, path: Path, quotas: Quotas) -> None:
-        path.mkdir(parents=True, exist_ok=True)
-        self.path, self.quotas = path.resolve(), quotas
-        self._disk: SharedDisk[_Folder] = SharedDisk(quotas.disk, quotas.lifetime)
+    def __init__(self, folder: Path, quotas: Quotas) -> None:
+        self.store, self.quotas = Store(folder, quotas), quotas
         self._uploads = Places(_PLACES, _PLACES)
         self._calls = Queue("api", threads=1, places=_PLACES, each=_PLACES)
 
@@ -64,52 +46,38 @@ class ApiFolder:
                 return await asyncio.to_thread(self._keep_upload, file.filename or "", file.file)
 
     def _keep_upload(self, name: str, content: BinaryIO) -> Path:
-        folder = _Folder(self.path)
-        path = folder.path / safe_name(name)
-        with path.open("wb") as file:
-            shutil.copyfileobj(content, file)
-        self._keep(_UPLOADS, folder)
-        return path
-
-    def _keep(self, kind: str, folder: _Folder) -> None:
-        size = sum(path.stat().st_size for path in folder.files())
-        self._disk.put((kind, folder.path), folder, size, kind)
+        with self.store.scratch() as folder:
+            with (path := folder / safe_name(name)).open("wb") as file:
+                shutil.copyfileobj(content, file)
+            return self.store.move_in(_UPLOADS, [path])[0].path
 
     def check_upload(self, path: Any) -> None:
-        self._find(_UPLOADS, path, self._disk.get)
+        self._find(_UPLOADS, path)
 
     def check_stem(self, path: Any) -> None:
-        """Uploads are not served, or the server would pass any file on for anyone."""
-        self._find(_STEMS, path, self._disk.get)
+        """Refuse all but stems. If uploads were served, anyone could share files through this server."""
+        self._find(_STEMS, path)
 
-    def _find(self, kind: str, path: Any, look: Callable[[Any], _Folder | None]) -> _Folder:
+    def _find(self, owner: str, path: Any) -> File:
         named = Path(path if isinstance(path, str) else "")
-        if self.path not in named.parents:
+        if self.store.folder not in named.parents:
             raise SepcoreError("Upload the file itself: this server opens no other path, and no address.")
-        folder = look((kind, self.path / named.relative_to(self.path).parts[0]))
-        if folder is None or named not in folder.files():
-            raise SepcoreError("That file is no longer on the server. Each upload serves one call.")
-        return folder
+        with suppress(MissingFile):
+            if (file := self.store.get(owner, named.parent.name)).path == named:
+                return file
+        raise SepcoreError("That file is no longer on the server. Each upload serves one call.")
 
-    async def call(self, separate: Callable[..., Value], *paths: Any) -> Value:
-        """Queue `separate(folder, *uploads)`, and keep what it writes in the folder."""
+    async def call(self, separate: Callable[..., Outcome], *paths: Any) -> Outcome:
+        """Queue `separate(folder, *uploads)`, and keep the files that it returns with its notes."""
 
-        def work() -> Value:
-            folder = _Folder(self.path)
-            try:
-                made = separate(folder.path, *map(Path, paths))
-                self._keep(_STEMS, folder)
-            except BaseException:
-                folder.delete()
-                raise
-            return made
+        def work() -> Outcome:
+            with self.store.scratch() as folder:
+                made, notes = separate(folder, *map(Path, paths))
+                return [file.path for file in self.store.move_in(_STEMS, made)], notes
 
         with ExitStack() as uploads:
             for path in paths:
-                upload = self._find(_UPLOADS, path, self._disk.pop)
+                upload = self.store.pop(_UPLOADS, self._find(_UPLOADS, path).id)
                 uploads.callback(upload.delete)
                 NETWORK.set(upload.network)  # Gradio calls from a task of its own
             return await self._calls.run("", work)
-
-    def expire(self, now: float | None = None) -> None:
-        self._disk.expire(now)

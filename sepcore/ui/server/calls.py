@@ -30,14 +30,6 @@ class _Call(Checked):
     people: Annotated[Name, Field(coerce_numbers_to_str=True)] | None = None
 
 
-def with_defaults(body: Any) -> Any:
-    """Gradio wants a value for every parameter in a call's `data`, though the last ones may be left out."""
-    if isinstance(body, dict) and isinstance(data := body.get("data"), list):
-        parameters = ["audio", *_Call.model_fields, "turns"]
-        return body | {"data": data + [None] * (len(parameters) - len(data))}
-    return body
-
-
 def separate_upload(
     quotas: Quotas, values: dict[str, Any], folder: Path, audio: Path, turns: Path | None = None
 ) -> tuple[list[Path], list[str]]:

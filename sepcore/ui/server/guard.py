@@ -1,6 +1,5 @@
 """A gate in front of Gradio: bounded requests, only the routes in use, and no visitor's path or address."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,8 +13,7 @@ from sepcore.errors import SepcoreError
 from sepcore.ui.runtime.quotas import Quotas
 from sepcore.ui.runtime.sharing import NETWORK, Busy, network_of
 from sepcore.ui.server import bodies
-from sepcore.ui.server.api import ApiFolder
-from sepcore.ui.server.calls import with_defaults
+from sepcore.ui.server.api import Api
 
 _API = "/gradio_api/"
 _API_READS = re.compile(r"(info|openapi\.json|app_id|startup-events|queue/data|heartbeat/.*|call/.*)/?")
@@ -46,8 +44,8 @@ def _revalidated(send: Send) -> Send:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, quotas: Quotas, folder: ApiFolder) -> None:
-        self._app, self._quotas, self._folder = app, quotas, folder
+    def __init__(self, app: ASGIApp, quotas: Quotas, api: Api) -> None:
+        self._app, self._quotas, self._api = app, quotas, api
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -68,11 +66,11 @@ class Guard:
         receive = self._bounded(request, uploading)
         if request.method in ("GET", "HEAD", "OPTIONS"):
             if route.startswith("file="):
-                self._folder.check_stem(route.removeprefix("file="))
+                self._api.check_stem(route.removeprefix("file="))
             elif route != path and not _API_READS.fullmatch(route):
                 raise SepcoreError("This server does not offer that route.")
         elif route == "upload":
-            stored = await self._folder.receive(Request(scope, receive))
+            stored = await self._api.receive(Request(scope, receive))
             return await JSONResponse([str(stored)])(scope, receive, send)
         elif not (path.startswith("/lab/") or _API_CALLS.fullmatch(route)):
             raise SepcoreError("This server does not offer that route.")
@@ -82,8 +80,7 @@ class Guard:
             if route != path:
                 # Gradio would download an address that is given as a file, before the endpoint could object.
                 for named in _named_files(value):
-                    self._folder.check_upload(named)
-                body = json.dumps(with_defaults(value)).encode()
+                    self._api.check_upload(named)
             receive = bodies.replayed(body, receive)
         try:
             await self._app(scope, receive, _revalidated(send) if path.startswith("/lab/static/") else send)

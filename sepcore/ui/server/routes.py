@@ -24,7 +24,7 @@ from sepcore.ui.lab.lab import Lab
 from sepcore.ui.lab.run import Run
 from sepcore.ui.runtime.queues import FAILURE, Queue, Report
 from sepcore.ui.runtime.sharing import Busy, Places
-from sepcore.ui.runtime.store import Missing
+from sepcore.ui.runtime.store import MissingFile
 from sepcore.ui.server.packets import pack
 from sepcore.ui.state import inputs
 from sepcore.ui.state.checking import Checked, FileId, Name, Share, check
@@ -94,7 +94,7 @@ def _answering(handle: _Handler) -> _Handler:
     async def endpoint(request: Request) -> Response:
         try:
             return await handle(request)
-        except Missing as error:
+        except MissingFile as error:
             return JSONResponse({"error": str(error), "missing": error.file_id}, 410)
         except SepcoreError as error:
             return JSONResponse({"error": str(error)}, 503 if isinstance(error, Busy) else 400)
@@ -259,7 +259,7 @@ class Routes:
             return JSONResponse(await self.decoding.run(visitor, take))
 
     async def forget(self, request: Request) -> Response:
-        self.lab.forget(_visitor(request), check(_Files, await request.body()).ids)
+        self.lab.delete_files(_visitor(request), check(_Files, await request.body()).ids)
         return JSONResponse({})
 
     async def train(self, request: Request) -> Response:
@@ -283,7 +283,7 @@ class Routes:
         return _streamed(self.long_jobs, run.visitor, job)
 
     async def download(self, request: Request) -> Response:
-        file = self.lab.store.redeem(request.path_params["ticket"])
+        file = self.lab.store.get_download(request.path_params["ticket"])
         return FileResponse(
             file.path, filename=file.name, media_type="application/octet-stream", headers=_PRIVATE
         )

@@ -5,12 +5,14 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
 
 from scripts.serving import Visitor, wav_bytes
 from sepcore.audio import Limits
+from sepcore.pipeline import Job
 from sepcore.ui.page import launching as server
 from sepcore.ui.runtime.cache import Cache
 from sepcore.ui.runtime.queues import Queue
@@ -77,13 +79,37 @@ def test_deleting_an_upload_deletes_what_was_made_from_it(client, tmp_path):
     [offer, _] = visitor.job("whole")[-1]["result"]["files"]
     assert stored_bytes(tmp_path) > 0
     visitor.post("forget", ids=[visitor.state["has"]["upload"]["file"]["id"]])
-    for _ in range(100):  # the job's thread may hold its input for a moment after it has answered
-        client.routes.lab.expire()
-        if not stored_bytes(tmp_path):
-            break
-        time.sleep(0.05)
     assert stored_bytes(tmp_path) == 0
     assert client.get(f"/lab/files/{offer['ticket']}").status_code == 410
+
+
+@pytest.mark.parametrize("blocks_before", [0, 1], ids=["while it is read", "after the last read"])
+def test_a_job_whose_upload_is_deleted_ends_with_an_error_and_leaves_nothing(
+    client, tmp_path, monkeypatch, blocks_before
+):
+    visitor, separate = with_upload(client), Job.blocks
+    file_id = visitor.state["has"]["upload"]["file"]["id"]
+    path = client.routes.lab.store.get(visitor.headers["X-Visitor"], file_id).path
+
+    def deleting(*arguments, **named):
+        blocks = separate(*arguments, **named)
+        yield from islice(blocks, blocks_before)
+        visitor.post("forget", ids=[file_id])
+        assert not path.exists()
+        yield from blocks
+
+    monkeypatch.setattr(Job, "blocks", deleting)
+    assert "no longer on the server" in visitor.job("whole")[-1]["error"]
+    assert stored_bytes(tmp_path) == 0
+
+
+def test_sending_a_file_again_does_not_disturb_its_reader(client):
+    visitor, content = Visitor(client), wav_bytes(audio := speech("june", 1), RATE)
+    file_id = visitor.send(content, "take.wav").json()["id"]
+    with client.routes.lab.store.get(visitor.headers["X-Visitor"], file_id).recording() as recording:
+        assert visitor.send(content, "again.wav").json()["id"] == file_id
+        np.testing.assert_allclose(recording[:, :][0], audio, atol=1e-7)
+    assert len(list(client.routes.lab.store.folder.iterdir())) == 1
 
 
 def test_unused_files_expire_and_an_idle_tab_recovers(client, tmp_path):

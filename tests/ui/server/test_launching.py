@@ -13,7 +13,7 @@ import soundfile
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
-from scripts.serving import serve, wav_bytes
+from scripts.serving import serve
 from sepcore.ui.page import launching
 from tests.ui.helpers import RATE, matroska, two_talkers
 
@@ -97,17 +97,10 @@ def events(server, audio, name, *values):
     return {(event := json.loads(line.removeprefix("data: ")))["msg"]: event for line in lines if line}
 
 
-def test_a_call_may_leave_out_the_last_values(server):
-    audio = wav_bytes(two_talkers(1).sum(axis=0), RATE)
-    sent = events(server, audio, "short.wav", ["allison", "nsh"], "linear-vq", "continuous", None, None)
-    [stems] = sent["process_completed"]["output"]["data"]
-    assert [stem["orig_name"] for stem in stems] == ["1-allison.wav", "2-nsh.wav"]
-
-
 def test_a_caller_chooses_the_track_and_the_format_and_is_told_of_a_gain(server):
     first, second = two_talkers(1)
     loud = second * 4 / np.abs(second).max()
-    values = ["allison", "nsh"], "linear-vq", None, None, None, "flac", 2
+    values = ["allison", "nsh"], "linear-vq", None, None, None, "flac", 2, None, None
     sent = events(server, matroska([first, loud]), "video.mkv", *values)
     [stems] = sent["process_completed"]["output"]["data"]
     assert [stem["orig_name"] for stem in stems] == ["1-allison.flac", "2-nsh.flac"]

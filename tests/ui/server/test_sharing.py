@@ -2,9 +2,8 @@
 
 import random
 from collections import Counter
-from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -12,7 +11,8 @@ from starlette.testclient import TestClient
 
 from scripts.serving import Visitor
 from sepcore.ui import HOSTED
-from sepcore.ui.runtime.sharing import NETWORK, Busy, Places, SharedDisk, network_of
+from sepcore.ui.runtime.sharing import NETWORK, Busy, Places, choose_evictions, network_of
+from sepcore.ui.runtime.store import Store
 from tests.ui.helpers import RATE, lab_client
 
 MB = 1_000_000
@@ -39,45 +39,63 @@ def test_a_network_cannot_take_every_place_however_many_secrets_it_makes():
     on("one", places.take, "yet another")
 
 
+@dataclass(eq=False)
+class Usage:
+    network: str
+    visitor: str
+    size: int
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_nobody_within_an_equal_share_loses_a_file(seed):
-    draw, budget, losses = random.Random(seed), 60 * MB, 0
-    disk, files = SharedDisk(budget, 60), {}
-    for key in range(150):
+    draw, budget, losses, files = random.Random(seed), 60 * MB, 0, []
+    for _ in range(150):
         network, visitor = draw.choices("abc", (8, 2, 1))[0], draw.choices("xyz", (8, 2, 1))[0]
-        files[key] = network, visitor, draw.randint(1, 8) * MB
-        with suppress(Busy):
-            on(network, disk.put, key, "file", files[key][2], visitor)
+        files.insert(0, Usage(network, visitor, draw.randint(1, 8) * MB))
         networks, visitors = Counter(), Counter()
-        for network, visitor, size in files.values():
-            networks[network] += size
-            visitors[network, visitor] += size
-        for lost in [key for key in files if disk.get(key) is None]:
-            network, visitor, _ = files.pop(lost)
-            neighbours = sum(holder[0] == network for holder in visitors)
-            assert networks[network] > budget / len(networks)
-            assert visitors[network, visitor] > budget / len(networks) / neighbours
+        for file in files:
+            networks[file.network] += file.size
+            visitors[file.network, file.visitor] += file.size
+        for lost in choose_evictions(files, budget):
+            files.remove(lost)
+            neighbours = sum(network == lost.network for network, _ in visitors)
+            assert networks[lost.network] > budget / len(networks)
+            assert visitors[lost.network, lost.visitor] > budget / len(networks) / neighbours
             losses += 1
-        assert sum(size for *_, size in files.values()) <= budget
+        assert sum(file.size for file in files) <= budget
     assert losses > 50
 
 
-def test_whoever_holds_the_most_loses_their_least_recently_used_file():
-    disk = SharedDisk(4 * MB, 60)
-    for key, visitor in zip("abcd", "xyyy", strict=True):
-        disk.put(key, key, MB, visitor)
-    disk.get("b")
-    disk.put("e", "e", MB, "z")
-    assert [key for key in "abcde" if disk.get(key)] == list("abde")
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path, replace(HOSTED, disk=4 * MB))
 
 
-def test_a_file_that_would_cost_smaller_holders_theirs_is_refused_at_no_loss():
-    disk = SharedDisk(4 * MB, 60)
+def put(store, visitor, names):
+    """Store a file of 1 MB for each letter."""
+    with store.scratch() as folder:
+        for name in names:
+            (folder / name).write_bytes(bytes(MB))
+        return store.move_in(visitor, [folder / name for name in names])
+
+
+def on_disk(store):
+    return "".join(sorted(path.name for path in store.folder.glob("*/*")))
+
+
+def test_whoever_holds_the_most_loses_their_least_recently_used_file(store):
+    _, [second], *_ = (put(store, visitor, name) for name, visitor in zip("abcd", "xyyy", strict=True))
+    store.get("y", second.id)
+    put(store, "z", "e")
+    assert on_disk(store) == "abde"
+
+
+def test_files_that_would_cost_smaller_holders_theirs_are_all_refused_at_no_loss(store):
     for visitor in "abcd":
-        disk.put(visitor, visitor, MB, visitor)
+        put(store, visitor, visitor)
     with pytest.raises(Busy, match="no room"):
-        disk.put("large", "large", 2 * MB, "a")
-    assert all(map(disk.get, "abcd"))
+        put(store, "a", "xy")
+    assert on_disk(store) == "abcd"
 
 
 @pytest.mark.parametrize("new_secrets", [False, True], ids=["one visitor", "one network"])
