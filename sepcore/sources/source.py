@@ -12,6 +12,7 @@ Domain = Literal["linear", "log"]
 DOMAINS: tuple[Domain, ...] = ("linear", "log")
 
 LOG_FLOOR = 1e-3
+BACKGROUNDS = ("noise", "music")
 
 
 def to_domain(magnitude: np.ndarray, domain: Domain) -> np.ndarray:
@@ -73,7 +74,7 @@ class Source:
     @property
     def is_background(self) -> bool:
         """Whether it is the bundled `noise` or `music`."""
-        return self.bundled and self.name in ("noise", "music")
+        return self.bundled and self.name in BACKGROUNDS
 
     @property
     def sizes(self) -> list[int]:

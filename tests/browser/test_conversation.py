@@ -17,7 +17,7 @@ def test_a_long_upload_is_heard_then_marked_named_and_kept(visit):
     lab = visit("filter=continuous")
     page, panel = lab.page, lab.page.locator("sep-conversation")
     held = []
-    page.route("**/jobs/listen", lambda route: held.append(route))
+    page.route("**/jobs/prepare", lambda route: held.append(route))
     lab.upload(wav("talk.wav", interview(32).sum(axis=0)), "People talking")
     expect(panel).to_contain_text("Finding who speaks when…")
     lab.press("Cancel")

@@ -29,9 +29,7 @@ _FADE = 0.1  # by which a piece runs on into the next
 
 def prepare(run: Run, report: Report) -> dict[str, Any]:
     """Read through a long recording. The answers that follow find the result in the cache."""
-    return {
-        "stems": len(Run(run.lab, run.visitor, run.setup, lambda share: report(progress=share)).job.names)
-    }
+    return {"key": Run(run.lab, run.visitor, run.setup, lambda share: report(progress=share)).key}
 
 
 def _peak(recording: Recording) -> float:

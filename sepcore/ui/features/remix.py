@@ -11,7 +11,7 @@ from sepcore.audio import Details, safe_name
 from sepcore.audio.writing import get_format, write_together
 from sepcore.errors import SepcoreError
 from sepcore.models.base import MAX_STEMS
-from sepcore.ui.features.export import file_title
+from sepcore.ui.features.downloads import file_title
 from sepcore.ui.lab import captions, mixtures
 from sepcore.ui.lab.run import Run
 from sepcore.ui.runtime.queues import Report

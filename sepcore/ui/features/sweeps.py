@@ -18,7 +18,6 @@ from sepcore.ui.state.holdings import NOISE_LEVELS
 
 Changes = dict[str, Any]
 
-_VQ_MODELS = ("linear-vq", "max-vq")
 _KAPPAS = (0, 1, 2, 5, 10, 20)
 _TAUS = (0, 0.1, 0.5, 1, 5)
 _STOPS = 7
@@ -39,6 +38,11 @@ def _mask_of(run: Run) -> Changes:
     return {"filter": "binary" if run.setup.filter == "binary" else "continuous", "consistent": False}
 
 
+def _vq_series(run: Run, suffix: str = "", **changes: Any) -> dict[str, Changes]:
+    models = filter(effect.is_vq, MODELS.values())
+    return {model.title + suffix: {"model": model.name} | changes | _mask_of(run) for model in models}
+
+
 def _mask_note(run: Run) -> str:
     return f"The VQ models use the {_mask_of(run)['filter']} mask."
 
@@ -56,7 +60,7 @@ def _sizes(run: Run) -> Sweep:
     sizes = effect.shared_sizes(run.sources)
     if len(sizes) < 2:
         raise SepcoreError("This needs sources with several codebook sizes, such as the bundled voices.")
-    series = {MODELS[name].title: {"model": name} | _mask_of(run) for name in _VQ_MODELS}
+    series = _vq_series(run)
     return Sweep("Codebook size", {str(size): {"size": size} for size in sizes}, series, _mask_note(run))
 
 
@@ -76,16 +80,8 @@ def _plug_ins(run: Run, drawn: dict[str, Changes]) -> dict[str, Changes]:
 def _noise(run: Run) -> Sweep:
     model, note = run.job.model, ""
     series: dict[str, Changes] = {_method_name(run): {}}
-    if model.name in _VQ_MODELS or (model.needs == "references" and run.sources):
-        series = {
-            MODELS[name].title + (", as published" if published else ""): {
-                "model": name,
-                "published": published,
-            }
-            | _mask_of(run)
-            for published in (False, True)
-            for name in _VQ_MODELS
-        }
+    if effect.is_vq(model) or (model.needs == "references" and run.sources):
+        series = _vq_series(run, published=False) | _vq_series(run, ", as published", published=True)
         note = _mask_note(run)
     if run.job.diarisation:
         note = f"{note} {captions.TURNS_WITHOUT_NOISE}".strip()

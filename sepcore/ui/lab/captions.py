@@ -10,6 +10,7 @@ from sepcore.ui.lab.controls import choice_title
 from sepcore.ui.lab.run import Run
 from sepcore.ui.state import inputs
 from sepcore.ui.state.asked import MASKS
+from sepcore.ui.state.effect import is_vq
 
 _IN_THE_CAPTION = (
     "size",
@@ -82,10 +83,12 @@ def described(run: Run, key: str) -> str:
 
 def notes(run: Run) -> list[str]:
     setup = run.setup
-    notes = [] if run.request.speakers else list(run.job.notes)  # a conversation has them beside its turns
+    # The controls show the model's summary, and a conversation has the job's notes beside its turns.
+    notes = [note for note in run.request.notes if note not in run.job.model.summary]
+    notes += [] if run.request.speakers else run.job.notes
     if setup.level_db and not setup.own_audio:
         notes.append(f"The model hears this {-setup.level_db:g} dB quieter; playback makes that up.")
-    if setup.own_audio and run.job.settings.published and "size" in run.job.model.options:
+    if setup.own_audio and run.job.settings.published and is_vq(run.job.model):
         notes.append("The published method expects sources far louder than any file, so it does badly here.")
     if setup.snr_db and run.job.diarisation:
         notes.append(TURNS_WITHOUT_NOISE)

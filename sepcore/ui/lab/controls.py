@@ -7,14 +7,15 @@ from typing import Any, Literal
 from sepcore.diarisation.request import MAX_SPEAKERS
 from sepcore.filters import FILTERS
 from sepcore.filters.anisotropic.prior import NEUTRAL_KAPPA
-from sepcore.models import MODELS
+from sepcore.models.base import Model
 from sepcore.options import Option
 from sepcore.sources.examples import EXAMPLES
+from sepcore.sources.source import BACKGROUNDS
 from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.run import Run
 from sepcore.ui.state import effect, inputs
 from sepcore.ui.state.asked import MASKS
-from sepcore.ui.state.holdings import BACKGROUNDS, NOISE_LEVELS, RANGES, SLOTS, Holding
+from sepcore.ui.state.holdings import NOISE_LEVELS, RANGES, SLOTS, Holding
 from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.state import Setup
 
@@ -23,7 +24,6 @@ Place = Literal["mixture", "method", "more", "inside", "player"]
 Widget = Literal["pills", "list", "menu", "slider", "switch", "panel"]
 
 _ORIGINS = [("Example", "example"), ("Mix", "mix"), ("Upload", "upload"), ("Record", "record")]
-_PAPERS_MODELS = ("max-vq", "linear-vq")
 # Any other option lies under More, unless it is a plug-in's.
 _PLACES: dict[str, Place] = {"size": "method", "kappa": "method", "tau": "method", "power_error_db": "inside"}
 _WITH_ITS_PHASES = "The anisotropic filter, on the model's own phases. A mask keeps the mixture's."
@@ -70,9 +70,8 @@ def of_mixture(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Contr
         counts = [(str(count or "Count them"), count) for count in range(MAX_SPEAKERS + 1)]
         yield own("pills", "people", choices=counts)
     if setup.counts_people and setup.file:
-        yield own(
-            "pills", "background", choices=[(name.capitalize() or "None", name) for name in BACKGROUNDS]
-        )
+        backgrounds = [(name.capitalize(), name) for name in BACKGROUNDS]
+        yield own("pills", "background", choices=[("None", ""), *backgrounds])
     if setup.file and setup.kind == "stems":
         yield _stems_input("mixture", setup, "estimates", "Add the other tool's stems")
     if mixing or (setup.own_audio and setup.kind == "known"):
@@ -104,9 +103,10 @@ def _stems_input(place: Place, setup: Setup, field: str, label: str) -> Control:
 def of_method(run: Run, used: dict[str, Any]) -> Iterator[Control]:
     """`used` has the values that were settled only in running, and None for an option that proved idle."""
     model, chosen = run.effect.model, run.effect.filter
-    models = [(each.title, each.name) for each in effect.usable_models(run.setup, run.sources)]
+    usable = effect.usable_models(run.setup, run.sources)
+    models = [(each.title, each.name) for each in usable]
     anisotropic = run.setup.filter == "anisotropic"
-    yield _method(run, models, anisotropic)
+    yield _method(run, usable, anisotropic)
     if anisotropic:
         yield _control(
             "method", "menu", "powers", "Powers from", model.name, choices=models, info=model.summary
@@ -135,12 +135,10 @@ def of_method(run: Run, used: dict[str, Any]) -> Iterator[Control]:
         yield _panel("more", "objective", "objective")
 
 
-def _method(run: Run, models: list[tuple[str, str]], anisotropic: bool) -> Control:
+def _method(run: Run, usable: list[Model], anisotropic: bool) -> Control:
     """The papers' three methods or a song's, the model in use, and the one that the lab would pick."""
     setup, model = run.setup, run.effect.model
-    choices = [
-        (title, name) for title, name in models if name in _PAPERS_MODELS or effect.splits_songs(MODELS[name])
-    ]
+    choices = [(each.title, each.name) for each in usable if effect.is_vq(each) or effect.splits_songs(each)]
     choices.append((FILTERS["anisotropic"].title, "anisotropic"))
     for each in (effect.default_model(setup, run.sources), *([] if anisotropic else [model])):
         choices.append((each.title, each.name))

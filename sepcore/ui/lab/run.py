@@ -62,9 +62,6 @@ class Run:
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         return self.lab.cache.get(self._owner, key, make)
 
-    def holds(self, key: Hashable) -> bool:
-        return self.lab.cache.holds(self._owner, key)
-
     def reweigh(self, key: Hashable) -> None:
         """Count a cached value again after it has grown."""
         self.lab.cache.reweigh(self._owner, key)
@@ -131,8 +128,13 @@ class Run:
         def cache(key: Hashable, make: Callable[[], Any], *, slow: bool = False) -> Any:
             # A visitor's voices may share a name, which is all that the step's own key holds of them.
             key = digest((self.recording_key, voices, key))
-            if slow and not (self.progress or self.mixture.total <= _PREPARED_AT_ONCE or self.holds(key)):
-                raise NotPrepared(key)
+            if not self.lab.cache.holds(self._owner, key):
+                if self.progress:
+                    # Inside the cache, a gesture would wait for this step, and fail if it were cancelled.
+                    made = make()
+                    return self.cached(key, lambda: made)
+                if slow and self.mixture.total > _PREPARED_AT_ONCE:
+                    raise NotPrepared(key)
             return self.cached(key, make)
 
         voices = [name for name in inputs.source_names(self.setup) if self.setup.voice(name)]

@@ -12,6 +12,7 @@ from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.pipeline import stages
 from sepcore.ui.lab.run import Run
 from sepcore.ui.state import inputs
+from sepcore.ui.state.asked import MASKS
 from sepcore.ui.state.effect import splits_songs
 
 Values = dict[str, float | str]
@@ -117,7 +118,7 @@ def score_table(run: Run, names: list[str]) -> dict[str, Any]:
     def add(kind: str, name: str, key: object, stems: Any) -> None:
         summary.append((kind, name, run.cached((kind, key, groups), lambda: _measure(run, stems()))))
 
-    if run.effect.filter.name not in ("binary", "continuous") or run.job.settings.consistent:
+    if run.effect.filter.name not in MASKS or run.job.settings.consistent:
         powers = run.analysis_key, run.strokes
         add("baseline", "The same powers with the continuous mask", powers, lambda: _masked(run))
     if run.job.model.needs == "estimates":

@@ -14,7 +14,7 @@ from sepcore.pipeline import plan, prepare
 from sepcore.pipeline.delivery import deliver
 from sepcore.settings import Settings
 from sepcore.sources.bundled import load_source
-from sepcore.ui.features.export import check_room_for_stems
+from sepcore.ui.features.downloads import check_room_for_stems
 from sepcore.ui.runtime.quotas import Quotas
 from sepcore.ui.state.checking import Checked, Name, check
 

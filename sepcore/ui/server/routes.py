@@ -18,7 +18,17 @@ from starlette.staticfiles import StaticFiles
 from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
 from sepcore.paths import ASSETS
-from sepcore.ui.features import conversation, estimated_scores, export, inside, remix, sweeps, uploads, voices
+from sepcore.ui.features import (
+    conversation,
+    downloads,
+    estimated_scores,
+    export,
+    inside,
+    remix,
+    sweeps,
+    uploads,
+    voices,
+)
 from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.lab.run import Run
@@ -190,7 +200,7 @@ class Routes:
 
     async def stem(self, request: Request) -> Response:
         run, question = await self._asked(request)
-        work = partial(export.one_stem, run, question.source, question.format)
+        work = partial(downloads.one_stem, run, question.source, question.format)
         return JSONResponse(await self.gestures.run(run.visitor, work))
 
     async def pair(self, request: Request) -> Response:
@@ -275,7 +285,9 @@ class Routes:
 
     async def whole(self, request: Request) -> Response:
         run, question = await self._asked(request)
-        return _streamed(self.long_jobs, run.visitor, partial(export.whole_file, run, format=question.format))
+        return _streamed(
+            self.long_jobs, run.visitor, partial(downloads.whole_file, run, format=question.format)
+        )
 
     async def whole_remix(self, request: Request) -> Response:
         run, question = await self._asked(request)

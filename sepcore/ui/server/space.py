@@ -23,14 +23,14 @@ sdk: gradio
 sdk_version: {gradio}
 python_version: "{python}"
 app_file: app.py
-license: mit
+license: other
 short_description: Pull the sounds in one recording apart, and see how
 ---
 
 # sepcore
 
-A lab for single-channel source separation. The code is under the MIT licence. The recordings and models keep
-their own licences, which are in `assets/` and `pretrained/`.
+A lab for single-channel source separation. The code is under the MIT licence. The recordings and models are
+under CC BY-SA, CC BY and other licences, which `assets/CREDITS.md` and `pretrained/README.md` list.
 """
 
 _APP = """\

@@ -59,6 +59,10 @@ def splits_songs(model: Model) -> bool:
     return model.for_songs or (model.needs == "nothing" and not model.plugin)
 
 
+def is_vq(model: Model) -> bool:
+    return "size" in model.options
+
+
 def is_conversation(setup: Setup, sources: Sequence[Source]) -> bool:
     return setup.counts_people or named_speakers(sources) is not None
 

@@ -9,6 +9,7 @@ from sepcore.models.base import MAX_STEMS
 from sepcore.models.song.stems import FOUR_STEMS, TWO_STEMS
 from sepcore.sources.bundled import SOURCES
 from sepcore.sources.examples import EXAMPLES
+from sepcore.sources.source import BACKGROUNDS
 from sepcore.ui.state.checking import Checked, FileId, Name, Share, one_of
 from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.marks import Marks, Names
@@ -21,7 +22,6 @@ MAX_DABS = 50_000  # in all of a visitor's paintings, which every request carrie
 # Each slider's lowest value, highest value and step.
 RANGES = {"take": (1, 10, 1), "ratio_db": (-12, 12, 1), "level_db": (-60, 0, 5), "start": (0, 1e5, 0.5)}
 NOISE_LEVELS = (0, 20, 10, 5)  # signal-to-noise ratios in dB, where 0 stands for no noise
-BACKGROUNDS = ("", "noise", "music")
 SONG_STEMS = {2: TWO_STEMS, 4: FOUR_STEMS}
 SLOTS = ("first", "second", "third")
 
@@ -95,7 +95,7 @@ class Holding(Checked):
     estimates: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="The other tool's stems")
     paintings: dict[Name, Strokes] = Field(default={}, title="Painting")
     people: Annotated[int, one_of(range(MAX_SPEAKERS + 1))] = Field(default=0, title="How many people?")
-    background: Annotated[str, one_of(BACKGROUNDS)] = Field(default="", title="Background")
+    background: Annotated[str, one_of(("", *BACKGROUNDS))] = Field(default="", title="Background")
     marks: Marks = Field(default=(), title="Marks")
     names: Names = Field(default=(), title="Names")
 

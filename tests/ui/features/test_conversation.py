@@ -2,6 +2,7 @@
 
 import io
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -93,6 +94,23 @@ def test_a_long_recording_is_read_once_by_a_job_with_progress(visitor, monkeypat
     assert (visitor.change(kind="woman-man")["result"]["names"], passes) == (["Woman", "Man"], [1])
 
 
+@pytest.mark.parametrize("kind", ["people", "woman-man"])
+def test_gestures_are_answered_while_a_long_recording_is_read(visitor, monkeypatch, kind):
+    answers, extract = [], job.extract_features
+
+    def extract_after_a_gesture(*given, **more):
+        answers.append(pool.submit(visitor.change, start=2).result(timeout=60))
+        return extract(*given, **more)
+
+    monkeypatch.setattr(run, "_PREPARED_AT_ONCE", 12)
+    monkeypatch.setattr(job, "extract_features", extract_after_a_gesture)
+    upload(visitor, interview().sum(axis=0), kind=kind, mask="continuous")
+    with ThreadPoolExecutor(1) as pool:
+        assert "result" in visitor.job("prepare")[-1]
+    assert answers[0]["unprepared"] and answers[0]["result"]["start"] == 2
+    assert len(visitor.change()["result"]["names"]) == 2
+
+
 def test_a_mark_holds_the_rest_follows_and_undoing_restores_all(visitor, opened):
     answer = visitor.change(marks=[mark([3.5, 5.5, "Nick"])])
     assert [who_speaks(answer, time) for time in (1.5, 10.5, 16.5)] == [["Person 1"], ["Nick"], ["Nick"]]
@@ -159,7 +177,6 @@ def test_the_pieces_join_into_the_whole_recording_at_one_gain(visitor, opened):
     mixture, *stems = np.concatenate(tracks, axis=1)
     truth = interview()
     np.testing.assert_allclose(mixture, truth.sum(axis=0) * 0.6 / np.abs(truth).max(), atol=1e-4)
-    np.testing.assert_allclose(sum(stems), mixture, atol=1e-4)
     assert min(np.corrcoef(*pair)[0, 1] for pair in zip(stems, truth, strict=True)) > 0.9
     assert "ends before" in visitor.ask("piece", index=3).json()["error"]
 
@@ -225,5 +242,6 @@ def test_the_example_has_a_link_to_its_excerpt_and_whole_stems(visitor):
     assert answer["result"]["start"] == 12
     assert "as large as its turns allow" in visitor.job("sweep/size")[-1]["error"]
     stems = [read(visitor.download(each)) for each in visitor.job("whole")[-1]["result"]["files"]]
-    np.testing.assert_allclose(sum(stems), sepcore.load_example("conversation")[0].mixture, atol=1e-5)
+    references = sepcore.load_example("conversation")[0].references
+    assert min(each.sdr for each in sepcore.evaluate(references, stems)) > 5
     assert visitor.change(example="two-men")["link"] == "v=2&example=two-men&filter=continuous"

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shlex
 import zipfile
 
@@ -24,7 +25,7 @@ from tests.ui.helpers import (
 )
 
 
-def test_the_excerpt_moves_and_the_whole_file_adds_up(visitor):
+def test_the_excerpt_moves_and_the_whole_file_is_separated_in_each_channel(visitor):
     audio = np.stack([mixture := two_talkers(14).sum(axis=0), -mixture])
     answer = upload(visitor, audio, kind="woman-man", size=50, start=99)
     assert (answer["result"]["start"], answer["result"]["seconds"]) == (4, 10)
@@ -34,7 +35,8 @@ def test_the_excerpt_moves_and_the_whole_file_adds_up(visitor):
     assert reports[-1]["progress"] == 1
     assert [file["name"] for file in last["result"]["files"]] == ["take-1-Woman.wav", "take-2-Man.wav"]
     stems = [soundfile.read(io.BytesIO(visitor.download(file)))[0].T for file in last["result"]["files"]]
-    assert np.abs(sum(stems) - audio).max() < 1e-5
+    left, right = (np.corrcoef(channel, two_talkers(14)[0])[0, 1] for channel in stems[0])
+    assert left > 0.85 and right < -0.85
 
 
 def _own_voices(visitor):
@@ -44,7 +46,7 @@ def _own_voices(visitor):
 
 def _other_tool(visitor):
     truth = two_talkers(2)
-    estimates = [visitor.upload(each, RATE, "same.wav") for each in truth + 0.1 * truth[::-1]]
+    estimates = [visitor.upload(each, RATE, "R&D 5%.wav") for each in truth + 0.1 * truth[::-1]]
     upload(visitor, truth.sum(axis=0), kind="stems", estimates=estimates, consistent=True)
 
 
@@ -62,7 +64,9 @@ def _other_tool(visitor):
 def test_the_exported_command_reproduces_the_stems(visitor, prepare, tmp_path, monkeypatch):
     prepare(visitor)
     record = unpack_export(visitor, tmp_path)
-    assert ("PowerShell" in (tmp_path / "README.txt").read_text("utf-8")) == (prepare is _own_voices)
+    assert ("Windows:" in (tmp_path / "README.txt").read_text("utf-8")) == (prepare is _own_voices)
+    words = shlex.split(f"{record['command']} {record['score_command']}")
+    assert [word for word in words if not re.fullmatch(r"[\w./-]+", word)] == []
     assert record["version"] == 3 and record["command"] in (tmp_path / "README.txt").read_text("utf-8")
     assert len(list(tmp_path.glob("figures/*.png"))) == 2
     assert (tmp_path / "scores.json").exists() == bool(record["inputs"]["reference"])

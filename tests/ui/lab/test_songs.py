@@ -52,3 +52,13 @@ def test_a_visitor_never_starts_a_download(visitor, monkeypatch):
     assert downloads == []
     monkeypatch.setitem(MODELS, "demucs", replace(lacking, missing_dependency=lambda: None))
     assert "demucs" in offered(visitor.change(model=None))
+
+
+@pytest.mark.parametrize("summary", ["A model.", "A model. For research only."])
+def test_a_models_terms_of_use_are_shown_once(visitor, monkeypatch, summary):
+    monkeypatch.setitem(
+        MODELS, "hpss", replace(MODELS["hpss"], summary=summary, terms_of_use="For research only.")
+    )
+    answer = upload(visitor, two_talkers(1), kind="song", model="hpss")
+    shown = [answer["controls"]["method"]["info"], *answer["result"]["notes"]]
+    assert " ".join(shown).count("For research only.") == 1

@@ -24,7 +24,7 @@ def test_a_space_stands_on_its_own_files(tmp_path):
     assert {path.name for path in space.iterdir()} == names
     assert [path.name for path in tmp_path.iterdir()] == ["space"] and not list(space.rglob("__pycache__"))
     front = yaml.safe_load((space / "README.md").read_text("utf-8").split("---")[1])
-    assert (front["sdk"], front["app_file"]) == ("gradio", "app.py")
+    assert (front["sdk"], front["app_file"], front["license"]) == ("gradio", "app.py", "other")
     assert front["sdk_version"] == metadata.version("gradio") and isinstance(front["python_version"], str)
     requirements = (space / "requirements.txt").read_text().split()
     assert f"numba=={metadata.version('numba')}" in requirements
