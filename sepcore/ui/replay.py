@@ -1,4 +1,4 @@
-"""Reproduces an export with paint or from a conversation: python -m sepcore.ui.replay DIR [PLUGIN...]"""
+"""This program reproduces the stems of an export: python -m sepcore.ui.replay DIR [PLUGIN...]"""
 
 import json
 import sys

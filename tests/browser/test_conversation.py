@@ -40,7 +40,7 @@ def test_a_long_upload_is_heard_then_marked_named_and_kept(visit):
     expect(panel).to_contain_text("Person 1, 0:")
     lab.has()
     panel.get_by_role("group", name="Mark the span as").get_by_text("Nick").press("Enter")
-    his = "sepcore.lab.result.talk.people[1].turns.some(([start, end]) => start < 31.5 && 31.5 < end)"
+    his = "sepcore.lab.result.diarisation.people[1].turns.some(([start, end]) => start < 31.5 && 31.5 < end)"
     page.wait_for_function(his)
     expect(lab.names).to_have_text(["Mixture", "Person 1", "<b>Nick"])
     text = lab.save(panel.get_by_role("button", name="Download turns for Audacity")).path().read_bytes()

@@ -1,1 +1,1 @@
-"""What the page offers beside separating."""
+"""Each module here is one thing that the page offers besides separating."""

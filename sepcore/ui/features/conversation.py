@@ -1,4 +1,4 @@
-"""What a visitor can do with a whole conversation: play it, take or bring its turns, and keep a voice."""
+"""A visitor can play a whole conversation, download or upload its turns, and keep a speaker's voice."""
 
 from pathlib import Path, PurePath
 from typing import Any
@@ -23,8 +23,8 @@ from sepcore.ui.state.holdings import Holding
 from sepcore.ui.state.marks import MAX_MARKS
 
 # In seconds.
-_MARGIN = 1  # of context, which the model hears on each side of a piece
-_FADE = 0.1  # by which a piece runs on into the next
+_MARGIN = 1  # of context, on each side of a piece
+_FADE = 0.1  # of crossfade between two pieces
 
 
 def prepare(run: Run, report: Report) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def _peak(recording: Recording) -> float:
 
 
 def piece(run: Run, index: int) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The mixture and the stems for one stretch. Nothing is kept, so any length plays in the same memory."""
+    """Return the mixture and the stems of one piece. None is cached, so memory does not grow with length."""
     speakers.conversation_of(run)
     seconds = speakers.piece_seconds(run)
     with mixtures.recording_of(run.setup, run.files.__getitem__) as recording:
@@ -64,8 +64,8 @@ def turns_file(run: Run, format: str) -> dict[str, str]:
     return {"name": f"{title}-turns.txt", "text": as_labels(speakers.named_turns(run))}
 
 
-def take_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
-    """A file of turns as a marking. The browser holds it; the server keeps no copy."""
+def receive_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
+    """Return a file of turns as a marking. The server keeps no copy."""
     if len(turns := read_turns(path)) > MAX_MARKS:
         raise SepcoreError(
             f"{path.name!r} has {len(turns):,} turns, but the page takes at most {MAX_MARKS:,}."
@@ -75,7 +75,7 @@ def take_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
 
 
 def keep_person(run: Run, person: int, name: str, report: Report) -> dict[str, Any]:
-    """A voice for the visitor's library, trained on where this person speaks alone."""
+    """Train a voice for the visitor's library on the spans in which this person speaks alone."""
     _, diarisation = speakers.conversation_of(run)
     if person >= len(diarisation.speakers):
         raise SepcoreError("There is no such person.")

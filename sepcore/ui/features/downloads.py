@@ -16,7 +16,7 @@ from sepcore.ui.state import inputs
 
 
 def one_stem(run: Run, source: int, format: str) -> dict[str, Any]:
-    """All are written, since a format that would clip lowers them by one gain."""
+    """Offer one stem. All are written, since a format that would clip lowers them by one gain."""
     if source >= len(run.job.names):
         raise SepcoreError("There is no such stem.")
     mixture, store = run.mixture, run.lab.store

@@ -1,4 +1,4 @@
-"""Estimates of SDR where there are no true sources. The page asks for them after it has the sound."""
+"""SDR is estimated where there are no true sources. The page asks for it after it has the sound."""
 
 from dataclasses import asdict
 from typing import Any
@@ -7,25 +7,25 @@ from sepcore.blind.estimator import EstimatedSdr, SdrEstimator, can_tell_apart, 
 from sepcore.ui.lab.run import Run
 
 
-def of_stems(run: Run) -> list[EstimatedSdr]:
+def estimate_stems(run: Run) -> list[EstimatedSdr]:
     mixture = run.mixture
-    key = "estimator", run.analysis_key  # its second opinion serves every filter
+    key = "estimator", run.analysis_key  # what it learns of the mixture serves every filter
 
     def estimate() -> list[EstimatedSdr]:
-        judge = run.cached(key, lambda: SdrEstimator.of_job(mixture.audio, run.job))
-        found = judge.estimate(run.rendering.stems, default=is_default(run.job) and not run.strokes)
-        run.reweigh(key)
+        estimator = run.cached(key, lambda: SdrEstimator.of_job(mixture.audio, run.job))
+        found = estimator.estimate(run.rendering.stems, default=is_default(run.job) and not run.strokes)
+        run.update_size(key)
         return found
 
     return run.cached(("estimated", run.key), estimate)
 
 
 def report(run: Run, pinned: Run | None) -> dict[str, Any]:
-    """Each stem's estimate. With a pin, also the same source's there, and the better one if that is clear."""
-    rows: list[dict[str, Any]] = [asdict(each) for each in of_stems(run)]
-    if pinned and (places := pinned.places_of(run)):
-        for row, now, place in zip(rows, of_stems(run), places, strict=True):
-            before = of_stems(pinned)[place]
+    """Return each stem's estimate, with that of a pinned result and which is clearly better, if either."""
+    rows: list[dict[str, Any]] = [asdict(each) for each in estimate_stems(run)]
+    if pinned and (permutation := pinned.permutation_to(run)):
+        for row, now, stem in zip(rows, estimate_stems(run), permutation, strict=True):
+            before = estimate_stems(pinned)[stem]
             row |= {"pinned": asdict(before), "better": _better(before, now)}
     return {"stems": rows}
 

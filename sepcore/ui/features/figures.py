@@ -1,4 +1,4 @@
-"""The spectrograms of an export, drawn with matplotlib."""
+"""An export's spectrograms are drawn with matplotlib."""
 
 import threading
 import warnings
@@ -14,7 +14,7 @@ _drawing = threading.Lock()  # matplotlib is not thread-safe
 
 
 def save_figure(run: Run, view: str, path: Path) -> None:
-    """The mixture above each stem's "estimate" or "mask"."""
+    """Draw the mixture above each stem's "estimate" or "mask"."""
     from matplotlib.figure import Figure
 
     display = Display.of_result(run)

@@ -1,7 +1,7 @@
-"""The file in which an export keeps what was learnt from the whole recording.
+"""An export keeps what was learnt from the whole recording in conversation.npz.
 
-An excerpt's stems depend on all of the recording, which may be hours long and is not the visitor's to pass on
-with ten seconds of it. So the diarisation around the excerpt and the voices' enrolments go instead.
+The recording may be hours long, and private. So the file holds only the diarisation around the excerpt, and
+the speakers' enrolments.
 """
 
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ def save(prepared: Prepared, start: float, seconds: float, path: Path) -> None:
 
 
 def load(path: Path, sources: Sequence[Source]) -> Prepared:
-    """Version 2 of the export enrolled either every speaker or none, and so has no arrays that say which."""
+    """Read the file. That of export 2 enrolled every speaker or none, so it does not say which."""
     with np.load(path) as saved:
         parts = [saved[name] for name in saved if name.startswith("arr_")]
         count = len(parts) // 2

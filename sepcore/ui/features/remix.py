@@ -1,4 +1,4 @@
-"""The stems added up again, each at a level of its own: of the excerpt, or of the whole file."""
+"""A remix adds the stems up again, each at its own level, for the excerpt or the whole file."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from sepcore.ui.runtime.queues import Report
 from sepcore.ui.state import inputs
 
 Level = Annotated[float, Field(ge=-60, le=24)] | None
-"""In dB, or None for a stem that is left out."""
+"""A level is in dB, or is None for a muted stem."""
 Levels = Annotated[Sequence[Level], Field(max_length=MAX_STEMS)]
 
 _NAME_LETTERS = 60
@@ -33,7 +33,7 @@ def of_excerpt(run: Run, levels: Levels, format: str) -> dict[str, Any]:
 
 
 def of_whole_file(run: Run, report: Report, *, levels: Levels, format: str) -> dict[str, Any]:
-    """No stem is stored: each block is remixed as it is separated."""
+    """Remix each block as it is separated, so that no stem is stored."""
     if not (run.setup.file or run.setup.counts_people):
         raise SepcoreError("There is no uploaded or recorded file to remix.")
     remix = _Remix(run, levels, captions.method_title(run, whole=True), "")
@@ -44,7 +44,7 @@ def of_whole_file(run: Run, report: Report, *, levels: Levels, format: str) -> d
 
 
 class _Remix:
-    """`part` says which stretch of the recording it is, unless it is all of it."""
+    """A remix's `part` names its span of the recording, and is empty for all of it."""
 
     def __init__(self, run: Run, levels: Levels, method: str, part: str) -> None:
         if len(levels) != len(run.job.names):

@@ -1,4 +1,4 @@
-"""Experiments on the current mixture: one score for each of a grid of settings."""
+"""A sweep scores the current mixture over a grid of settings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _STOPS = 7
 
 @dataclass(frozen=True)
 class Sweep:
-    """Each point makes one column's changes and one series's. With `map`, the series are a second axis."""
+    """A sweep has a point for each column of each series. With `map`, the series are a second axis."""
 
     axis: str
     columns: dict[str, Changes]
@@ -64,12 +64,12 @@ def _sizes(run: Run) -> Sweep:
     return Sweep("Codebook size", {str(size): {"size": size} for size in sizes}, series, _mask_note(run))
 
 
-def _plug_ins(run: Run, drawn: dict[str, Changes]) -> dict[str, Changes]:
-    """A series for each plug-in that can be scored here: in place of the method on screen."""
+def _plugins(run: Run, drawn: dict[str, Changes]) -> dict[str, Changes]:
+    """Return a series for each plug-in that can be scored in place of the method on screen."""
     models = [each for each in effect.usable_models(run.setup, run.sources) if each.plugin]
     changes = [{"model": each.name} for each in models]
     changes += [{"filter": name} for name, each in FILTERS.items() if each.plugin]
-    runs = [(run.but(**each), each) for each in changes]
+    runs = [(run.replace(**each), each) for each in changes]
     return {
         _method_name(other): each
         for other, each in runs
@@ -85,7 +85,7 @@ def _noise(run: Run) -> Sweep:
         note = _mask_note(run)
     if run.job.diarisation:
         note = f"{note} {captions.TURNS_WITHOUT_NOISE}".strip()
-    series |= _plug_ins(run, series)
+    series |= _plugins(run, series)
     columns = {f"{snr} dB" if snr else "none": {"snr_db": snr} for snr in NOISE_LEVELS}
     return Sweep("Added noise (SNR)", columns, series, note)
 
@@ -100,7 +100,7 @@ def _phase(run: Run) -> Sweep:
 
 
 def _one_slider(key: str, run: Run) -> Sweep:
-    """Any slider of the method on screen, a plug-in's included, from end to end."""
+    """Sweep any slider of the method on screen from end to end."""
     option = run.effect.options.get(key)
     if not (option and option.slider and results.can_sweep(option)):
         raise SepcoreError("The method on screen has no such slider.")
@@ -118,7 +118,7 @@ KINDS = (*_FIXED, "slider")
 
 
 def _conditions(points: list[tuple[Run, Changes]]) -> list[str]:
-    """What was left on, and acts on the points without being swept."""
+    """List the settings that affect the points but are not swept."""
     setup, swept = points[0][0].setup, {name for _, changes in points for name in changes}
     found = {
         f"noise added at {setup.snr_db} dB": setup.snr_db and "snr_db" not in swept,
@@ -126,8 +126,8 @@ def _conditions(points: list[tuple[Run, Changes]]) -> list[str]:
         "painted": setup.strokes,
     }
     for run, _ in points:
-        acting = [key for key in run.effect.settings.given() if key in run.effect.options]
-        found |= {captions.described(run, key): True for key in acting if key not in swept}
+        effective = [key for key in run.effect.settings.given() if key in run.effect.options]
+        found |= {captions.described(run, key): True for key in effective if key not in swept}
     return [text for text, applies in found.items() if applies]
 
 
@@ -136,11 +136,11 @@ def sweep(kind: str, run: Run, report: Report, *, slider: str = "") -> dict[str,
     if reason := scoring.why_no_scores(run):
         raise SepcoreError(f"{reason} Estimated scores are too rough to rank a sweep's points.")
     chosen = _FIXED.get(kind, partial(_one_slider, slider))(run)
-    places = [(row, column) for row in range(len(chosen.series)) for column in range(len(chosen.columns))]
+    cells = [(row, column) for row in range(len(chosen.series)) for column in range(len(chosen.columns))]
     every = [
         of_series | of_column for of_series in chosen.series.values() for of_column in chosen.columns.values()
     ]
-    points = [(run.but(**changes), changes) for changes in every]
+    points = [(run.replace(**changes), changes) for changes in every]
     report(
         plan={
             "subject": inputs.subject(run.setup),
@@ -155,17 +155,17 @@ def sweep(kind: str, run: Run, report: Report, *, slider: str = "") -> dict[str,
             "series": list(chosen.series),
             "points": [
                 {"series": row, "column": column, "settings": _settings_of(*point)}
-                for (row, column), point in zip(places, points, strict=True)
+                for (row, column), point in zip(cells, points, strict=True)
             ],
         }
     )
     for done, changes in enumerate(every, 1):
         # A new run each time, so that no point's arrays outlive it.
-        report(sdr=scoring.mean_sdr(run.but(**changes)), progress=done / len(every))
+        report(sdr=scoring.mean_sdr(run.replace(**changes)), progress=done / len(every))
     return {"points": len(points)}
 
 
 def _settings_of(run: Run, changes: Changes) -> Changes:
-    """What choosing a point asks for. It names no audio, so it can never bring an older mixture back."""
+    """Return the settings that choosing a point loads. They name no audio, so the mixture stays."""
     noise = {"snr_db": changes["snr_db"]} if "snr_db" in changes else {}
     return links.method_values(run.setup) | {"model": run.effect.model.name} | noise

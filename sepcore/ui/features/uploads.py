@@ -1,4 +1,4 @@
-"""Taking in a visitor's audio."""
+"""These functions check and store the audio that a visitor uploads."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -15,12 +15,12 @@ _SHORTEST_SECONDS = 0.5
 _SILENCE = 1e-4  # peak to peak; the dither on 16-bit silence stays below it
 
 
-def take_audio(store: Store, visitor: str, path: Path) -> dict[str, Any]:
+def receive_audio(store: Store, visitor: str, path: Path) -> dict[str, Any]:
     return {"id": store.add_audio(visitor, path)}
 
 
-def take_stem(store: Store, visitor: str, path: Path, *, mixture: str | None, kind: str) -> dict[str, Any]:
-    """A true source or another tool's stem. One that does not fit its mixture would stop the others too."""
+def receive_stem(store: Store, visitor: str, path: Path, *, mixture: str | None, kind: str) -> dict[str, Any]:
+    """Store a true source or another tool's stem, unless it does not fit its mixture."""
     file_id = store.add_audio(visitor, path)
     try:
         with (
@@ -35,8 +35,8 @@ def take_stem(store: Store, visitor: str, path: Path, *, mixture: str | None, ki
     return {"id": file_id}
 
 
-def take_mixture(store: Store, visitor: str, path: Path, *, track: int | None) -> dict[str, Any]:
-    """Refuse what has nothing to separate, before it takes the place of a mixture that has."""
+def receive_mixture(store: Store, visitor: str, path: Path, *, track: int | None) -> dict[str, Any]:
+    """Store a mixture, unless it is too short or silent. The earlier one then stays."""
     file_id = store.add_audio(visitor, path, track=track)
     with store.get(visitor, file_id).recording() as recording:
         if recording.seconds < _SHORTEST_SECONDS:

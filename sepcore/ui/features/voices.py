@@ -1,4 +1,4 @@
-"""Training and loading a visitor's own sources. The browser keeps them; the store holds a working copy."""
+"""A visitor trains and loads their own sources. The browser keeps them; the store has a working copy."""
 
 import io
 import zipfile
@@ -29,7 +29,7 @@ def _describe(source: Source, file_id: str) -> dict[str, Any]:
 
 
 def load_voice(store: Store, visitor: str, path: Path) -> dict[str, Any]:
-    """A file that the page gave out also holds the audio that training kept aside."""
+    """Store a trained source, and the held-out audio that a file from the page also holds."""
     source = read_source(path)
     voice = _describe(source, store.add(visitor, path))
     with zipfile.ZipFile(path) as archive, store.scratch() as folder:
@@ -44,7 +44,7 @@ def load_voice(store: Store, visitor: str, path: Path) -> dict[str, Any]:
 
 
 def voice_file(store: Store, visitor: str, voice: Voice) -> bytes:
-    """The trained source with its kept audio inside, so that another browser can mix and score it."""
+    """Return a trained source with its held-out audio inside, so that another browser can score it."""
     with store.get(visitor, voice.id).open() as trained:
         content = io.BytesIO(trained.read())
     if not zipfile.is_zipfile(content):
@@ -58,7 +58,7 @@ def voice_file(store: Store, visitor: str, voice: Voice) -> bytes:
 
 
 def _read(file: File) -> tuple[np.ndarray, bool]:
-    """The loudest channel (a mean could cancel) at the models' rate, and whether it clips."""
+    """Return the loudest channel (a mean could cancel) at the models' rate, and whether it clips."""
     with file.recording() as recording:
         step = _PIECE_SECONDS * recording.rate
         starts = range(0, recording.shape[1], step)
@@ -84,7 +84,7 @@ def train_voice(
 def learn_voice(
     store: Store, visitor: str, name: str, audio: Sequence[np.ndarray], report: Report, *, clipped: bool
 ) -> dict[str, Any]:
-    """Train on all but a few seconds, which are `kept` for scoring. The browser downloads both to keep."""
+    """Train on all but a few seconds, which are held out for scoring. The browser downloads both."""
     clips = sorted(audio, key=len)
     clips[-1], kept = training.hold_out(clips[-1], MODEL_RATE)
     source = training.train(clips, MODEL_RATE, name=name, progress=lambda share: report(progress=share))

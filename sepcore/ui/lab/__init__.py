@@ -1,1 +1,1 @@
-"""Running the stages on a mixture, and building an answer."""
+"""The lab runs the pipeline on a visitor's set-up, and builds the answer that the browser shows."""

@@ -1,4 +1,4 @@
-"""The answer to some gestures: the new state, the controls that have an effect, and the result."""
+"""An answer holds the new state, the controls that have an effect, and the result."""
 
 import logging
 from collections.abc import Collection, Iterable, Mapping
@@ -23,14 +23,14 @@ def answer(
     gestures: Iterable[Gesture] = (),
     lost: Collection[str] = (),
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The message and its files. The gestures hold even if nothing can be separated; a notice then says why.
+    """Apply gestures, and return the message and its files. If nothing can be separated, a notice says why.
 
     `MissingFile` asks the browser to send a file again, unless it has said that this one is `lost`.
     """
     state, unread = read_state(held)
     state, refused = apply_all(state, gestures)
     setup = state.setup
-    run, needed = Run(lab, visitor, setup), effect.still_needed(setup)
+    run, needed = Run(lab, visitor, setup), effect.missing_input(setup)
     shown = mixture = failure = unprepared = None
     try:
         if setup.file or not needed:
@@ -50,11 +50,11 @@ def answer(
         logging.getLogger(__name__).exception("A separation failed")
         failure = FAILURE
 
-    form = list(controls.of_mixture(setup, mixture))
+    form = list(controls.mixture_controls(setup, mixture))
     differences = []
     if mixture and not needed:
         with suppress(SepcoreError):
-            form += controls.of_method(run, shown.used if shown else {})
+            form += controls.method_controls(run, shown.used if shown else {})
             differences = run.effect.differences
     errors = " ".join([*unread, *refused, *([failure] if failure else [])])
     notice = {"kind": "error", "text": errors} if errors else needed and {"kind": "prompt", "text": needed}

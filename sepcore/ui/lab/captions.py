@@ -1,4 +1,4 @@
-"""Captions."""
+"""These functions word a result: its stems' titles, its caption and its notes."""
 
 from collections import Counter
 
@@ -26,7 +26,7 @@ TURNS_WITHOUT_NOISE = "The turns, and any codebooks, come from the recording wit
 
 
 def stem_titles(run: Run) -> list[str]:
-    """The stems' names for display; those that repeat are numbered."""
+    """Return the stems' names for display. Those that repeat are numbered."""
     own = run.setup.own_audio and run.job.model.needs in ("references", "estimates")
     voices = {voice.name for voice in run.setup.voices}
     titles = [name if own or name in voices else inputs.title_of(run.setup, name) for name in run.job.names]
@@ -35,18 +35,18 @@ def stem_titles(run: Run) -> list[str]:
         titles = people + titles[len(people) :]
     counts = Counter(titles)
     return [
-        f"{title} {titles[:place].count(title) + 1}" if counts[title] > 1 else title
-        for place, title in enumerate(titles)
+        f"{title} {titles[:index].count(title) + 1}" if counts[title] > 1 else title
+        for index, title in enumerate(titles)
     ]
 
 
 def download_names(run: Run) -> list[str]:
-    """Named as the player's rows are, without an extension."""
+    """Return each stem's file name as the player titles it, without an extension."""
     return [f"{number}-{safe_name(title)}" for number, title in enumerate(stem_titles(run), 1)]
 
 
 def method_title(run: Run, *, whole: bool = False) -> str:
-    """For the `whole` file, it leaves out what holds for the excerpt only."""
+    """Return the caption. That of the `whole` file omits what holds only for the excerpt."""
     settings, fit = run.job.settings, run.rendering.filtered[0].details
     chosen = run.effect.filter
     parts = [run.job.model.title]
@@ -73,7 +73,7 @@ def method_title(run: Run, *, whole: bool = False) -> str:
 
 
 def described(run: Run, key: str) -> str:
-    """An option that acts, with its value."""
+    """Return an option's label with its value."""
     option = run.effect.options[key]
     value = run.effect.settings.value_of(option)
     if isinstance(value, bool):
@@ -87,7 +87,7 @@ def notes(run: Run) -> list[str]:
     notes = [note for note in run.request.notes if note not in run.job.model.summary]
     notes += [] if run.request.speakers else run.job.notes
     if setup.level_db and not setup.own_audio:
-        notes.append(f"The model hears this {-setup.level_db:g} dB quieter; playback makes that up.")
+        notes.append(f"The model gets this {-setup.level_db:g} dB quieter; playback restores the level.")
     if setup.own_audio and run.job.settings.published and is_vq(run.job.model):
         notes.append("The published method expects sources far louder than any file, so it does badly here.")
     if setup.snr_db and run.job.diarisation:

@@ -1,4 +1,4 @@
-"""The controls that have an effect on a set-up, in order. static/panels/controls.js draws them."""
+"""These functions list the controls that have an effect on a set-up. static/panels/controls.js draws them."""
 
 import math
 from collections.abc import Iterator
@@ -40,19 +40,19 @@ def choice_title(choice: str) -> str:
 
 
 def _control(place: Place, widget: Widget, name: str, label: str, value: Any, **more: Any) -> Control:
-    """`more`: `choices` as (title, value), `range`, `info`, `disabled`, `resettable`, or its `gesture`."""
+    """Describe a control. `more` may hold `choices`, `range`, `info`, `disabled`, `resettable`, `gesture`."""
     return {"place": place, "widget": widget, "name": name, "label": label, "value": value, **more}
 
 
 def _panel(place: Place, name: str, element: str, **attributes: str) -> Control:
-    """A custom element, <sep-ELEMENT>, among the controls."""
+    """Describe a custom element, <sep-ELEMENT>, among the controls."""
     return _control(place, "panel", name, "", None, element=element, attributes=attributes)
 
 
-def of_mixture(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Control]:
-    """`mixture` is None where there is none yet."""
+def mixture_controls(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Control]:
+    """Yield the controls that choose the mixture, which is None if there is none yet."""
 
-    def own(widget: Widget, name: str, place: Place = "mixture", **more: Any) -> Control:
+    def field_control(widget: Widget, name: str, place: Place = "mixture", **more: Any) -> Control:
         more = ({"range": RANGES[name]} if name in RANGES else {}) | {"gesture": f"{origin}.{name}"} | more
         return _control(place, widget, name, Holding.label(name), getattr(setup, name), **more)
 
@@ -60,36 +60,44 @@ def of_mixture(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Contr
     yield _control("mixture", "pills", "origin", "Mixture", origin, choices=_ORIGINS)
     if origin == "example":
         examples = [(example.title, name) for name, example in EXAMPLES.items()]
-        yield own("menu", "example", choices=examples, info=EXAMPLES[setup.example].summary)
+        yield field_control("menu", "example", choices=examples, info=EXAMPLES[setup.example].summary)
     if setup.own_audio:
         yield _panel("mixture", f"{origin}.file", "mixture-input", origin=origin)
     if setup.file:
         hint = KINDS[setup.kind].hint if setup.kind else "The answer decides which model is used."
-        yield own("list", "kind", choices=[(kind.title, name) for name, kind in KINDS.items()], info=hint)
+        yield field_control(
+            "list", "kind", choices=[(kind.title, name) for name, kind in KINDS.items()], info=hint
+        )
     if setup.counts_people:
         counts = [(str(count or "Count them"), count) for count in range(MAX_SPEAKERS + 1)]
-        yield own("pills", "people", choices=counts)
+        yield field_control("pills", "people", choices=counts)
     if setup.counts_people and setup.file:
         backgrounds = [(name.capitalize(), name) for name in BACKGROUNDS]
-        yield own("pills", "background", choices=[("None", ""), *backgrounds])
+        yield field_control("pills", "background", choices=[("None", ""), *backgrounds])
     if setup.file and setup.kind == "stems":
         yield _stems_input("mixture", setup, "estimates", "Add the other tool's stems")
     if mixing or (setup.own_audio and setup.kind == "known"):
-        names = inputs.mixable(setup) if mixing else inputs.nameable(setup)
+        names = inputs.mixable_sources(setup) if mixing else inputs.nameable_sources(setup)
         sources = [(inputs.title_of(setup, name), name) for name in names]
         for slot in SLOTS:
-            yield own("menu", slot, choices=[("None", ""), *sources] if slot == "third" else sources)
+            yield field_control(
+                "menu", slot, choices=[("None", ""), *sources] if slot == "third" else sources
+            )
     if mixing and not all(map(setup.voice, setup.chosen)):
-        yield own("slider", "take")
+        yield field_control("slider", "take")
     if mixing:
-        yield own("slider", "ratio_db")
+        yield field_control("slider", "ratio_db")
     if mixing or setup.snr_db:
-        yield own("pills", "snr_db", choices=[(f"{snr} dB" if snr else "None", snr) for snr in NOISE_LEVELS])
+        yield field_control(
+            "pills", "snr_db", choices=[(f"{snr} dB" if snr else "None", snr) for snr in NOISE_LEVELS]
+        )
     if mixture and (room := math.ceil(2 * (mixture.total - mixture.seconds)) / 2):
-        yield own("slider", "start", range=(0, room, 0.5)) | {"value": min(setup.start, room)}
+        yield field_control("slider", "start", range=(0, room, 0.5)) | {"value": min(setup.start, room)}
     if not setup.own_audio:
-        yield own("slider", "level_db", "more")
-        yield own("switch", "hide_truth", "more", info="As on an upload: no ceiling, and estimated scores.")
+        yield field_control("slider", "level_db", "more")
+        yield field_control(
+            "switch", "hide_truth", "more", info="As on an upload: no ceiling, and estimated scores."
+        )
     if setup.file:
         yield _stems_input("more", setup, "references", "Add the true sources, for scores")
 
@@ -100,8 +108,8 @@ def _stems_input(place: Place, setup: Setup, field: str, label: str) -> Control:
     )
 
 
-def of_method(run: Run, used: dict[str, Any]) -> Iterator[Control]:
-    """`used` has the values that were settled only in running, and None for an option that proved idle."""
+def method_controls(run: Run, used: dict[str, Any]) -> Iterator[Control]:
+    """Yield the method's controls. `used` has the values that the filter chose, or None if unused."""
     model, chosen = run.effect.model, run.effect.filter
     usable = effect.usable_models(run.setup, run.sources)
     models = [(each.title, each.name) for each in usable]
@@ -129,14 +137,14 @@ def of_method(run: Run, used: dict[str, Any]) -> Iterator[Control]:
     values = run.request.values(run.mixture.rate) | used
     prior = used.get("follows_prior")
     for key, option in run.effect.options.items():
-        if used.get(key, True) is not None and (control := _of_option(run, option, values[key])):
+        if used.get(key, True) is not None and (control := _option_control(run, option, values[key])):
             yield control | ({"info": _WITH_A_PRIOR[key]} if prior and key in _WITH_A_PRIOR else {})
     if "monotone" in run.effect.options:
         yield _panel("more", "objective", "objective")
 
 
 def _method(run: Run, usable: list[Model], anisotropic: bool) -> Control:
-    """The papers' three methods or a song's, the model in use, and the one that the lab would pick."""
+    """Offer the papers' three methods or a song's, the model in use, and the default one."""
     setup, model = run.setup, run.effect.model
     choices = [(each.title, each.name) for each in usable if effect.is_vq(each) or effect.splits_songs(each)]
     choices.append((FILTERS["anisotropic"].title, "anisotropic"))
@@ -152,7 +160,7 @@ def _method(run: Run, usable: list[Model], anisotropic: bool) -> Control:
     )
 
 
-def _of_option(run: Run, option: Option, value: Any) -> Control | None:
+def _option_control(run: Run, option: Option, value: Any) -> Control | None:
     key = option.key
     place = _PLACES.get(key, "method" if option.of_plugin else "more")
     if key in ("kappa", "tau") and run.setup.own_audio:

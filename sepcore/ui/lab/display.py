@@ -1,4 +1,4 @@
-"""Display."""
+"""These make the sounds and pictures that the player shows."""
 
 import io
 from collections.abc import Callable
@@ -19,11 +19,11 @@ from sepcore.ui.state.state import digest
 _PLAYBACK_RATE = 48_000
 _MIXTURE = -1
 _PLAYBACK_PEAK = 0.6  # of the mixture, which leaves room for a stem that peaks higher
-_MOST_GAIN = 10
+_MAX_GAIN = 10
 
 
 def playable(audio: np.ndarray, rate: int) -> tuple[bytes, float]:
-    """(1 or 2, samples) as a 16-bit WAV at full scale, and the gain that gives its level back."""
+    """Return (1 or 2, samples) as a 16-bit WAV at full scale, and the gain that restores its level."""
     if rate > _PLAYBACK_RATE and audio.shape[1] > rate // 1000:
         audio, rate = resample(audio, rate, _PLAYBACK_RATE), _PLAYBACK_RATE
     peak = max(float(np.abs(audio).max()), 1e-20)
@@ -34,11 +34,11 @@ def playable(audio: np.ndarray, rate: int) -> tuple[bytes, float]:
 
 def playback_gain(run: Run, peak: float) -> float:
     turned_down = 0 if run.setup.own_audio else run.setup.level_db
-    return min(_MOST_GAIN * 10 ** (-turned_down / 20), _PLAYBACK_PEAK / max(peak, 1e-20))
+    return min(_MAX_GAIN * 10 ** (-turned_down / 20), _PLAYBACK_PEAK / max(peak, 1e-20))
 
 
 class Display:
-    """Makes the sounds and pictures of one run, each only once."""
+    """A display makes and caches the sounds and pictures of one run."""
 
     def __init__(self, run: Run, transform: Transform, *, keeps_offset: bool = False) -> None:
         self.run, self.mixture, self.keeps_offset = run, run.mixture, keeps_offset
@@ -63,17 +63,17 @@ class Display:
 
     @cached_property
     def gain(self) -> float:
-        """One gain for every track of a mixture, so that their levels stay true to each other."""
+        """Return the one gain of all tracks of a mixture, which keeps their relative levels."""
         return playback_gain(self.run, self.sound("mixture", self.run.mixture_key, self.mixture.audio)[1])
 
-    def for_two_ears(self, audio: np.ndarray) -> np.ndarray:
+    def downmixed(self, audio: np.ndarray) -> np.ndarray:
         return downmix(audio, self.mixture.details.speakers)
 
     def sound(self, role: str, key: object, audio: np.ndarray) -> tuple[str, float]:
-        """Its file's name, and its peak."""
+        """Add a sound to `files`, and return its name and its peak."""
         sound = f"{digest((role, key))}.wav"
         self.files[sound], peak = self.run.cached(
-            sound, lambda: playable(self.for_two_ears(audio), self.mixture.rate)
+            sound, lambda: playable(self.downmixed(audio), self.mixture.rate)
         )
         return sound, peak
 
@@ -87,7 +87,7 @@ class Display:
         return name
 
     def pooled(self, view: str, source: int) -> np.ndarray:
-        """The power that a view shows for one stem, (frames, ROWS)."""
+        """Return the power that a view shows for one stem, (frames, ROWS)."""
         if view in ("estimate", "mask"):
             return self.grid.pool([each.spectra[source] for each in self.run.rendering.filtered])
         truth = scoring.truths(self.run)[source]
@@ -101,7 +101,7 @@ class Display:
         return pictures.level_bitmap(self.pooled(view, source), self.peak)
 
     def mixture_alone(self) -> dict[str, Any]:
-        """The result before anything is separated."""
+        """Return the result as it is before anything is separated."""
         run, mixture = self.run, self.mixture
         track = self.track("mixture", _MIXTURE, "Mixture", run.mixture_key, mixture.audio)
         track["picture"] = self.picture(

@@ -1,4 +1,4 @@
-"""From a set-up to the audio that the lab works on."""
+"""These functions read or mix the audio that a set-up describes."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -29,7 +29,7 @@ _example = cache(load_example)
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """An excerpt, (channels, samples), with any stems, (sources, channels, samples).
+    """A mixture is an excerpt, (channels, samples), with any stems, (sources, channels, samples).
 
     Attributes:
         start: Seconds into the whole recording.
@@ -52,32 +52,32 @@ class Mixture:
 
 
 def make_mixture(setup: Setup, files: Files) -> Mixture:
-    mixture = _excerpt(setup, files) if setup.file or setup.counts_people else _made(setup, files)
+    mixture = _excerpt(setup, files) if setup.file or setup.counts_people else _mixed(setup, files)
     if not setup.snr_db:
         return mixture
     noise = white_noise(mixture.audio, setup.snr_db)
     return replace(mixture, audio=mixture.audio + noise, noise=noise)
 
 
-def _made(setup: Setup, files: Files) -> Mixture:
+def _mixed(setup: Setup, files: Files) -> Mixture:
     if setup.origin == "example":
-        made, rate = _example(setup.example)
+        mixed, rate = _example(setup.example)
     else:
-        clips = [_clip(setup, place, files) for place in range(len(setup.chosen))]
-        made, rate = mix(clips, ratio_db=setup.ratio_db, level_db=LISTENING_DB), MODEL_RATE
+        clips = [_clip(setup, index, files) for index in range(len(setup.chosen))]
+        mixed, rate = mix(clips, ratio_db=setup.ratio_db, level_db=LISTENING_DB), MODEL_RATE
     gain = np.float32(10 ** (setup.level_db / 20))
-    references = None if setup.hide_truth else made.references * gain
-    return Mixture(made.mixture * gain, rate, made.mixture.shape[1] / rate, references=references)
+    references = None if setup.hide_truth else mixed.references * gain
+    return Mixture(mixed.mixture * gain, rate, mixed.mixture.shape[1] / rate, references=references)
 
 
-def _clip(setup: Setup, place: int, files: Files) -> np.ndarray:
-    name = setup.chosen[place]
+def _clip(setup: Setup, index: int, files: Files) -> np.ndarray:
+    name = setup.chosen[index]
     if (voice := setup.voice(name)) and voice.kept:
         with files(voice.kept).recording() as kept:
             return resample(kept[:1, : EXCERPT_SECONDS * kept.rate][0], kept.rate, MODEL_RATE)
     clips = _utterances(name)
     # Staggered, so that a voice mixed with itself says something else.
-    return clips[(setup.take - 1 + 3 * place) % len(clips)]
+    return clips[(setup.take - 1 + 3 * index) % len(clips)]
 
 
 def _as_recording(audio: np.ndarray, rate: int) -> Recording:
@@ -86,23 +86,23 @@ def _as_recording(audio: np.ndarray, rate: int) -> Recording:
 
 @contextmanager
 def recording_of(setup: Setup, files: Files) -> Iterator[Recording]:
-    """All of the mixture, without any noise that the page adds."""
+    """Open the whole recording, without any noise that the page adds."""
     if setup.file:
         with files(setup.file.id).recording() as recording:
             yield recording
     else:
-        made = _made(setup, files)
-        yield _as_recording(made.audio, made.rate)
+        mixed = _mixed(setup, files)
+        yield _as_recording(mixed.audio, mixed.rate)
 
 
 @contextmanager
 def whole_recording(setup: Setup, files: Files) -> Iterator[tuple[Recording, dict[str, list[Aligned]]]]:
-    """All of the mixture, and its "references" and "estimates"."""
+    """Open the whole recording, with its "references" and "estimates"."""
     if not setup.file:
-        made = _made(setup, files)
-        recording, names = _as_recording(made.audio, made.rate), reference_names(setup)
-        given = [] if made.references is None else list(made.references)
-        truths = align_stems(given, names, recording, made.rate, kind="references")
+        mixed = _mixed(setup, files)
+        recording, names = _as_recording(mixed.audio, mixed.rate), reference_names(setup)
+        given = [] if mixed.references is None else list(mixed.references)
+        truths = align_stems(given, names, recording, mixed.rate, kind="references")
         yield recording, {"references": truths}
         return
     with ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""Overruling the model: a painted region's power all goes to one source."""
+"""Painting overrules the model: all of a painted region's power goes to one source."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def grid_of(analysis: Analysis) -> Grid:
 
 
 def paint(analysis: Analysis, strokes: Sequence[Stroke]) -> Analysis:
-    """Later strokes cover earlier ones."""
+    """Return the analysis with these strokes applied. Later strokes cover earlier ones."""
     powers = analysis.estimate.powers
     strokes = [stroke for stroke in strokes if stroke.source < len(powers)]
     if not strokes:
@@ -36,6 +36,6 @@ def paint(analysis: Analysis, strokes: Sequence[Stroke]) -> Analysis:
     owners = np.asarray(canvas).T[np.ix_(columns, rows)]
     total = powers.sum(axis=0)
     painted = np.where(owners > 0, total * _LEFT_TO_OTHERS, powers)
-    for source, own in enumerate(painted):
-        np.copyto(own, total, where=owners == source + 1)
+    for source, source_powers in enumerate(painted):
+        np.copyto(source_powers, total, where=owners == source + 1)
     return analysis.with_powers(painted)

@@ -1,4 +1,4 @@
-"""Spectrograms as palette bitmaps, on a mel frequency axis. The browser draws the axes."""
+"""Spectrograms are sent as palette bitmaps, on a mel frequency axis. The browser draws the axes."""
 
 import io
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ SHARE_LEGEND = {"title": "Share of the mixture", "colours": SHARE_COLOURS, "labe
 
 @dataclass(frozen=True)
 class Grid:
-    """Where frames and bins lie in a picture: x runs from 0 to 1 over time, and y over frequency."""
+    """A grid places frames and bins in a picture. x runs from 0 to 1 over time, and y over frequency."""
 
     transform: Transform
     rate: int
@@ -65,7 +65,7 @@ class Grid:
 
     @property
     def span(self) -> list[float]:
-        """The x of the picture's left and right edges."""
+        """Return the x of the picture's left and right edges."""
         half = self.transform.hop / self.samples / 2
         return [float(self.frame_x[0] - half), float(self.frame_x[-1] + half)]
 
@@ -92,7 +92,7 @@ class Grid:
         return [(f"{khz:g}", float(y)) for khz in (0, *marks) if (y := self.y_of(1000 * khz)) < 0.8]
 
     def pool(self, channels: np.ndarray | list[np.ndarray]) -> np.ndarray:
-        """Each channel's complex (frames, bins) as the peak power under each pixel, (frames, ROWS)."""
+        """Max-pool the power of complex (channels, frames, bins) over frequency, to (frames, ROWS)."""
         *edges, last = self.bin_at(np.arange(ROWS + 1) / ROWS)
         powers = reduce(np.add, (np.abs(channel[:, : last + 1]) ** 2 for channel in channels))
         return np.maximum.reduceat(powers, edges, axis=-1)
@@ -117,13 +117,13 @@ def share_bitmap(pooled: np.ndarray, mixture: np.ndarray) -> bytes:
 @cache
 def _palette(colours: tuple[str, ...]) -> bytes:
     anchors = np.array([ImageColor.getrgb(colour) for colour in colours])
-    places = np.linspace(0, len(colours) - 1, _LEVELS)
-    palette = np.stack([np.interp(places, range(len(colours)), part) for part in anchors.T], axis=1)
+    positions = np.linspace(0, len(colours) - 1, _LEVELS)
+    palette = np.stack([np.interp(positions, range(len(colours)), part) for part in anchors.T], axis=1)
     return palette.round().astype(np.uint8).tobytes()
 
 
 def _bitmap(values: np.ndarray, colours: tuple[str, ...]) -> bytes:
-    """(columns, rows from the bottom) of values from 0 to 1. Compressing would outlast a mask's filter."""
+    """Encode values from 0 to 1, (columns, rows upwards). Compression would take longer than a mask."""
     image = Image.fromarray((values.clip(0, 1) * (_LEVELS - 1) + 0.5).astype(np.uint8).T[::-1])
     image.putpalette(_palette(colours))
     file = io.BytesIO()

@@ -1,4 +1,4 @@
-"""A run as the player shows it: tracks, pictures, scores and a caption."""
+"""A result is a run as the player shows it: tracks, pictures, scores and a caption."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,7 +18,7 @@ VIEWS = {"estimate": "Estimate", "mask": "Mask", "truth": "True source", "error"
 
 @dataclass
 class Shown:
-    """`result` is for the browser, and names its `files` by key. `used` is what the filter chose."""
+    """This holds the browser's `result`, the `files` that it names, and the values that the filter `used`."""
 
     result: dict[str, Any]
     files: dict[str, bytes] = field(default_factory=dict)
@@ -26,16 +26,16 @@ class Shown:
 
 
 def _parts(run: Run, titles: list[str]) -> list[str]:
-    """What a remix knows each stem by, so that the level of one model's vocals holds for another's voice."""
-    if run.request.speakers:  # who may be renamed
+    """Return each stem's key in a remix, so that a level set on "vocals" also holds for "voice"."""
+    if run.request.speakers:  # they may be renamed
         count = len(speakers.names(run))
-        titles = [f"person {place}" for place in range(count)] + titles[count:]
+        titles = [f"person {index}" for index in range(count)] + titles[count:]
     plain = list(map(plain_name, titles))
     return plain if len(set(plain)) == len(plain) else titles
 
 
 def whole_key(run: Run) -> str:
-    """Equal for two runs that give the same stems of a whole file, which gets no paint or noise."""
+    """Return a key that is equal for runs with the same whole-file stems, which get no paint or noise."""
     given = {"references": run.setup.references, "estimates": run.setup.estimates}.get(run.job.model.needs)
     return digest((run.recording_key, run.sources_key, given, run.job.settings))
 
@@ -50,7 +50,14 @@ def show_mixture(run: Run) -> Shown:
 
 
 def show(run: Run) -> Shown:
-    key = "shown", run.key, run.setup.show, run.job.names, repr(run.paint_places), len(run.setup.strokes)
+    key = (
+        "shown",
+        run.key,
+        run.setup.show,
+        run.job.names,
+        repr(run.paint_permutations),
+        len(run.setup.strokes),
+    )
     return run.cached((*key, run.setup.names), lambda: _show(run))
 
 
@@ -89,7 +96,7 @@ def _show(run: Run) -> Shown:
         ],
         "wholeTitle": captions.method_title(run, whole=True),
         "wholeKey": whole_key(run),
-        "paintPlaces": run.paint_places,
+        "paintPermutations": run.paint_permutations,
         "painted": bool(run.strokes),
         "noisy": run.mixture.noise is not None,
         "sliders": [(option.label, key) for key, option in run.effect.options.items() if can_sweep(option)],
@@ -101,7 +108,7 @@ def _show(run: Run) -> Shown:
         "noScores": no_scores,
         "objective": None if objective is None else ((objective - objective[0]) / bins).tolist(),
         "codebooks": isinstance(run.unpainted.estimate.details, VqFit),
-        "talk": speakers.overview(run) if run.request.speakers else None,
+        "diarisation": speakers.overview(run) if run.request.speakers else None,
         "notes": captions.notes(run),
     }
     if fit is None:

@@ -1,4 +1,4 @@
-"""A run."""
+"""A run takes a set-up through the pipeline stage by stage, so a change repeats only the later stages."""
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
@@ -20,17 +20,18 @@ from sepcore.ui.lab import mixtures, painting
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.runtime.store import File
 from sepcore.ui.state import inputs
-from sepcore.ui.state.effect import Effect, conversation_request, in_effect, make_request, still_needed
+from sepcore.ui.state.effect import Effect, conversation_request, in_effect, make_request, missing_input
 from sepcore.ui.state.holdings import Stroke
 from sepcore.ui.state.state import Setup, digest
 
 Value = TypeVar("Value")
+
 _EVERYONE = ""
 _PREPARED_AT_ONCE = 45  # seconds of recording; a longer one is read in the background, with progress
 
 
 class NotPrepared(SepcoreError):
-    """A long recording has yet to be read through. `key` is the same for all set-ups that wait for that."""
+    """A long recording must first be read by a job. All set-ups that wait for that job share a `key`."""
 
     def __init__(self, key: str) -> None:
         super().__init__("The stems follow once the lab has found who speaks when in the whole recording.")
@@ -38,9 +39,9 @@ class NotPrepared(SepcoreError):
 
 
 class Run:
-    """One visitor's set-up. Each stage is taken from the cache, or worked out, when it is first read.
+    """A run computes each stage when it is first read, or takes it from the cache.
 
-    Results on bundled audio are shared among visitors; any that touch a visitor's file are theirs alone.
+    Results on bundled audio are shared among visitors; any that read a visitor's file are theirs alone.
     Only a run with `progress` reads through a long recording. Any other raises `NotPrepared`.
     """
 
@@ -62,12 +63,12 @@ class Run:
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         return self.lab.cache.get(self._owner, key, make)
 
-    def reweigh(self, key: Hashable) -> None:
+    def update_size(self, key: Hashable) -> None:
         """Count a cached value again after it has grown."""
-        self.lab.cache.reweigh(self._owner, key)
+        self.lab.cache.update_size(self._owner, key)
 
-    def but(self, **changes: object) -> "Run":
-        return Run(self.lab, self.visitor, self.setup.but(**changes), self.progress)
+    def replace(self, **changes: object) -> "Run":
+        return Run(self.lab, self.visitor, self.setup.replace(**changes), self.progress)
 
     @cached_property
     def mixture_key(self) -> str:
@@ -83,8 +84,8 @@ class Run:
 
     @cached_property
     def recording_key(self) -> str:
-        """Equal for two runs whose whole recordings, without any noise that the page adds, are the same."""
-        return inputs.sound_key(self.setup.but(start=0, snr_db=0))
+        """Return a key that is equal for runs of the same whole recording, apart from added noise."""
+        return inputs.sound_key(self.setup.replace(start=0, snr_db=0))
 
     @cached_property
     def named_sources(self) -> list[Source]:
@@ -93,7 +94,7 @@ class Run:
 
     @cached_property
     def sources(self) -> list[Source]:
-        """One for each stem, whichever model runs. In a conversation, `speech` stands for each speaker."""
+        """Return a source for each stem, whichever model runs. `speech` stands for each speaker."""
         request = conversation_request(self.setup, self.named_sources, Settings())
         if not (request and request.speakers):
             return self.named_sources
@@ -101,7 +102,7 @@ class Run:
         return list(with_speakers(request.sources, count) if count else self._prepare(request).sources)
 
     def _check_ready(self) -> None:
-        if needed := still_needed(self.setup):
+        if needed := missing_input(self.setup):
             raise SepcoreError(f"Nothing is separated yet. {needed}")
 
     def _source(self, name: str) -> Source:
@@ -121,14 +122,14 @@ class Run:
 
     @cached_property
     def job(self) -> Job:
-        """It serves the excerpt, the player's pieces and the whole file alike."""
+        """Return the one job that separates the excerpt, the player's pieces and the whole file."""
         return self._prepare(self.request)
 
     def _prepare(self, request: Request) -> Job:
         def cache(key: Hashable, make: Callable[[], Any], *, slow: bool = False) -> Any:
             # A visitor's voices may share a name, which is all that the step's own key holds of them.
             key = digest((self.recording_key, voices, key))
-            if not self.lab.cache.holds(self._owner, key):
+            if not self.lab.cache.contains(self._owner, key):
                 if self.progress:
                     # Inside the cache, a gesture would wait for this step, and fail if it were cancelled.
                     made = make()
@@ -147,7 +148,7 @@ class Run:
 
     @cached_property
     def sources_key(self) -> str:
-        """Equal for two runs of one recording and model whose jobs have the same sources and speakers."""
+        """Return a key that tells apart the sources and speakers of runs of one recording and model."""
         names = inputs.source_names(self.setup) if self.job.sources else None
         return digest((names, self.request.speakers))
 
@@ -158,7 +159,7 @@ class Run:
 
     @cached_property
     def unpainted(self) -> stages.Analysis:
-        return self.lab.bench.get(self._owner, self.analysis_key, self._analyse)
+        return self.lab.analysis_cache.get(self._owner, self.analysis_key, self._analyse)
 
     def _analyse(self) -> stages.Analysis:
         mixture = self.mixture
@@ -167,11 +168,11 @@ class Run:
         def analyse() -> stages.Analysis:
             return self.job.analyse(mixture.audio, mixture.start, stems=stems)
 
-        # A copy, so that what filters attach to it stays on the bench.
+        # A copy, so that what filters attach to it counts against `analysis_cache` alone.
         return replace(self.cached(self.analysis_key, analyse)) if stems is None else analyse()
 
-    def places_of(self, other: "Run") -> list[int] | None:
-        """Which of these stems is the same source as each of `other`'s. None if they differ in number."""
+    def permutation_to(self, other: "Run") -> list[int] | None:
+        """Return the index here of each of `other`'s stems, or None if they differ in number."""
         if len(other.job.names) != len(self.job.names):
             return None
 
@@ -184,32 +185,36 @@ class Run:
                 rate=self.mixture.rate,
                 align=False,
             )
-            return [place for (place,) in found.groups]
+            return [stem for (stem,) in found.groups]
 
-        return self.cached(("places", self.key, other.key), match)
+        return self.cached(("permutation", self.key, other.key), match)
 
     @cached_property
-    def paint_places(self) -> dict[str, list[int] | None]:
-        """For each other model that was painted on, where its stems are among these."""
+    def paint_permutations(self) -> dict[str, list[int] | None]:
+        """Return the permutation to the stems of each other model that was painted on."""
         others = {stroke.model for stroke in self.setup.strokes} - {self.job.model.name}
         if not others - {None}:
             return {}
-        plain = self.but(filter="continuous", consistent=False, paintings={})
-        places: dict[str, list[int] | None] = {}
+        plain = self.replace(filter="continuous", consistent=False, paintings={})
+        permutations: dict[str, list[int] | None] = {}
         for name in sorted(filter(None, others)):
-            painted_on = plain.but(model=name) if name in MODELS else plain
-            places[name] = plain.places_of(painted_on) if painted_on.effect.model.name == name else None
-        return places
+            painted_on = plain.replace(model=name) if name in MODELS else plain
+            permutations[name] = (
+                plain.permutation_to(painted_on) if painted_on.effect.model.name == name else None
+            )
+        return permutations
 
     @cached_property
     def strokes(self) -> tuple[Stroke, ...]:
-        """The painting, on these stems. A stroke on a stem that has no like here is left out."""
+        """Return the strokes in terms of these stems. A stroke on a stem that has no match is left out."""
         own = list(range(len(self.job.names)))
-        placed = ((stroke, self.paint_places.get(stroke.model or "", own)) for stroke in self.setup.strokes)
+        paired = (
+            (stroke, self.paint_permutations.get(stroke.model or "", own)) for stroke in self.setup.strokes
+        )
         return tuple(
-            stroke.model_copy(update={"source": places[stroke.source], "model": None})
-            for stroke, places in placed
-            if places and stroke.source < len(places)
+            stroke.model_copy(update={"source": permutation[stroke.source], "model": None})
+            for stroke, permutation in paired
+            if permutation and stroke.source < len(permutation)
         )
 
     @cached_property
@@ -218,15 +223,15 @@ class Run:
 
     @cached_property
     def key(self) -> str:
-        """Equal for two runs that give the same stems."""
+        """Return a key that is equal for runs that give the same stems."""
         return digest((self.analysis_key, self.job.settings, self.strokes))
 
     @cached_property
     def rendering(self) -> stages.Rendering:
-        return self.lab.renderings.get(self._owner, self.key, self._render)
+        return self.lab.rendering_cache.get(self._owner, self.key, self._render)
 
     def _render(self) -> stages.Rendering:
         rendering = stages.render(self.analysis, self.job.settings)
         # The filter leaves what it derived from the powers in the analysis.
-        self.lab.bench.reweigh(self._owner, self.analysis_key)
+        self.lab.analysis_cache.update_size(self._owner, self.analysis_key)
         return rendering

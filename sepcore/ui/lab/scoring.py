@@ -1,4 +1,4 @@
-"""A run's scores, beside those of doing nothing and of knowing the true powers."""
+"""A run is scored between a floor, the untouched mixture, and a ceiling, the mask of the true powers."""
 
 from dataclasses import replace
 from statistics import fmean
@@ -16,7 +16,7 @@ from sepcore.ui.state.asked import MASKS
 from sepcore.ui.state.effect import splits_songs
 
 Values = dict[str, float | str]
-"""Each measure's value, or the reason why it has none."""
+"""Each measure has a value, or the reason why it has none."""
 
 
 def why_no_scores(run: Run) -> str | None:
@@ -40,11 +40,11 @@ def _distinct(names: list[str]) -> bool:
 
 
 def match(run: Run) -> Match:
-    """The true sources that belong to each stem."""
+    """Find the true sources that belong to each stem."""
     names = list(run.job.names)
     # Only on a visitor's own files can names mislead, so that the sound has to be compared.
     if not run.setup.own_audio and names == inputs.reference_names(run.setup) and _distinct(names):
-        return Match(tuple((place,) for place in range(len(names))), "name")
+        return Match(tuple((index,) for index in range(len(names))), "name")
 
     def find() -> Match:
         assert run.mixture.references is not None
@@ -62,10 +62,10 @@ def match(run: Run) -> Match:
 
 
 def truths(run: Run) -> np.ndarray:
-    """(stems, channels, samples): each stem's true sources, added up."""
+    """Return the sum of each stem's true sources, (stems, channels, samples)."""
     assert run.mixture.references is not None
     found, references = match(run), run.mixture.references
-    in_order = found.groups == tuple((place,) for place in range(len(references)))
+    in_order = found.groups == tuple((index,) for index in range(len(references)))
     return references if in_order else found.truths(references)
 
 
@@ -102,12 +102,12 @@ def mean_sdr(run: Run) -> float | None:
 
 
 def _masked(run: Run) -> np.ndarray:
-    """The stems of these very powers. A new run could give others, as a filter may change the STFT."""
+    """Apply the continuous mask to these very powers. A new run could use another STFT."""
     return stages.render(run.analysis, replace(run.job.settings, filter="continuous", consistent=False)).stems
 
 
 def _ceiling(run: Run) -> np.ndarray:
-    oracle = run.but(model="oracle", filter="continuous", options={}, paintings={})
+    oracle = run.replace(model="oracle", filter="continuous", options={}, paintings={})
     return match(run).truths(oracle.rendering.stems)
 
 
@@ -131,7 +131,7 @@ def score_table(run: Run, names: list[str]) -> dict[str, Any]:
         lambda: np.broadcast_to(mixture.audio, shape),
     )
     add("ceiling", "Ceiling for masks: true powers, continuous mask", run.mixture_key, lambda: _ceiling(run))
-    # Which file went with which stem is worth a word only where the lab had to work it out.
+    # Which file went with which stem is shown only where the lab had to match them.
     matched = run.job.model.needs != "references" and (
         run.setup.own_audio or run.job.model.needs == "nothing"
     )

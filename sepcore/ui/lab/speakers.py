@@ -1,4 +1,4 @@
-"""A conversation's people as the page shows them: what they are called, their turns and their marks."""
+"""These functions describe a conversation's speakers for the page: their names, turns and marks."""
 
 import re
 from typing import Any
@@ -24,14 +24,14 @@ def _diarisation(run: Run) -> Diarisation:
 
 
 def _namings(run: Run) -> dict[int, int]:
-    """For each person whom the visitor has named, which of `setup.names` is theirs."""
+    """Return the index in `setup.names` of each speaker whom the visitor has named."""
     from scipy.optimize import linear_sum_assignment
 
     diarisation, shares = _diarisation(run), []
     for naming in run.setup.names:
         inside = activity((Turn(*span, "") for span in naming.spans), [""], diarisation.times)[:, 0]
         shares.append(diarisation.active[inside].sum(axis=0) / max(1, inside.sum()))
-    # A name that a file of turns gave stands.
+    # A name from a file of turns is not replaced.
     fit = np.reshape(shares, (-1, len(diarisation.speakers))) * list(map(is_anonymous, diarisation.speakers))
     fit[[naming.name in diarisation.speakers for naming in run.setup.names]] = 0
     pairs = zip(*linear_sum_assignment(fit, maximize=True), strict=True)
@@ -39,10 +39,12 @@ def _namings(run: Run) -> dict[int, int]:
 
 
 def names(run: Run) -> list[str]:
-    """As a file of turns has them: a name, or `person1` and so on."""
+    """Return the speakers' names as a file of turns has them, such as `Ada` or `person1`."""
     namings = _namings(run) if run.setup.names else {}
     people = enumerate(_diarisation(run).speakers)
-    return [run.setup.names[namings[who]].name if who in namings else person for who, person in people]
+    return [
+        run.setup.names[namings[speaker]].name if speaker in namings else person for speaker, person in people
+    ]
 
 
 def titles(run: Run) -> list[str]:
@@ -55,7 +57,7 @@ def named_turns(run: Run) -> list[Turn]:
 
 
 def notes(run: Run) -> list[str]:
-    """The conversation's doubts, with people called as they are on screen."""
+    """Return the job's notes, with the speakers named as they are on screen."""
     diarisation = _diarisation(run)
     title_of = dict(zip(diarisation.speakers, titles(run), strict=True))
     return [
@@ -64,32 +66,34 @@ def notes(run: Run) -> list[str]:
 
 
 def _mark_labels(run: Run) -> dict[int, str]:
-    """What each person is called in the marks, which keep the label that they were made with."""
+    """Return each speaker's label in the marks, which keep the label that they were made with."""
     request, diarisation = conversation_of(run)
     marked = zip(request.names, activity(request.turns, request.names, diarisation.times).T, strict=True)
     labels: dict[int, str] = {}
     for label, steps in marked:
         fitting = (
-            who for who, own in enumerate(diarisation.fixed.T) if who not in labels and (own == steps).all()
+            speaker
+            for speaker, own in enumerate(diarisation.fixed.T)
+            if speaker not in labels and (own == steps).all()
         )
         labels[diarisation.speakers.index(label) if not is_anonymous(label) else next(fitting)] = label
     return labels
 
 
 def overview(run: Run) -> dict[str, Any]:
-    """For static/panels/conversation.js."""
+    """Describe the diarisation for static/panels/conversation.js."""
     request, diarisation = conversation_of(run)
     labels, namings = _mark_labels(run), _namings(run) if run.setup.names else {}
     people = [
         {
             "name": "" if is_anonymous(name) else name,
-            "naming": namings.get(who),
-            "label": labels.get(who),
-            "turns": [turn[:2] for turn in diarisation.turns if turn.person == diarisation.speakers[who]],
-            "marks": [turn[:2] for turn in request.turns if turn.person == labels.get(who)],
-            "clear": np.round(diarisation.clear_spans(who)[:NAMED_SPANS], 3).tolist(),
+            "naming": namings.get(speaker),
+            "label": labels.get(speaker),
+            "turns": [turn[:2] for turn in diarisation.turns if turn.person == diarisation.speakers[speaker]],
+            "marks": [turn[:2] for turn in request.turns if turn.person == labels.get(speaker)],
+            "clear": np.round(diarisation.clear_spans(speaker)[:NAMED_SPANS], 3).tolist(),
         }
-        for who, name in enumerate(names(run))
+        for speaker, name in enumerate(names(run))
     ]
     return {
         "recording": run.recording_key,
@@ -101,5 +105,5 @@ def overview(run: Run) -> dict[str, Any]:
 
 
 def piece_seconds(run: Run) -> float:
-    """How much is separated at a time for playing it all: with its margins, as much as an excerpt."""
+    """Return the length of a piece for Play all. With its margins, it is as long as an excerpt."""
     return max(1, round(run.mixture.seconds) - 2)

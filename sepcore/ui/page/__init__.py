@@ -1,1 +1,1 @@
-"""All that imports Gradio."""
+"""This package builds and launches the page. No other imports Gradio."""

@@ -1,4 +1,4 @@
-"""The public endpoint, as Gradio lists it."""
+"""The public endpoint is declared here, as Gradio lists it."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Starting the page."""
+"""`launch` serves the page."""
 
 import gc
 import os
@@ -25,7 +25,7 @@ _PRIVATE_NETWORKS = "127.0.0.1,::1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"
 
 
 def is_private(host: str) -> bool:
-    """Whether only this computer can reach the server. SEPCORE_HOSTED says that a proxy lets others in."""
+    """Return whether only this computer can reach the server. SEPCORE_HOSTED says that others can."""
     return is_loopback(host) and os.environ.get("SEPCORE_HOSTED", "0") in ("", "0")
 
 
@@ -76,7 +76,7 @@ def _https(certificate: Path, key: Path) -> dict[str, Any]:
 
 @contextmanager
 def _without_proxy() -> Iterator[None]:
-    """Gradio makes a client as it loads and calls its own address as it starts; a proxy can break both."""
+    """Bypass any proxy, which can break the requests that Gradio makes to itself as it starts."""
     name = "no_proxy"  # this spelling wins over the other
     before = {name: os.environ[name]} if name in os.environ else {}
     os.environ[name] = "*"

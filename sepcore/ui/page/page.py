@@ -1,4 +1,4 @@
-"""The page as a whole: its tabs, what its scripts need to know, and the public endpoint."""
+"""The page joins the tabs, the routes and the public endpoint, and tells its scripts about the server."""
 
 import json
 from dataclasses import asdict
@@ -21,7 +21,7 @@ from sepcore.ui.page.theme import THEME
 from sepcore.ui.runtime.quotas import Quotas
 from sepcore.ui.server.api import Api
 from sepcore.ui.server.guard import Guard
-from sepcore.ui.server.origins import OwnPageOnly
+from sepcore.ui.server.origins import OriginCheck
 from sepcore.ui.server.routes import STATIC, Routes
 from sepcore.ui.state import holdings
 from sepcore.ui.state.lessons import LESSONS
@@ -73,7 +73,7 @@ class Page:
             app_kwargs={
                 "routes": [Mount("/lab", self.routes.app())],
                 "middleware": [
-                    Middleware(OwnPageOnly, private),
+                    Middleware(OriginCheck, private),
                     Middleware(Guard, self.quotas, self.api),
                 ],
                 "openapi_url": None,

@@ -30,9 +30,8 @@ def warm_up(lab: Lab, examples: bool) -> None:
     answer(lab, "", {})
     # BLAS's threads spin after each product, and take a core from the kernels. By now SciPy's is loaded too.
     threadpool_limits(1, "blas")
-    time.sleep(
-        _FIRST_VISITOR_SECONDS
-    )  # loading kernels holds the interpreter, and would slow the page's load
+    # Loading kernels holds the interpreter, which would slow the first visitor's page.
+    time.sleep(_FIRST_VISITOR_SECONDS)
     sepcore.warm_up()
     for example in EXAMPLES if examples else ():  # this saves each one's first visitor up to 3 s
         answer(lab, "", {}, [("example", example)])

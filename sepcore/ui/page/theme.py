@@ -1,4 +1,4 @@
-"""Gradio's theme. Its fonts ship with Gradio, so the page asks for no outside address."""
+"""The theme's fonts ship with Gradio, so the page asks for no outside address."""
 
 import gradio as gr
 

@@ -1,4 +1,4 @@
-"""Results kept for reuse, within a budget of bytes."""
+"""A cache keeps results for reuse, within a budget of bytes."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -14,7 +14,7 @@ _OVERHEAD = 2000  # so that tiny entries are bounded in number too
 
 
 def size_of(value: object, seen: set[int] | None = None) -> int:
-    """Bytes in the arrays and byte strings that `value` keeps alive."""
+    """Return the bytes in the arrays and byte strings that `value` keeps alive."""
     seen = set() if seen is None else seen
     if isinstance(value, np.ndarray) and isinstance(value.base, np.ndarray):
         value = value.base
@@ -30,7 +30,7 @@ def size_of(value: object, seen: set[int] | None = None) -> int:
 
 
 class Cache:
-    """Drops the least recently used entries first, and any entry that is unused for `lifetime` seconds."""
+    """The cache evicts the least recently used entry first, and any unused for `lifetime` seconds."""
 
     def __init__(self, budget: int, lifetime: float) -> None:
         self._entries: TTLCache[tuple[str, Hashable], tuple[Any, int]] = TTLCache(
@@ -40,53 +40,53 @@ class Cache:
         self._lock = threading.Lock()
 
     def get(self, owner: str, key: Hashable, make: Callable[[], Value]) -> Value:
-        """The owner's value under this key. Callers who ask while it is being made share that one run."""
-        place = owner, key
+        """Return the owner's value under this key. Concurrent callers share one call of `make`."""
+        slot = owner, key
         with self._lock:
-            if entry := self._entries.get(place):
-                self._entries[place] = entry
+            if entry := self._entries.get(slot):
+                self._entries[slot] = entry
                 return entry[0]
-            running = self._pending.get(place)
-            future = self._pending.setdefault(place, Future())
+            running = self._pending.get(slot)
+            future = self._pending.setdefault(slot, Future())
         if running:
             return running.result()
         try:
             value = make()
             future.set_result(value)
-            self._keep(place, value)
+            self._put(slot, value)
             return value
         except BaseException as error:
             future.set_exception(error)
             raise
         finally:
             with self._lock:
-                del self._pending[place]
+                del self._pending[slot]
 
-    def holds(self, owner: str, key: Hashable) -> bool:
-        """Asking counts as a use."""
+    def contains(self, owner: str, key: Hashable) -> bool:
+        """Return whether the value is cached, which counts as a use of it."""
         with self._lock:
             if entry := self._entries.get((owner, key)):
                 self._entries[owner, key] = entry
         return entry is not None
 
-    def reweigh(self, owner: str, key: Hashable) -> None:
+    def update_size(self, owner: str, key: Hashable) -> None:
         """Count a value again after it has grown."""
         with self._lock:
             entry = self._entries.pop((owner, key), None)
         if entry:
-            self._keep((owner, key), entry[0])
+            self._put((owner, key), entry[0])
 
-    def forget(self, owner: str) -> None:
+    def drop(self, owner: str) -> None:
         with self._lock:
-            for place in [place for place in self._entries if place[0] == owner]:
-                self._entries.pop(place, None)
+            for slot in [slot for slot in self._entries if slot[0] == owner]:
+                self._entries.pop(slot, None)
 
     def expire(self, now: float | None = None) -> None:
         with self._lock:
             self._entries.expire(now)
 
-    def _keep(self, place: tuple[str, Hashable], value: object) -> None:
+    def _put(self, slot: tuple[str, Hashable], value: object) -> None:
         size = size_of(value) + _OVERHEAD
         if size <= self._entries.maxsize:
             with self._lock:
-                self._entries[place] = value, size
+                self._entries[slot] = value, size

@@ -1,4 +1,4 @@
-"""Bounded queues of work. Each kind has threads of its own, so a long job never holds up a slider."""
+"""Each kind of work has a bounded queue with its own threads, so a long job never holds up a slider."""
 
 import asyncio
 import json
@@ -11,11 +11,11 @@ from contextvars import copy_context
 from typing import Any, TypeVar
 
 from sepcore.errors import SepcoreError
-from sepcore.ui.runtime.sharing import Places
+from sepcore.ui.runtime.sharing import ConcurrencyLimit
 
 Value = TypeVar("Value")
 Report = Callable[..., None]
-"""Sends its keyword arguments to the browser. It raises if the job has been cancelled."""
+"""A report sends its keyword arguments to the browser. It raises if the job has been cancelled."""
 
 FAILURE = "Something went wrong on the server, and it has been logged. Try other settings or another file."
 _HEARTBEAT_SECONDS = 1
@@ -26,27 +26,27 @@ class _Cancelled(Exception):
 
 
 class Queue:
-    def __init__(self, name: str, *, threads: int, places: int, each: int) -> None:
+    def __init__(self, name: str, *, threads: int, capacity: int, per_visitor: int) -> None:
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix=f"sepcore-{name}")
-        self._places = Places(places, each)
+        self._limit = ConcurrencyLimit(capacity, per_visitor)
 
     def submit(self, visitor: str, work: Callable[[], Value]) -> Future[Value]:
-        leave = self._places.take(visitor)
+        release = self._limit.acquire(visitor)
         future = self._pool.submit(copy_context().run, work)
-        future.add_done_callback(lambda _: leave())
+        future.add_done_callback(lambda _: release())
         return future
 
     async def run(self, visitor: str, work: Callable[[], Value]) -> Value:
         return await asyncio.wrap_future(self.submit(visitor, work))
 
     def stream(self, visitor: str, job: Callable[[Report], dict[str, Any]]) -> AsyncIterator[str]:
-        """Start a job. Yields its reports, then its result or error, as JSON lines; hanging up cancels it."""
+        """Run a job, and yield its reports and outcome as JSON lines. A disconnect cancels it."""
         loop = asyncio.get_running_loop()
         reports: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
-        hung_up = threading.Event()
+        disconnected = threading.Event()
 
         def report(**fields: Any) -> None:
-            if hung_up.is_set() or loop.is_closed():
+            if disconnected.is_set() or loop.is_closed():
                 raise _Cancelled
             loop.call_soon_threadsafe(reports.put_nowait, fields)
 
@@ -67,7 +67,7 @@ class Queue:
                     except TimeoutError:
                         yield "\n" if future.running() or future.done() else '{"waiting": true}\n'
             finally:
-                hung_up.set()
+                disconnected.set()
                 future.cancel()
 
         return lines()

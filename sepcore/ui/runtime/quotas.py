@@ -1,4 +1,4 @@
-"""What a server grants its visitors."""
+"""Quotas say how much a server grants its visitors."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from sepcore.audio import HOSTED_LIMITS, LOCAL_LIMITS, Limits
 
 @dataclass(frozen=True, kw_only=True)
 class Quotas:
-    """Limits on one file, and on the server as a whole.
+    """These are the limits on one file, and on the server as a whole.
 
     Attributes:
         lifetime: Seconds for which an unused file or result is kept.

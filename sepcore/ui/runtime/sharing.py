@@ -1,4 +1,4 @@
-"""Sharing a server fairly, so that no visitor can shut out or evict the others.
+"""A server is shared fairly, so that no visitor can shut out or evict the others.
 
 A visitor's secret costs nothing to make, so each limit is shared among networks first, and then among the
 visitors of one network, such as a class behind one router.
@@ -15,9 +15,9 @@ from typing import Protocol, TypeVar
 from sepcore.errors import SepcoreError
 
 NETWORK: ContextVar[str] = ContextVar("network", default="")
-"""Where the request in hand came from."""
+"""This is the network that the current request came from."""
 
-_ONE_NETWORKS_PLACES = 3 / 4
+_NETWORK_SHARE = 3 / 4
 
 
 class Busy(SepcoreError):
@@ -25,7 +25,7 @@ class Busy(SepcoreError):
 
 
 def network_of(address: str) -> str:
-    """An IPv4 address, or the /64 that one IPv6 subscriber may pick any address from."""
+    """Return an IPv4 address as it is, or an IPv6 address's /64, all of which one subscriber has."""
     try:
         parsed = ipaddress.IPv6Address(address)
     except ValueError:
@@ -33,43 +33,43 @@ def network_of(address: str) -> str:
     return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
 
 
-class Places:
-    """Counts what is running or waiting: in all, for each network and for each visitor."""
+class ConcurrencyLimit:
+    """This limits the tasks that run or wait: in all, for each network and for each visitor."""
 
-    def __init__(self, total: int, each: int) -> None:
-        self._total, self._each = total, each
+    def __init__(self, total: int, per_visitor: int) -> None:
+        self._total, self._per_visitor = total, per_visitor
         self._visitors: Counter[str] = Counter()
         self._networks: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def take(self, visitor: str) -> Callable[[], None]:
-        """Returns the way to leave the place."""
+    def acquire(self, visitor: str) -> Callable[[], None]:
+        """Take a slot or raise `Busy`. Return the function that releases it."""
         network = NETWORK.get()
         with self._lock:
-            if self._visitors[visitor] >= self._each:
+            if self._visitors[visitor] >= self._per_visitor:
                 raise Busy("The server is busy with your earlier requests. Give it a moment.")
             if (
                 self._networks.total() >= self._total
-                or self._networks[network] >= self._total * _ONE_NETWORKS_PLACES
+                or self._networks[network] >= self._total * _NETWORK_SHARE
             ):
                 raise Busy("The server is busy with other visitors. Give it a moment.")
             self._visitors[visitor] += 1
             self._networks[network] += 1
 
-        def leave() -> None:
+        def release() -> None:
             with self._lock:
                 self._visitors -= Counter([visitor])
                 self._networks -= Counter([network])
 
-        return leave
+        return release
 
     @contextmanager
     def held(self, visitor: str) -> Iterator[None]:
-        leave = self.take(visitor)
+        release = self.acquire(visitor)
         try:
             yield
         finally:
-            leave()
+            release()
 
 
 class _Usage(Protocol):

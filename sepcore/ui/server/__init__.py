@@ -1,1 +1,1 @@
-"""Serving the page: routes, queues, storage, the guard and the API."""
+"""The server has the page's routes, the public API, and the checks in front of both."""

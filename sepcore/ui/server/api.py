@@ -1,4 +1,4 @@
-"""The files of the one public endpoint, /separate, and the calls that use them. See docs/hosting.md."""
+"""The public endpoint, /separate, keeps its files and queues its calls here. See docs/hosting.md."""
 
 import asyncio
 import shutil
@@ -15,14 +15,14 @@ from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
 from sepcore.ui.runtime.queues import Queue
 from sepcore.ui.runtime.quotas import Quotas
-from sepcore.ui.runtime.sharing import NETWORK, Places
+from sepcore.ui.runtime.sharing import NETWORK, ConcurrencyLimit
 from sepcore.ui.runtime.store import File, MissingFile, Store
 
 Outcome = tuple[list[Path], list[str]]
 
-# A caller has no secret. Within a network, uploads that no call follows must not push out stems.
+# Callers are anonymous. These two owners keep a network's unused uploads from evicting its stems.
 _UPLOADS, _STEMS = "uploads", "stems"
-_PLACES = 12
+_CAPACITY = 12
 
 
 class Api:
@@ -30,11 +30,11 @@ class Api:
 
     def __init__(self, folder: Path, quotas: Quotas) -> None:
         self.store, self.quotas = Store(folder, quotas), quotas
-        self._uploads = Places(_PLACES, _PLACES)
-        self._calls = Queue("api", threads=1, places=_PLACES, each=_PLACES)
+        self._uploads = ConcurrencyLimit(_CAPACITY, _CAPACITY)
+        self._calls = Queue("api", threads=1, capacity=_CAPACITY, per_visitor=_CAPACITY)
 
     async def receive(self, request: Request) -> Path:
-        """In place of Gradio's own route, under which callers who send the same bytes would share a file."""
+        """Store an upload. Under Gradio's own route, callers who send the same bytes would share a file."""
         with self._uploads.held(""):
             try:
                 form = await MultiPartParser(request.headers, request.stream(), max_files=1).parse()

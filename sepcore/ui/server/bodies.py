@@ -1,4 +1,4 @@
-"""Reading a request's body within limits of size and time."""
+"""These wrappers read a request's body within limits of size and time."""
 
 import asyncio
 import json
@@ -11,30 +11,30 @@ from sepcore.errors import SepcoreError
 SLOWEST_BYTES_PER_SECOND = 4000
 
 
-def limited(receive: Receive, most: int, refusal: str) -> Receive:
+def with_size_limit(receive: Receive, max_bytes: int, refusal: str) -> Receive:
     received = 0
 
     async def counting() -> Message:
         nonlocal received
         message = await receive()
         received += len(message.get("body", b""))
-        if received > most:
+        if received > max_bytes:
             raise SepcoreError(refusal)
         return message
 
     return counting
 
 
-def unstalled(receive: Receive, seconds: float) -> Receive:
-    """Gives up on a body that falls `seconds` behind the slowest rate, whether it stops or trickles."""
-    patience, arriving = seconds, True
+def with_stall_timeout(receive: Receive, seconds: float) -> Receive:
+    """Give up on a body that falls `seconds` behind the slowest rate, whether it stops or trickles."""
+    allowance, arriving = seconds, True
 
     async def timed() -> Message:
-        nonlocal patience, arriving
-        if not arriving:  # from here on, the caller only listens for the visitor hanging up
+        nonlocal allowance, arriving
+        if not arriving:  # from here on, the caller only waits for a disconnect
             return await receive()
         clock = asyncio.get_running_loop().time
-        deadline = clock() + patience
+        deadline = clock() + allowance
         try:
             async with asyncio.timeout_at(deadline):
                 message = await receive()
@@ -43,7 +43,7 @@ def unstalled(receive: Receive, seconds: float) -> Receive:
                 f"The upload stalled for {seconds:g} s, and was dropped. Check the connection and try again."
             ) from None
         earned = len(message.get("body", b"")) / SLOWEST_BYTES_PER_SECOND
-        patience = min(seconds, max(0, deadline - clock()) + earned)
+        allowance = min(seconds, max(0, deadline - clock()) + earned)
         arriving = message.get("more_body", False)
         return message
 
@@ -51,7 +51,7 @@ def unstalled(receive: Receive, seconds: float) -> Receive:
 
 
 def parse_json(body: bytes) -> Any:
-    """Python also reads NaN, 1e999 and half a character, which no answer that quotes them could hold."""
+    """Parse strict JSON. Python also reads NaN, 1e999 and lone surrogates, which no answer could quote."""
     try:
         value = json.loads(body)
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode()

@@ -1,4 +1,4 @@
-"""What a call to /separate asks for, and does."""
+"""A call to /separate is validated here, and run through the pipeline."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,7 +33,7 @@ class _Call(Checked):
 def separate_upload(
     quotas: Quotas, values: dict[str, Any], folder: Path, audio: Path, turns: Path | None = None
 ) -> tuple[list[Path], list[str]]:
-    """The files that were made in `folder`, and notes on the recording and the stems."""
+    """Return the files that were written in `folder`, and notes on the recording and the stems."""
     call = check(_Call, {name: value for name, value in values.items() if value is not None})
     form = get_format(call.format)
     request = plan(

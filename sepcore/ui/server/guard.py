@@ -1,4 +1,4 @@
-"""A gate in front of Gradio: bounded requests, only the routes in use, and no visitor's path or address."""
+"""The guard stands before Gradio. It bounds requests, closes unused routes, and refuses paths and URLs."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ def _named_files(value: Any) -> Iterator[Any]:
 
 
 def _revalidated(send: Send) -> Send:
-    """Or a browser could run last version's scripts against this one's server."""
+    """Make browsers revalidate, or they could run an old version's scripts against this server."""
 
     async def marking(message: Message) -> None:
         if message["type"] == "http.response.start":
@@ -92,10 +92,12 @@ class Guard:
     def _bounded(self, request: Request, uploading: bool) -> Receive:
         limits = self._quotas.limits
         if uploading:
-            most = limits.bytes + _MULTIPART_BYTES
+            max_bytes = limits.bytes + _MULTIPART_BYTES
             refusal = f"The file is larger than the limit of {limits.size}."
         else:
-            most, refusal = _JSON_BYTES, "The request is too large."
-        if int(request.headers.get("content-length", 0)) > most:
+            max_bytes, refusal = _JSON_BYTES, "The request is too large."
+        if int(request.headers.get("content-length", 0)) > max_bytes:
             raise SepcoreError(refusal)
-        return bodies.limited(bodies.unstalled(request.receive, self._quotas.stall), most, refusal)
+        return bodies.with_size_limit(
+            bodies.with_stall_timeout(request.receive, self._quotas.stall), max_bytes, refusal
+        )

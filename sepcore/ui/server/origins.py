@@ -1,4 +1,4 @@
-"""Keeping other sites from using the server through a visitor's browser."""
+"""This check keeps other sites from using the server through a visitor's browser."""
 
 import ipaddress
 import re
@@ -21,8 +21,8 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-class OwnPageOnly:
-    """A private server is for this computer alone. Any other leaves its API open to all sites."""
+class OriginCheck:
+    """A private server answers only this computer. Any other leaves its API open to all sites."""
 
     def __init__(self, app: ASGIApp, private: bool) -> None:
         self._app, self._private = app, private
@@ -37,7 +37,7 @@ class OwnPageOnly:
         # A site can point its own name at 127.0.0.1, and would then count as the page's origin.
         if self._private and not is_loopback(re.sub(r":\d+$", "", host)):
             return _OTHER_HOST
-        # The browser's own verdict holds even where a proxy has rewritten the host.
+        # The browser's own header holds even where a proxy has rewritten the host.
         if "origin" not in headers or headers.get("sec-fetch-site") == "same-origin":
             return None
         if not self._private:

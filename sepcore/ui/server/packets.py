@@ -1,4 +1,4 @@
-"""One answer with its sounds and pictures, so that a gesture costs a single round trip."""
+"""A packet holds an answer with its sounds and pictures, so that a gesture costs one round trip."""
 
 import io
 import json
@@ -7,7 +7,7 @@ from typing import Any
 
 
 def pack(message: dict[str, Any], files: Mapping[str, bytes]) -> bytes:
-    """The JSON's length in four bytes, the JSON with the files' sizes, then the files."""
+    """Join the JSON's length in four bytes, the JSON with the files' sizes, and the files."""
     text = json.dumps(message | {"sizes": {key: len(file) for key, file in files.items()}}).encode()
     return b"".join([len(text).to_bytes(4, "little"), text, *files.values()])
 

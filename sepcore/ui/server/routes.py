@@ -1,4 +1,4 @@
-"""The page's own routes, under /lab. They bypass Gradio's queue, whose polling a slider would feel."""
+"""The page's own routes lie under /lab. They bypass Gradio's queue, whose polling would slow a slider."""
 
 import json
 import logging
@@ -33,11 +33,11 @@ from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.lab.run import Run
 from sepcore.ui.runtime.queues import FAILURE, Queue, Report
-from sepcore.ui.runtime.sharing import Busy, Places
+from sepcore.ui.runtime.sharing import Busy, ConcurrencyLimit
 from sepcore.ui.runtime.store import MissingFile
 from sepcore.ui.server.packets import pack
 from sepcore.ui.state import inputs
-from sepcore.ui.state.checking import Checked, FileId, Name, Share, check
+from sepcore.ui.state.checking import Checked, FileId, Fraction, Name, check
 from sepcore.ui.state.holdings import Voice
 from sepcore.ui.state.state import State
 
@@ -49,8 +49,8 @@ _Handler = Callable[[Request], Awaitable[Response]]
 _PRIVATE = {"Cache-Control": "no-store"}
 
 
-class _Question(Checked):
-    """The body of every request about a state; each route reads the fields that it needs.
+class _StateRequest(Checked):
+    """This is the body of every request about a state. Each route reads the fields that it needs.
 
     Attributes:
         have: Keys of the sounds and pictures that the browser holds.
@@ -68,7 +68,7 @@ class _Question(Checked):
     levels: remix.Levels = ()
     gestures: Annotated[tuple[tuple[str, Any], ...], Field(max_length=64)] = ()
     have: Annotated[frozenset[str], Field(max_length=200)] = frozenset()
-    point: tuple[Share, Share] | None = None
+    point: tuple[Fraction, Fraction] | None = None
     source: Annotated[int, Field(ge=0)] = 0
     index: Annotated[int, Field(ge=0)] | None = None
 
@@ -100,7 +100,7 @@ def _binary(content: bytes) -> Response:
     return Response(content, media_type="application/octet-stream", headers=_PRIVATE)
 
 
-def _answering(handle: _Handler) -> _Handler:
+def _with_errors_as_json(handle: _Handler) -> _Handler:
     async def endpoint(request: Request) -> Response:
         try:
             return await handle(request)
@@ -120,12 +120,12 @@ class Routes:
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
         # More threads than cores, so that a quick answer shares the processor with a slow one.
-        self.gestures = Queue("gesture", threads=6, places=96, each=4)
-        self.decoding = Queue("decoding", threads=2, places=40, each=3)
-        self.jobs = Queue("job", threads=2, places=64, each=4)
-        self.long_jobs = Queue("long-job", threads=1, places=8, each=2)
-        self.estimates = Queue("estimate", threads=1, places=40, each=2)
-        self.uploads = Places(40, 3)
+        self.gestures = Queue("gesture", threads=6, capacity=96, per_visitor=4)
+        self.decoding = Queue("decoding", threads=2, capacity=40, per_visitor=3)
+        self.jobs = Queue("job", threads=2, capacity=64, per_visitor=4)
+        self.long_jobs = Queue("long-job", threads=1, capacity=8, per_visitor=2)
+        self.estimates = Queue("estimate", threads=1, capacity=40, per_visitor=2)
+        self.uploads = ConcurrencyLimit(40, 3)
 
     def app(self) -> Starlette:
         posts: dict[str, _Handler] = {
@@ -153,70 +153,77 @@ class Routes:
             posts[f"/jobs/sweep/{kind}"] = partial(self.sweep, kind)
         return Starlette(
             routes=[
-                *(Route(path, _answering(handle), methods=["POST"]) for path, handle in posts.items()),
-                Route("/files/{ticket}", _answering(self.download)),
+                *(
+                    Route(path, _with_errors_as_json(handle), methods=["POST"])
+                    for path, handle in posts.items()
+                ),
+                Route("/files/{ticket}", _with_errors_as_json(self.download)),
                 Mount("/static", StaticFiles(directory=STATIC)),
                 Mount("/figures", StaticFiles(directory=FIGURES, check_dir=False)),
             ]
         )
 
-    async def _asked(self, request: Request) -> tuple[Run, _Question]:
-        question = check(_Question, await request.body())
-        return self._run(request, question.state), question
+    async def _parse(self, request: Request) -> tuple[Run, _StateRequest]:
+        body = check(_StateRequest, await request.body())
+        return self._run(request, body.state), body
 
     def _run(self, request: Request, state: dict[str, Any]) -> Run:
         run = Run(self.lab, _visitor(request), check(State, state).setup)
         _ = run.files  # a job's stream could no longer ask for a missing one
         return run
 
-    def _pinned(self, request: Request, question: _Question, run: Run) -> Run:
-        pinned = self._run(request, question.pinned)
+    def _pinned(self, request: Request, body: _StateRequest, run: Run) -> Run:
+        pinned = self._run(request, body.pinned)
         if inputs.sound_key(pinned.setup) != inputs.sound_key(run.setup):
             raise SepcoreError("Those results are of different mixtures.")
         return pinned
 
     async def show(self, request: Request) -> Response:
-        visitor, question = _visitor(request), check(_Question, await request.body())
+        visitor, body = _visitor(request), check(_StateRequest, await request.body())
 
         def work() -> bytes:
-            message, files = answer(self.lab, visitor, question.state, question.gestures, question.lost)
-            return pack(message, {key: file for key, file in files.items() if key not in question.have})
+            message, files = answer(self.lab, visitor, body.state, body.gestures, body.lost)
+            return pack(message, {key: file for key, file in files.items() if key not in body.have})
 
         return _binary(await self.gestures.run(visitor, work))
 
     async def inside(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        story = await self.gestures.run(run.visitor, lambda: json.dumps(inside.explain(run, question.point)))
-        return Response(story, media_type="application/json", headers=_PRIVATE)
+        run, body = await self._parse(request)
+        explanation = await self.gestures.run(
+            run.visitor, lambda: json.dumps(inside.explain(run, body.point))
+        )
+        return Response(explanation, media_type="application/json", headers=_PRIVATE)
 
     async def codeword(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        work = partial(inside.codeword, run, question.source, question.index)
+        run, body = await self._parse(request)
+        work = partial(inside.codeword, run, body.source, body.index)
         return _binary(pack(*await self.gestures.run(run.visitor, work)))
 
     async def code(self, request: Request) -> Response:
-        run, _ = await self._asked(request)
+        run, _ = await self._parse(request)
         return JSONResponse(await self.gestures.run(run.visitor, partial(inside.code, run)))
 
     async def stem(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        work = partial(downloads.one_stem, run, question.source, question.format)
+        run, body = await self._parse(request)
+        work = partial(downloads.one_stem, run, body.source, body.format)
         return JSONResponse(await self.gestures.run(run.visitor, work))
 
     async def pair(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        pinned = self._pinned(request, question, run)
-        return JSONResponse({"places": await self.gestures.run(run.visitor, partial(pinned.places_of, run))})
+        run, body = await self._parse(request)
+        pinned = self._pinned(request, body, run)
+        return JSONResponse(
+            {"permutation": await self.gestures.run(run.visitor, partial(pinned.permutation_to, run))}
+        )
 
     async def estimate(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        pinned = self._pinned(request, question, run) if question.pinned else None
+        run, body = await self._parse(request)
+        pinned = self._pinned(request, body, run) if body.pinned else None
         work = partial(estimated_scores.report, run, pinned)
         return JSONResponse(await self.estimates.run(run.visitor, work))
 
     async def remix(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        work = partial(remix.of_excerpt, run, question.levels, question.format)
+        run, body = await self._parse(request)
+        work = partial(remix.of_excerpt, run, body.levels, body.format)
         return JSONResponse(await self.gestures.run(run.visitor, work))
 
     async def voice(self, request: Request) -> Response:
@@ -226,38 +233,38 @@ class Routes:
         )
 
     async def piece(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        work = partial(conversation.piece, run, question.index or 0)
+        run, body = await self._parse(request)
+        work = partial(conversation.piece, run, body.index or 0)
         return _binary(pack(*await self.gestures.run(run.visitor, work)))
 
     async def turns(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        work = partial(conversation.turns_file, run, question.format)
+        run, body = await self._parse(request)
+        work = partial(conversation.turns_file, run, body.format)
         return JSONResponse(await self.gestures.run(run.visitor, work), headers=_PRIVATE)
 
     async def prepare(self, request: Request) -> Response:
-        run, _ = await self._asked(request)
+        run, _ = await self._parse(request)
         return _streamed(self.jobs, run.visitor, partial(conversation.prepare, run))
 
     async def keep(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        work = partial(conversation.keep_person, run, question.source, question.name)
+        run, body = await self._parse(request)
+        work = partial(conversation.keep_person, run, body.source, body.name)
         return _streamed(self.jobs, run.visitor, work)
 
     async def sweep(self, kind: str, request: Request) -> Response:
-        run, question = await self._asked(request)
-        return _streamed(self.jobs, run.visitor, partial(sweeps.sweep, kind, run, slider=question.slider))
+        run, body = await self._parse(request)
+        return _streamed(self.jobs, run.visitor, partial(sweeps.sweep, kind, run, slider=body.slider))
 
     async def upload(self, request: Request) -> Response:
         visitor, about = _visitor(request), check(_Upload, {**request.query_params, **request.path_params})
-        stem = partial(uploads.take_stem, mixture=about.mixture, kind=about.kind)
-        takers: dict[str, Callable[..., dict[str, Any]]] = {
-            "mixture": partial(uploads.take_mixture, track=about.track),
+        stem = partial(uploads.receive_stem, mixture=about.mixture, kind=about.kind)
+        receivers: dict[str, Callable[..., dict[str, Any]]] = {
+            "mixture": partial(uploads.receive_mixture, track=about.track),
             "references": stem,
             "estimates": stem,
-            "audio": uploads.take_audio,
+            "audio": uploads.receive_audio,
             "voice": voices.load_voice,
-            "turns": conversation.take_turns,
+            "turns": conversation.receive_turns,
         }
         with self.uploads.held(visitor), self.lab.store.scratch() as folder:
             # Under its own name, which a refusal quotes.
@@ -265,8 +272,8 @@ class Routes:
             with path.open("wb") as file:
                 async for chunk in request.stream():
                     file.write(chunk)
-            take = partial(takers[about.kind], self.lab.store, visitor, path)
-            return JSONResponse(await self.decoding.run(visitor, take))
+            receive = partial(receivers[about.kind], self.lab.store, visitor, path)
+            return JSONResponse(await self.decoding.run(visitor, receive))
 
     async def forget(self, request: Request) -> Response:
         self.lab.delete_files(_visitor(request), check(_Files, await request.body()).ids)
@@ -280,18 +287,16 @@ class Routes:
         )
 
     async def export(self, request: Request) -> Response:
-        run, _ = await self._asked(request)
+        run, _ = await self._parse(request)
         return _streamed(self.jobs, run.visitor, partial(export.export_zip, run))
 
     async def whole(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        return _streamed(
-            self.long_jobs, run.visitor, partial(downloads.whole_file, run, format=question.format)
-        )
+        run, body = await self._parse(request)
+        return _streamed(self.long_jobs, run.visitor, partial(downloads.whole_file, run, format=body.format))
 
     async def whole_remix(self, request: Request) -> Response:
-        run, question = await self._asked(request)
-        job = partial(remix.of_whole_file, run, levels=question.levels, format=question.format)
+        run, body = await self._parse(request)
+        job = partial(remix.of_whole_file, run, levels=body.levels, format=body.format)
         return _streamed(self.long_jobs, run.visitor, job)
 
     async def download(self, request: Request) -> Response:

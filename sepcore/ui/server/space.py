@@ -1,4 +1,4 @@
-"""Writing a folder that is ready to upload as a Hugging Face Space."""
+"""`sepcore space` writes a folder that is ready to upload as a Hugging Face Space."""
 
 import shutil
 import sys
@@ -41,7 +41,7 @@ launch()
 
 
 def _project(root: Path) -> tuple[list[str], str]:
-    """sepcore's requirements and its licence: from a checkout's files, or an installed wheel's record."""
+    """Return sepcore's requirements and licence, from a checkout or from an installed wheel."""
     if (root / "app.py").is_file() and (root / "pyproject.toml").is_file():
         project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]
         return project["dependencies"], (root / "LICENSE").read_text("utf-8")
@@ -51,11 +51,11 @@ def _project(root: Path) -> tuple[list[str], str]:
 
 
 def _pinned(requirements: list[str]) -> str:
-    """At the versions in use here, but for Gradio's dependencies, which the host's extras narrow."""
-    gradios = {canonicalize_name(Requirement(line).name) for line in metadata.requires("gradio") or ()}
+    """Pin the installed versions, except Gradio's dependencies, which the host's extras narrow."""
+    of_gradio = {canonicalize_name(Requirement(line).name) for line in metadata.requires("gradio") or ()}
     lines = [
         str(need)
-        if canonicalize_name(need.name) in gradios
+        if canonicalize_name(need.name) in of_gradio
         else f"{need.name}=={metadata.version(need.name)}"
         for need in map(Requirement, requirements)
         if need.marker is None or need.marker.evaluate()

@@ -1,1 +1,1 @@
-"""What a visitor has and asks for, and what follows from it."""
+"""The state is what a visitor has and what they ask for. What is in effect is derived from it."""

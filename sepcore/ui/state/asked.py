@@ -1,4 +1,4 @@
-"""What a visitor asked for. It holds for every mixture, whether or not it can be had on this one."""
+"""A visitor's choice of method applies to every mixture, even one on which it cannot run."""
 
 from typing import Annotated, Any, Literal
 
@@ -13,7 +13,7 @@ MASKS = ("binary", "continuous")
 
 
 class Method(Checked):
-    """None leaves a choice to the lab.
+    """A method is a model, a filter and their options. None leaves a choice to the lab.
 
     Attributes:
         options: By the keys that the models and filters declare them under; absent for the default.
@@ -28,11 +28,11 @@ class Method(Checked):
     @field_validator("options")
     @classmethod
     def _declared(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return {key: options.accept(key, values[key]) for key in sorted(values) if values[key] is not None}
+        return {key: options.parse(key, values[key]) for key in sorted(values) if values[key] is not None}
 
 
 class Asked(Method):
-    """A method, and the two choices that the page's third model, Anisotropic, would otherwise cover up.
+    """This adds two choices to a method, which survive a switch to the Anisotropic "model" and back.
 
     Attributes:
         filter: Any but a mask.

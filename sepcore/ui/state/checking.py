@@ -1,4 +1,4 @@
-"""Checking what a browser sends, and saying in plain words what is wrong with it."""
+"""These helpers validate what a browser sends, and word the errors plainly."""
 
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, TypeVar
@@ -10,13 +10,13 @@ from sepcore.errors import SepcoreError
 
 FileId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 Name = Annotated[str, Field(min_length=1, max_length=255)]
-Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 
 _TAKES = {"int": "a whole number", "float": "a number", "finite": "a number", "bool": "on or off"}
 
 
 class Checked(BaseModel):
-    """A field's `title` is its control's label."""
+    """This is the base of all validated records. A field's `title` is its control's label."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
@@ -38,7 +38,7 @@ def one_of(names: Collection[Any]) -> AfterValidator:
     return AfterValidator(check)
 
 
-def refusal(label: str, fault: ErrorDetails) -> SepcoreError:
+def _plain_error(label: str, fault: ErrorDetails) -> SepcoreError:
     given = fault["input"]
     instead = f", not “{str(given)[:40]}”" if isinstance(given, str | int | float) else ""
     if isinstance(own := fault.get("ctx", {}).get("error"), SepcoreError):
@@ -53,13 +53,15 @@ def refusal(label: str, fault: ErrorDetails) -> SepcoreError:
 
 
 def check(kind: type[Record], values: Mapping[str, Any] | bytes) -> Record:
-    """Values or JSON as a `kind`, or a one-line refusal."""
+    """Validate values or JSON as a `kind`, or raise a one-line error."""
     try:
         return kind.model_validate_json(values) if isinstance(values, bytes) else kind.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise refusal(kind.label(str(fault["loc"][0])) if fault["loc"] else "The request", fault) from error
+        raise _plain_error(
+            kind.label(str(fault["loc"][0])) if fault["loc"] else "The request", fault
+        ) from error
 
 
-def changed(record: Record, /, **values: Any) -> Record:
+def updated(record: Record, /, **values: Any) -> Record:
     return check(type(record), dict(record) | values)

@@ -1,4 +1,4 @@
-"""What is in effect: the nearest request to a set-up that can run on its mixture, and why it differs."""
+"""What is in effect is the method closest to the one asked for that can run on the mixture."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ _OPENING_MODEL = "linear-vq"
 
 @dataclass(frozen=True)
 class Effect:
-    """`options` are those that act, by key. `differences` says, in sentences, what is not as asked."""
+    """An effect holds the method that runs. `differences` says, in sentences, what is not as asked."""
 
     model: Model
     filter: Filter
@@ -36,8 +36,8 @@ class Effect:
     differences: list[str]
 
 
-def still_needed(setup: Setup) -> str | None:
-    """What the visitor has to supply before there is a mixture, or before it can be separated."""
+def missing_input(setup: Setup) -> str | None:
+    """Say what the visitor must still supply before anything can be separated, or return None."""
     if setup.own_audio and setup.file is None:
         return "Choose a file to separate." if setup.origin == "upload" else "Press Record, then Stop."
     if setup.own_audio and setup.kind is None:
@@ -45,9 +45,9 @@ def still_needed(setup: Setup) -> str | None:
     if setup.kind == "stems" and len(setup.estimates) < 2:
         return "Add the other tool's stems: at least two."
     if setup.origin == "mix" or setup.kind == "known":
-        if not set(setup.chosen) <= set(inputs.nameable(setup)):
+        if not set(setup.chosen) <= set(inputs.nameable_sources(setup)):
             return "A voice that you chose has been deleted. Choose another in its place."
-        if setup.origin == "mix" and not set(setup.chosen) <= set(inputs.mixable(setup)):
+        if setup.origin == "mix" and not set(setup.chosen) <= set(inputs.mixable_sources(setup)):
             return "A source that you chose has no audio to mix. Choose another in its place."
         if len(setup.chosen) < 2:
             return "Choose at least two sources."
@@ -55,7 +55,7 @@ def still_needed(setup: Setup) -> str | None:
 
 
 def splits_songs(model: Model) -> bool:
-    """Whether it makes sense for songs only. A plug-in that needs nothing is offered for any mixture."""
+    """Return whether a model suits only songs. A plug-in that needs nothing suits any mixture."""
     return model.for_songs or (model.needs == "nothing" and not model.plugin)
 
 
@@ -93,7 +93,7 @@ def usable_models(setup: Setup, sources: Sequence[Source]) -> list[Model]:
 def default_model(setup: Setup, sources: Sequence[Source]) -> Model:
     if setup.kind and (name := KINDS[setup.kind].model):
         return MODELS[name]
-    if _opens_on_the_paper(setup):
+    if _defaults_to_paper(setup):
         return MODELS[_OPENING_MODEL]
     return best_model(sources, conversation=is_conversation(setup, sources))
 
@@ -102,8 +102,8 @@ def better_than(model: Model, setup: Setup, sources: Sequence[Source]) -> Model 
     return stand_ins.better_than(model, sources, conversation=is_conversation(setup, sources))
 
 
-def _opens_on_the_paper(setup: Setup) -> bool:
-    """The lab opens on the paper's method. Audio that nobody trained on needs the best there is."""
+def _defaults_to_paper(setup: Setup) -> bool:
+    """Return whether the paper's model is the default. Unknown voices get the best model instead."""
     return not (
         setup.own_audio or setup.is_song or setup.counts_people or "speech" in inputs.source_names(setup)
     )
@@ -120,11 +120,11 @@ def in_effect(setup: Setup, sources: Sequence[Source]) -> Effect:
     if conversation and 0 < count < (marked := sum(not each.is_background for each in sources)):
         differences.append(f"Your marks name {marked} people, so there are {marked}, not {count}.")
     chosen = filter_for(model, Settings(filter=setup.filter))
-    acting = options.acting(model, chosen, filter_named=setup.filter is not None)
+    effective = options.effective(model, chosen, filter_named=setup.filter is not None)
     values: dict[str, Any] = {}
-    for key in acting.keys() & setup.options.keys():
+    for key in effective.keys() & setup.options.keys():
         with suppress(SepcoreError):  # it was asked of another plug-in, whose parameter has this name
-            values[key] = options.nearest(acting[key], setup.options[key])
+            values[key] = options.clamp(effective[key], setup.options[key])
     if (size := values.get("size")) and size not in shared_sizes(sources):
         differences.append(f"Not every source has a codebook of {size}, so each uses its largest.")
         del values["size"]
@@ -132,14 +132,14 @@ def in_effect(setup: Setup, sources: Sequence[Source]) -> Effect:
         del values["size"]
     if values.get("published") and not setup.own_audio:
         values["input_gain_db"] = -LISTENING_DB
-    return Effect(model, chosen, settings_for(model, chosen, values), acting, differences)
+    return Effect(model, chosen, settings_for(model, chosen, values), effective, differences)
 
 
 def _model(setup: Setup, sources: Sequence[Source]) -> tuple[Model, list[str]]:
     asked, conversation = MODELS[setup.model] if setup.model else None, is_conversation(setup, sources)
     if asked and asked in usable_models(setup, sources):
         # It may have been chosen for an example, and would do far worse on strangers without a word.
-        better = None if _opens_on_the_paper(setup) else better_than(asked, setup, sources)
+        better = None if _defaults_to_paper(setup) else better_than(asked, setup, sources)
         return asked, [
             f"You chose {asked.title}; {better.title} usually does better on such audio."
         ] if better else []
@@ -150,14 +150,14 @@ def _model(setup: Setup, sources: Sequence[Source]) -> tuple[Model, list[str]]:
         ]
     if asked:
         return model, [stand_ins.instead_of_asked(model, asked, sources, conversation=conversation)]
-    note = not _opens_on_the_paper(setup) and stand_ins.instead_of_best(
+    note = not _defaults_to_paper(setup) and stand_ins.instead_of_best(
         model, sources, conversation=conversation
     )
     return model, [note] if note else []
 
 
 def make_request(setup: Setup, named: Sequence[Source], effect: Effect) -> Request:
-    """`named` are the sources of `inputs.source_names`."""
+    """Build the pipeline's request. `named` are the sources of `inputs.source_names`."""
     needs = effect.model.needs
     if needs == "sources":
         return conversation_request(setup, named, effect.settings) or plan(effect.settings, named)

@@ -1,4 +1,4 @@
-"""What a visitor has. Each mixture keeps its own, and only an act on that mixture changes it."""
+"""A holding is what a visitor has for one mixture. Only a gesture on that mixture changes it."""
 
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from sepcore.models.song.stems import FOUR_STEMS, TWO_STEMS
 from sepcore.sources.bundled import SOURCES
 from sepcore.sources.examples import EXAMPLES
 from sepcore.sources.source import BACKGROUNDS
-from sepcore.ui.state.checking import Checked, FileId, Name, Share, one_of
+from sepcore.ui.state.checking import Checked, FileId, Fraction, Name, one_of
 from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.marks import Marks, Names
 
@@ -19,14 +19,14 @@ MAX_TRACKS = 64
 MAX_STROKES = 200
 MAX_DABS = 50_000  # in all of a visitor's paintings, which every request carries
 
-# Each slider's lowest value, highest value and step.
+# These are each slider's lowest value, highest value and step.
 RANGES = {"take": (1, 10, 1), "ratio_db": (-12, 12, 1), "level_db": (-60, 0, 5), "start": (0, 1e5, 0.5)}
 NOISE_LEVELS = (0, 20, 10, 5)  # signal-to-noise ratios in dB, where 0 stands for no noise
 SONG_STEMS = {2: TWO_STEMS, 4: FOUR_STEMS}
 SLOTS = ("first", "second", "third")
 
 SourceName = Annotated[str, Field(pattern=rf"^([0-9a-f]{{32}}|{'|'.join(SOURCES)}|)$")]
-"""A bundled source's name, the id of one of the visitor's voices, or empty for none."""
+"""A source is named by its bundled name or a voice's id. An empty name means none."""
 
 
 class Upload(Checked):
@@ -35,7 +35,7 @@ class Upload(Checked):
 
 
 class MixtureFile(Upload):
-    """`tracks` describes each sound track of the file, and `notes` says what was found in reading it."""
+    """This is a mixture's file. `tracks` describes its sound tracks, and `notes` come from reading it."""
 
     track: Annotated[int, Field(ge=1)] = 1
     tracks: Annotated[tuple[Name, ...], Field(max_length=MAX_TRACKS)] = ()
@@ -43,28 +43,28 @@ class MixtureFile(Upload):
 
 
 class Voice(Upload):
-    """A trained source. `kept` is the audio that training left aside."""
+    """A voice is a source that the visitor trained. `kept` is the id of its held-out audio."""
 
     kept: FileId | None = None
 
 
 class Stroke(Checked):
-    """Elliptic dabs on the spectrogram, as shares of its width and height from the bottom left.
+    """A stroke is a set of ellipses on the spectrogram, in fractions of it from the bottom left.
 
     `source` counts among the stems of `model`, which was on screen; another model may order them otherwise.
     """
 
     source: Annotated[int, Field(ge=0, lt=MAX_STEMS)]
     model: Name | None = None
-    radius: tuple[Share, Share]
-    points: Annotated[tuple[tuple[Share, Share], ...], Field(max_length=MAX_DABS)]
+    radius: tuple[Fraction, Fraction]
+    points: Annotated[tuple[tuple[Fraction, Fraction], ...], Field(max_length=MAX_DABS)]
 
 
 Strokes = Annotated[tuple[Stroke, ...], Field(max_length=MAX_STROKES)]
 
 
 class Holding(Checked):
-    """One mixture. Each of the four origins reads the fields that apply to it.
+    """A holding describes one mixture. Each of the four origins reads the fields that apply to it.
 
     Attributes:
         first, second, third: The sources of a mix, or of a file whose `kind` is "known".

@@ -10,24 +10,21 @@ from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.state import Setup, digest
 
 
-def mixable(setup: Setup) -> list[str]:
-    """The sources that have test audio to mix."""
+def mixable_sources(setup: Setup) -> list[str]:
+    """Return the sources that have test audio to mix."""
     bundled = [info.name for info in SOURCES.values() if info.kind == "voice"]
     return [*(voice.id for voice in setup.voices if voice.kept), *bundled]
 
 
-def nameable(setup: Setup) -> list[str]:
-    """The sources that can be named as being in a recording."""
+def nameable_sources(setup: Setup) -> list[str]:
+    """Return the sources that a visitor can say are in a recording."""
     bundled = sorted(SOURCES, key=lambda name: SOURCES[name].kind)
     bundled = [name for name in bundled if SOURCES[name].kind != "song"]
     return [*(voice.id for voice in setup.voices), *bundled]
 
 
 def source_names(setup: Setup) -> list[str]:
-    """The trained sources that belong to the mixture: bundled names, or ids of the visitor's voices.
-
-    People who are counted are not among them.
-    """
+    """Return the mixture's sources, as bundled names or voices' ids, without a conversation's speakers."""
     if setup.counts_people:
         return [setup.background] if setup.background and setup.own_audio else []
     if setup.is_song:
@@ -78,7 +75,7 @@ def credit(setup: Setup) -> str:
 
 
 def private_files(setup: Setup) -> dict[str, str]:
-    """The visitor's files that this set-up reads: each one's name, by its id."""
+    """Return the name of each of the visitor's files that this set-up reads, by its id."""
     voices = [voice for name in source_names(setup) if (voice := setup.voice(name))]
     uploads = [*voices, *([setup.file, *setup.references, *given_estimates(setup)] if setup.file else [])]
     kept = {voice.kept: voice.name for voice in voices if voice.kept and setup.origin == "mix"}
@@ -86,7 +83,7 @@ def private_files(setup: Setup) -> dict[str, str]:
 
 
 def mixture_key(setup: Setup) -> Hashable:
-    """Equal for two set-ups when `make_mixture` gives the same for both."""
+    """Return a key that is equal for set-ups with the same excerpt, references and estimates."""
     if setup.file:
         return setup.file, setup.start, setup.references, given_estimates(setup), setup.snr_db
     if setup.origin == "example":
@@ -102,5 +99,5 @@ def mixture_key(setup: Setup) -> Hashable:
 
 
 def sound_key(setup: Setup) -> str:
-    """Equal for two set-ups whose mixtures sound the same, whatever is known of their sources."""
-    return digest(mixture_key(setup.but(references=(), estimates=(), hide_truth=False)))
+    """Return a key that is equal for set-ups whose excerpts sound the same."""
+    return digest(mixture_key(setup.replace(references=(), estimates=(), hide_truth=False)))

@@ -1,11 +1,11 @@
-"""The answers to "What is in it?", and what each means for the separation."""
+"""These are the answers to "What is in it?", and the sources or model that each stands for."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class MixtureKind:
-    """With no `model`, the best for `sources` is used. A song's sources follow from `Holding.stems`."""
+    """A kind with no `model` gets the best for its `sources`. A song's follow from `Holding.stems`."""
 
     title: str
     sources: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Short lessons. tests/ui/state/test_lessons.py checks each answer against its steps' scores."""
+"""These are the lessons. tests/ui/state/test_lessons.py checks each answer against its steps' scores."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +12,7 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
-    """`equation` is LaTeX. Each step gives values to controls, on the example."""
+    """A lesson's steps set the controls on an example. Its `equation` is LaTeX."""
 
     title: str
     text: str
@@ -28,8 +28,8 @@ def _step(label: str, **setup: Any) -> Step:
 
 _PAPER = {"model": "linear-vq", "published": True}
 _PHASE = {"model": "oracle", "filter": "anisotropic"}
-_UNAIDED = {"model": "neural", "hide_truth": True}
-_TALK = {"example": "conversation", "people": 3}
+_NO_TRUTH = {"model": "neural", "hide_truth": True}
+_CONVERSATION = {"example": "conversation", "people": 3}
 
 LESSONS = (
     Lesson(
@@ -124,7 +124,7 @@ LESSONS = (
     ),
     Lesson(
         title="Phase without the true sources",
-        text="On your own recording nobody knows the true powers. But a network that has heard the mixture "
+        text="On your own recording nobody knows the true powers. But a network that is given the mixture "
         "can guess each source's value E in a bin: its angle is a favoured phase, and its length, against "
         "the source's power v, a confidence c. Now κ says how far to trust the network's phase, and τ how "
         "far to trust a steady tone instead. These steps hide the true sources, so judge by ear: pin one "
@@ -136,18 +136,18 @@ LESSONS = (
         "and too small for the estimated scores to tell. Forcing steady tones with τ = 10 loses: speech is "
         "not that steady. Close the lesson, and try κ and τ on a recording of your own.",
         steps=(
-            _step("κ = 0", **_UNAIDED, kappa=0, tau=0),
-            _step("κ = 5", **_UNAIDED, kappa=5, tau=0),
-            _step("κ = 5, τ = 10", **_UNAIDED, kappa=5, tau=10),
+            _step("κ = 0", **_NO_TRUTH, kappa=0, tau=0),
+            _step("κ = 5", **_NO_TRUTH, kappa=5, tau=0),
+            _step("κ = 5, τ = 10", **_NO_TRUTH, kappa=5, tau=10),
             _step("κ = 5, with the true scores", model="neural", kappa=5, tau=0),
         ),
     ),
     Lesson(
         title="Who speaks when",
-        text="People mostly take turns. So the lab first listens to the whole recording, describes the voice "
-        "at each moment t by a list of numbers e, and gives the moment to the person whose average c is "
-        "most like it. Only where turns overlap is there anything to pull apart. The clear turns can even "
-        "train a codebook for each person.",
+        text="People mostly take turns. So the lab first finds who speaks when, which is called diarisation. "
+        "It describes the voice at each moment t by a list of numbers, its embedding e, and gives the "
+        "moment to the person whose average c is most like it. Only where turns overlap is there "
+        "anything to pull apart. The clear turns can even train a codebook for each person.",
         equation=r"\mathrm{who}(t) = \arg\max_p\ \cos(e_t,\, c_p)",
         question="The same three voices, all at once or in turns: which is easier? What if the lab is told "
         "that there are two?",
@@ -156,9 +156,9 @@ LESSONS = (
         "people in one stem. That stem is scored against both together, so its score hides the fault.",
         steps=(
             _step("All at once", example="three-voices", model="neural"),
-            _step("In turns", **_TALK),
-            _step("Their own codebooks", **_TALK, model="linear-vq"),
-            _step("Told there are two", **_TALK | {"people": 2}),
+            _step("In turns", **_CONVERSATION),
+            _step("Their own codebooks", **_CONVERSATION, model="linear-vq"),
+            _step("Told there are two", **_CONVERSATION | {"people": 2}),
         ),
     ),
 )

@@ -1,4 +1,4 @@
-"""A set-up as a query string, without anything of the visitor's own."""
+"""A link is a set-up as a query string. It holds nothing of the visitor's own."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ from sepcore.ui.state.state import Holdings, Setup
 
 VERSION = 2
 
-_UNTOUCHED = Holdings()
+_DEFAULTS = Holdings()
 _MIXTURE = {
     "example": ("example", "stems", "snr_db", "level_db", "hide_truth"),
     "mix": (*SLOTS, "take", "ratio_db", "snr_db", "level_db", "hide_truth"),
@@ -19,12 +19,12 @@ _MIXTURE = {
 _CONVERSATION = ("people", "start")
 _METHOD = ("model", "filter", "show")
 _SONGS_OF_VERSION_1 = ("guitar", "four-stems")  # they opened on the true powers
-_MOST_VALUES = 100
+_MAX_VALUES = 100
 _SENTENCE_ENDS = ".,;:!?)]>\"'”’»"  # what a link picks up from the text around it
 
 
 def is_public(setup: Setup) -> bool:
-    """Whether a link can carry the mixture."""
+    """Return whether a link can carry the mixture."""
     return setup.origin == "example" or (setup.origin == "mix" and not any(map(setup.voice, setup.chosen)))
 
 
@@ -34,10 +34,10 @@ def method_values(setup: Setup) -> dict[str, Any]:
 
 
 def write(setup: Setup) -> str:
-    """What differs from the defaults."""
+    """Return the query string of the values that differ from the defaults."""
     values = method_values(setup) | ({} if setup.show == "estimate" else {"show": setup.show})
     if is_public(setup):
-        given, default = dict(setup), dict(getattr(_UNTOUCHED, setup.origin))
+        given, default = dict(setup), dict(getattr(_DEFAULTS, setup.origin))
         names = _MIXTURE[setup.origin] + (_CONVERSATION if setup.counts_people else ())
         mixture = {name: given[name] for name in names if given[name] != default[name]}
         values = ({"origin": "mix"} if setup.origin == "mix" else {}) | mixture | values
@@ -50,10 +50,10 @@ def _number(value: float) -> str:
 
 
 def read(query: Any) -> dict[str, Any]:
-    """A link's values, yet to be checked."""
+    """Return a link's values, which are not yet validated."""
     if not isinstance(query, str):
         raise SepcoreError("That is not a link.")
-    values = dict(parse_qsl(query.rstrip(_SENTENCE_ENDS), keep_blank_values=True)[:_MOST_VALUES])
+    values = dict(parse_qsl(query.rstrip(_SENTENCE_ENDS), keep_blank_values=True)[:_MAX_VALUES])
     version = values.get("v", str(VERSION))
     if version not in ("1", str(VERSION)):
         raise SepcoreError("This link was made by a newer sepcore, so it could not be opened.")
@@ -69,6 +69,6 @@ def read(query: Any) -> dict[str, Any]:
 
 
 def in_order(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    """As gestures. The switch for an automatic κ moves κ, so it goes before a κ that is given."""
+    """Return values as gestures. `auto_phase` resets κ, so it goes before `kappa`."""
     order = {"model": 0, "filter": 0, "auto_phase": 1}
     return sorted(values.items(), key=lambda pair: order.get(pair[0], 2))

@@ -1,4 +1,4 @@
-"""What a visitor has said about a conversation: who speaks in a span, and what the people are called."""
+"""Marks say who speaks in a span of a conversation, and names say what the speakers are called."""
 
 from functools import lru_cache
 from typing import Annotated, Any
@@ -20,21 +20,21 @@ _NO_ROOM = "There is no room for more marks. Undo some first."
 
 
 class Marking(Checked):
-    """One act that Undo takes back. With `afresh`, as for a loaded file, the earlier ones do not apply."""
+    """A marking is one step of Undo. If it starts `afresh`, the earlier ones no longer apply."""
 
     turns: Annotated[tuple[tuple[float, float, str], ...], Field(max_length=MAX_MARKS)]
     afresh: bool = False
 
     @field_validator("turns")
     @classmethod
-    def _real(cls, turns: Any) -> Any:
+    def _checked_turns(cls, turns: Any) -> Any:
         # To the millisecond, as a file of turns holds them.
         rounded = ((round(start, 3), round(end, 3), person) for start, end, person in turns)
         return tuple(map(tuple, check_turns(rounded)))
 
 
 class Naming(Checked):
-    """People are numbered anew after each mark, so a name goes to whoever speaks most in its `spans`."""
+    """A name goes to whoever speaks most in its `spans`, since each mark can renumber the speakers."""
 
     name: Annotated[str, Field(max_length=MAX_NAME_LENGTH, pattern=r"^\S+( \S+)*$")]
     spans: Annotated[tuple[tuple[float, float], ...], Field(max_length=NAMED_SPANS)]
@@ -42,7 +42,7 @@ class Naming(Checked):
 
 @lru_cache(maxsize=8)  # a state is checked anew at each step of a gesture
 def fixed_turns(markings: tuple[Marking, ...]) -> tuple[Turn, ...]:
-    """The marks that apply: each marking takes its spans from the earlier ones."""
+    """Return the marked turns. Where two markings overlap, the later one wins."""
     fixed: list[Turn] = []
     for marking in markings:
         fixed = [] if marking.afresh else fixed
@@ -60,15 +60,15 @@ def _outside(turn: Turn, start: float, end: float) -> list[Turn]:
     return [piece for piece in (turn._replace(end=start), turn._replace(start=end)) if piece[0] < piece[1]]
 
 
-def _usable(markings: tuple[Marking, ...]) -> tuple[Marking, ...]:
+def _within_limits(markings: tuple[Marking, ...]) -> tuple[Marking, ...]:
     if len(markings) > MAX_MARKINGS or sum(len(each.turns) for each in markings) > MAX_MARKS:
         raise SepcoreError(_NO_ROOM)
-    # A file's many turns are laid down at once; only a few are ever cut into earlier ones.
+    # Cutting turns out of earlier marks is slow, so only a marking that starts afresh may have many.
     if any(len(each.turns) > _MARKED_AT_ONCE and not each.afresh for each in markings):
         raise SepcoreError(f"At most {_MARKED_AT_ONCE} spans can be marked at once.")
     SpeakerRequest(None, fixed_turns(markings))  # refuses too many people
     return markings
 
 
-Marks = Annotated[tuple[Marking, ...], AfterValidator(_usable)]
+Marks = Annotated[tuple[Marking, ...], AfterValidator(_within_limits)]
 Names = Annotated[tuple[Naming, ...], Field(max_length=MAX_NAMES)]

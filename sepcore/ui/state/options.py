@@ -1,4 +1,4 @@
-"""The options that the models and filters declare, as far as the page lets a visitor move them."""
+"""These functions fit the options that models and filters declare to the page's controls."""
 
 from contextlib import suppress
 from typing import Any
@@ -20,21 +20,21 @@ def _methods() -> list[Model | Filter]:
 
 
 def keys() -> list[str]:
-    """Read anew each time, since plug-ins add to them."""
+    """Return every option's key. They are not cached, since plug-ins add to them."""
     every = dict.fromkeys([*OPTIONS, *(key for method in _methods() for key in method.options)])
     return [key for key in every if key != _SET_BY_THE_LAB]
 
 
-def acting(model: Model, chosen: Filter, *, filter_named: bool) -> dict[str, Option]:
-    """Those with an effect. Only a paper's model, or a paper's filter that was named, runs as published."""
+def effective(model: Model, chosen: Filter, *, filter_named: bool) -> dict[str, Option]:
+    """Return the options with an effect. `published` needs a paper's model, or its filter by name."""
     methods = (model, chosen) if filter_named else (model,)
     has_paper = any(method.presets and method.presets.published for method in methods)
-    idle = {_SET_BY_THE_LAB, *(() if has_paper else ("published",))}
-    return {key: option for key, option in options_of(model, chosen).items() if key not in idle}
+    unused = {_SET_BY_THE_LAB, *(() if has_paper else ("published",))}
+    return {key: option for key, option in options_of(model, chosen).items() if key not in unused}
 
 
-def nearest(option: Option, value: Any) -> Value:
-    """The value, or a number brought within the slider's range: its box lets any be typed."""
+def clamp(option: Option, value: Any) -> Value:
+    """Parse a value, and bring a number within its slider's range."""
     if not option.slider:
         return option.parse(value)
     low, high, _ = option.slider
@@ -45,12 +45,12 @@ def nearest(option: Option, value: Any) -> Value:
         raise SepcoreError(f"{option.name} is not a number.") from error
 
 
-def accept(key: str, value: Any) -> Value:
-    """A checked value. Two plug-ins may declare one name differently, so it need only suit one of them."""
+def parse(key: str, value: Any) -> Value:
+    """Validate a value. Two plug-ins may declare the same name, so it need suit only one of them."""
     if key not in keys():
         raise SepcoreError(f"There is no setting called “{key[:40]}”.")
     declared = [OPTIONS[key]] if key in OPTIONS else [m.options[key] for m in _methods() if key in m.options]
-    for read in (_exactly, nearest):
+    for read in (_parse_in_range, clamp):
         for option in declared:
             with suppress(SepcoreError):
                 return read(option, value)
@@ -61,7 +61,7 @@ def accept(key: str, value: Any) -> Value:
     )
 
 
-def _exactly(option: Option, value: Any) -> Value:
-    if (near := nearest(option, value)) != option.parse(value):
+def _parse_in_range(option: Option, value: Any) -> Value:
+    if (near := clamp(option, value)) != option.parse(value):
         raise SepcoreError("It is beyond the slider's ends.")
     return near

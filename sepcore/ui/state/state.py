@@ -1,4 +1,4 @@
-"""All that the browser holds for a visitor, and the one set-up that it puts on screen."""
+"""The browser holds a visitor's state, and the set-up on screen is derived from it."""
 
 import hashlib
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from pydantic import Field
 from sepcore.errors import SepcoreError
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.state.asked import Asked, Method
-from sepcore.ui.state.checking import Checked, Record, changed, check
+from sepcore.ui.state.checking import Checked, Record, check, updated
 from sepcore.ui.state.holdings import MAX_VOICES, Holding, Stroke, Voice
 
 Origin = Literal["example", "mix", "upload", "record"]
@@ -25,16 +25,16 @@ def digest(key: object) -> str:
 
 
 class Setup(Holding, Method):
-    """One mixture and the method asked of it. It is derived from a `State`, and never written back."""
+    """A set-up is one mixture and the method asked of it. It is never written back to the `State`."""
 
     origin: Origin = "example"
     voices: Voices = ()
 
-    def but(self, /, **changes: Any) -> "Setup":
-        """`changes` are fields or options."""
+    def replace(self, /, **changes: Any) -> "Setup":
+        """Return a copy with these fields or options changed."""
         fields = {name: value for name, value in changes.items() if name in Setup.model_fields}
         options = {name: value for name, value in changes.items() if name not in fields}
-        return changed(self, **{"options": self.options | options} | fields)
+        return updated(self, **{"options": self.options | options} | fields)
 
     @property
     def own_audio(self) -> bool:
@@ -49,12 +49,12 @@ class Setup(Holding, Method):
 
     @property
     def counts_people(self) -> bool:
-        """Whether `people` applies."""
+        """Return whether the mixture is a conversation whose number of `people` can be chosen."""
         return bool(EXAMPLES[self.example].turns) if self.origin == "example" else self.kind == "people"
 
     @property
     def canvas(self) -> str:
-        """Equal for two set-ups of one mixture that show the same sounds at the same times."""
+        """Return a key that is equal for set-ups of one mixture with the same spectrograms to paint on."""
         if self.counts_people:
             return digest(
                 (self.start, self.example, (self.people, self.background if self.own_audio else ""))
@@ -79,8 +79,8 @@ class Holdings(Checked):
     record: Holding = Holding()
 
 
-class LessonPlace(Checked):
-    """A lesson borrows the example and the settings. The visitor's own wait here until it ends."""
+class LessonProgress(Checked):
+    """This is a lesson's current step, with the visitor's own example and settings to restore."""
 
     number: Annotated[int, Field(ge=0)]
     step: Annotated[int, Field(ge=0)]
@@ -90,19 +90,19 @@ class LessonPlace(Checked):
 
 
 class State(Checked):
-    """`origin` is the mixture on screen. `voices` lists the browser's library."""
+    """The state is all that a browser holds. `origin` names the mixture on screen."""
 
     origin: Origin = Field(default="example", title="Mixture")
     has: Holdings = Holdings()
     asked: Asked = Asked()
-    lesson: LessonPlace | None = None
+    lesson: LessonProgress | None = None
     voices: Voices = Field(default=(), title="Your voices")
 
     def holding(self, origin: Origin) -> Holding:
         return getattr(self.has, origin)
 
-    def holds(self, origin: Origin, holding: Holding) -> "State":
-        return changed(self, has=changed(self.has, **{origin: holding}))
+    def with_holding(self, origin: Origin, holding: Holding) -> "State":
+        return updated(self, has=updated(self.has, **{origin: holding}))
 
     @property
     def setup(self) -> Setup:
@@ -121,19 +121,19 @@ class State(Checked):
 
 
 def read_state(values: Mapping[str, Any]) -> tuple[State, list[str]]:
-    """A state from the browser, and why any part was left out: a tab may outlive a plug-in that it names."""
+    """Return a browser's state, and why any part was dropped, such as a plug-in that has gone."""
     with suppress(SepcoreError):
         return check(State, values), []
     refusals: list[str] = []
-    return _salvaged(State(), values, refusals), refusals
+    return _valid_parts(State(), values, refusals), refusals
 
 
-def _salvaged(record: Record, values: Mapping[str, Any], refusals: list[str]) -> Record:
+def _valid_parts(record: Record, values: Mapping[str, Any], refusals: list[str]) -> Record:
     for name, value in values.items():
         if isinstance(part := dict(record).get(name), Checked) and isinstance(value, dict):
-            value = _salvaged(part, value, refusals)
+            value = _valid_parts(part, value, refusals)
         try:
-            record = changed(record, **{name: value})
+            record = updated(record, **{name: value})
         except SepcoreError as error:
             refusals.append(str(error))
     return record

@@ -38,7 +38,7 @@ def mark(*turns, afresh=False):
 
 
 def who_speaks(answer, seconds):
-    people = zip(answer["result"]["names"], answer["result"]["talk"]["people"], strict=False)
+    people = zip(answer["result"]["names"], answer["result"]["diarisation"]["people"], strict=False)
     return [name for name, person in people if any(a <= seconds <= b for a, b in person["turns"])]
 
 
@@ -58,7 +58,7 @@ def test_each_person_keeps_their_stem_wherever_the_excerpt_lies(visitor, opened)
 def test_people_are_counted_and_a_background_gets_the_last_stem(visitor, opened):
     result = visitor.change(people=0, background="noise")["result"]
     assert result["names"] == ["Person 1", "Person 2", "Noise"]
-    assert result["talk"]["counted"]
+    assert result["diarisation"]["counted"]
 
 
 def test_one_person_alone_is_the_mixture(visitor, opened):
@@ -73,7 +73,7 @@ def test_one_person_alone_is_the_mixture(visitor, opened):
 def test_speech_named_twice_is_the_same_conversation(visitor, opened):
     counted = visitor.sounds(opened["result"], "estimate")
     named = visitor.change(kind="known", first="speech", second="speech")["result"]
-    assert named["talk"] == opened["result"]["talk"]
+    assert named["diarisation"] == opened["result"]["diarisation"]
     np.testing.assert_array_equal(visitor.sounds(named, "estimate"), counted)
 
 
@@ -117,8 +117,8 @@ def test_a_mark_holds_the_rest_follows_and_undoing_restores_all(visitor, opened)
     # Against the sound, and cut into by a later mark.
     marks = [mark([3.5, 5.5, "person1"], [6, 9, "person1"]), mark([7.5, 9, "person2"], [0, 2, "person2"])]
     result = visitor.change(marks=marks)["result"]
-    assert [person["label"] for person in result["talk"]["people"]] == ["person2", "person1"]
-    assert result["talk"]["people"][1]["marks"] == [[3.5, 5.5], [6, 7.5]]
+    assert [person["label"] for person in result["diarisation"]["people"]] == ["person2", "person1"]
+    assert result["diarisation"]["people"][1]["marks"] == [[3.5, 5.5], [6, 7.5]]
     first, second = visitor.sounds(result, "estimate")[:, round(6.2 * RATE) : round(7.3 * RATE)]
     assert first.std() < 0.01 * second.std()
     assert visitor.change(marks=[*marks, mark(afresh=True)])["result"] == opened["result"]
@@ -136,7 +136,7 @@ def test_marks_may_name_more_people_than_were_asked_for_but_not_seven(visitor, o
 
 
 def test_a_name_changes_no_sound_and_stays_with_its_voice(visitor, opened):
-    spans = opened["result"]["talk"]["people"][1]["clear"]
+    spans = opened["result"]["diarisation"]["people"][1]["clear"]
     result = visitor.change(names=[{"name": "Nick", "spans": spans}])["result"]
     assert (result["names"], result["key"]) == (["Person 1", "Nick"], opened["result"]["key"])
     # Now he is the first to speak.
@@ -147,20 +147,22 @@ def test_a_name_changes_no_sound_and_stays_with_its_voice(visitor, opened):
 def test_doubts_are_passed_on_in_the_names_on_screen(visitor):
     one_voice = interview(10)[0].reshape(-1, TURN * RATE)[::2].ravel()
     marks = [mark([0, 3, "Ada"], [6, 9, "person1"])]
-    [note] = upload(visitor, one_voice, kind="people", people=2, marks=marks)["result"]["talk"]["notes"]
+    [note] = upload(visitor, one_voice, kind="people", people=2, marks=marks)["result"]["diarisation"][
+        "notes"
+    ]
     assert note.startswith("Ada and Person 2 sound too alike")
 
 
 @pytest.mark.parametrize("format", ["rttm", "labels"])
 def test_turns_are_downloaded_with_their_names_and_load_again(visitor, opened, format):
-    spans = opened["result"]["talk"]["people"][0]["clear"]
+    spans = opened["result"]["diarisation"]["people"][0]["clear"]
     visitor.change(names=[{"name": "Zoë", "spans": spans}], people=0)
     file = visitor.ask("turns", format=format).json()
     assert {turn.person for turn in parse_turns(file["text"].encode(), "")} == {"Zoë", "person2"}
     marking = visitor.send(file["text"].replace("Zoë", "Ada").encode("utf-16"), file["name"], "turns").json()
     result = visitor.change(marks=[mark([0, 9, "Earlier"]), marking])["result"]
     assert result["names"] == ["Ada", "Person 2"]
-    assert all(person["marks"] == person["turns"] for person in result["talk"]["people"])
+    assert all(person["marks"] == person["turns"] for person in result["diarisation"]["people"])
 
 
 def test_a_file_that_holds_no_turns_is_refused_by_its_line(visitor):
@@ -169,7 +171,7 @@ def test_a_file_that_holds_no_turns_is_refused_by_its_line(visitor):
 
 
 def test_the_pieces_join_into_the_whole_recording_at_one_gain(visitor, opened):
-    seconds, tracks = opened["result"]["talk"]["pieceSeconds"], []
+    seconds, tracks = opened["result"]["diarisation"]["pieceSeconds"], []
     for index in range(3):
         message, files = unpack(visitor.ask("piece", index=index).content)
         sounds = zip(files.values(), message["gains"], strict=True)
@@ -183,7 +185,7 @@ def test_the_pieces_join_into_the_whole_recording_at_one_gain(visitor, opened):
 
 def test_vq_shows_the_codewords_that_the_recording_trained(visitor, opened):
     result = visitor.change(method="linear-vq")["result"]
-    assert (result["codebooks"], result["talk"]["notes"]) == (True, [])
+    assert (result["codebooks"], result["diarisation"]["notes"]) == (True, [])
     for source in range(2):
         message, _ = unpack(visitor.ask("codeword", source=source).content)
         assert len(message["order"]) < sepcore.load_source("speech").sizes[-1]

@@ -35,10 +35,10 @@ def test_a_kind_on_which_it_missed_gets_a_reason_and_no_number(visitor):
 
 @pytest.mark.parametrize(("gain", "better"), [(2.9, None), (-2.9, None), (3.1, "current"), (-3.1, "pinned")])
 def test_only_a_difference_beyond_the_margin_is_ranked(visitor, monkeypatch, gain, better):
-    def of_stems(run):
+    def estimate_stems(run):
         return [EstimatedSdr(8 + gain * (run.setup.filter == "binary"), 1.5, 3)] * 2
 
-    monkeypatch.setattr(estimated_scores, "of_stems", of_stems)
+    monkeypatch.setattr(estimated_scores, "estimate_stems", estimate_stems)
     pinned = visitor.change(hide_truth=True)["state"]
     visitor.change(mask="binary")
     assert [each["better"] for each in estimates(visitor, pinned=pinned)] == [better] * 2

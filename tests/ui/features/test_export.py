@@ -29,8 +29,8 @@ def test_the_excerpt_moves_and_the_whole_file_is_separated_in_each_channel(visit
     audio = np.stack([mixture := two_talkers(14).sum(axis=0), -mixture])
     answer = upload(visitor, audio, kind="woman-man", size=50, start=99)
     assert (answer["result"]["start"], answer["result"]["seconds"]) == (4, 10)
-    [heard] = visitor.sounds(answer["result"], "mixture")
-    assert np.corrcoef(heard[:, 0], mixture[4 * RATE :])[0, 1] > 0.9999
+    [played] = visitor.sounds(answer["result"], "mixture")
+    assert np.corrcoef(played[:, 0], mixture[4 * RATE :])[0, 1] > 0.9999
     *reports, last = visitor.job("whole")
     assert reports[-1]["progress"] == 1
     assert [file["name"] for file in last["result"]["files"]] == ["take-1-Woman.wav", "take-2-Man.wav"]

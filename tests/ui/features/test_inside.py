@@ -18,13 +18,13 @@ from tests.ui.helpers import (
 @pytest.mark.parametrize(("method", "combine"), [("linear-vq", np.sum), ("max-vq", np.max)])
 def test_a_frame_shows_its_codewords_and_how_they_combine(visitor, method, combine):
     visitor.change(method=method, size=50, decoding="best-pair")
-    story = visitor.ask("inside", point=[0.41, 0.3]).json()
-    chosen, *others = story["candidates"]
-    assert story["point"] == pytest.approx({"x": 0.41, "y": 0.3}, abs=0.01)
+    explanation = visitor.ask("inside", point=[0.41, 0.3]).json()
+    chosen, *others = explanation["candidates"]
+    assert explanation["point"] == pytest.approx({"x": 0.41, "y": 0.3}, abs=0.01)
     assert chosen["weight"] == 1 and others
     magnitudes = 10 ** (np.array(chosen["sources"]) / 20)
     assert 20 * np.log10(combine(magnitudes, axis=0)) == pytest.approx(chosen["combination"], abs=0.2)
-    assert np.sum(story["masks"], axis=0) == pytest.approx(1, abs=0.01)
+    assert np.sum(explanation["masks"], axis=0) == pytest.approx(1, abs=0.01)
 
 
 def test_the_complex_plane_adds_up_and_follows_kappa(visitor):
@@ -41,8 +41,8 @@ def test_the_complex_plane_adds_up_and_follows_kappa(visitor):
 def test_a_codeword_sounds_like_its_spectrum(visitor):
     word, files = unpack(visitor.ask("codeword", source=1, index=7).content)
     sound = soundfile.read(io.BytesIO(files["sound"]))[0]
-    heard = np.abs(sepcore.stft.model_transform(RATE).forward(sound)).mean(axis=0)
-    assert np.corrcoef(heard, 10 ** (np.array(word["spectrum"]) / 20))[0, 1] > 0.95
+    played = np.abs(sepcore.stft.model_transform(RATE).forward(sound)).mean(axis=0)
+    assert np.corrcoef(played, 10 ** (np.array(word["spectrum"]) / 20))[0, 1] > 0.95
     assert sorted(word["order"]) == list(range(500))
 
 
@@ -50,12 +50,14 @@ def test_the_masks_above_the_codewords_band_are_those_that_were_used(visitor):
     audio = sepcore.audio.resample(two_talkers(1).sum(axis=0), RATE, 44_100)
     audio += 0.01 * np.random.default_rng(0).standard_normal(audio.shape)
     upload(visitor, audio, 44_100, kind="woman-man", model="linear-vq", size=50)
-    story = visitor.ask("inside", point=[0.5, 0.9]).json()
+    explanation = visitor.ask("inside", point=[0.5, 0.9]).json()
     assert (
-        story["hz"] > 12_000
-        and len(story["spectrum"]) == len(story["masks"][0]) > story["hz"] / story["binHz"]
+        explanation["hz"] > 12_000
+        and len(explanation["spectrum"])
+        == len(explanation["masks"][0])
+        > explanation["hz"] / explanation["binHz"]
     )
-    assert np.sum(story["masks"], axis=0) == pytest.approx(1, abs=0.01)
+    assert np.sum(explanation["masks"], axis=0) == pytest.approx(1, abs=0.01)
 
 
 def test_the_code_is_that_of_the_methods_on_screen(visitor):

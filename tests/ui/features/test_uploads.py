@@ -39,8 +39,8 @@ def test_a_stem_that_cannot_belong_is_refused_by_name(visitor):
 def test_the_centre_of_five_point_one_is_heard_in_the_middle(visitor):
     audio = np.zeros((6, RATE))
     audio[2] = speech("june", 1)
-    [heard] = visitor.sounds(upload(visitor, audio)["result"], "mixture")
-    assert np.array_equal(*heard.T) and np.corrcoef(heard[:, 0], audio[2])[0, 1] > 0.999
+    [played] = visitor.sounds(upload(visitor, audio)["result"], "mixture")
+    assert np.array_equal(*played.T) and np.corrcoef(played[:, 0], audio[2])[0, 1] > 0.999
 
 
 def test_any_sound_track_can_be_chosen(visitor):

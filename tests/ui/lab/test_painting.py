@@ -44,7 +44,7 @@ def test_a_stroke_stays_with_its_source_under_another_model(visitor, reversed_tr
     everything = {"source": 0, "model": "linear-vq", "radius": [1, 1], "points": [[0.5, 0.5]]}
     result = visitor.change(strokes=[everything], model="oracle")["result"]
     levels = dict(zip(result["names"], visitor.sounds(result, "estimate").std(axis=1), strict=True))
-    assert levels["her"] > 100 * levels["him"] and result["paintPlaces"] == {"linear-vq": [1, 0]}
+    assert levels["her"] > 100 * levels["him"] and result["paintPermutations"] == {"linear-vq": [1, 0]}
 
 
 def test_a_stroke_on_stems_that_are_not_there_waits(visitor, reversed_truth):
@@ -56,7 +56,7 @@ def test_a_stroke_on_stems_that_are_not_there_waits(visitor, reversed_truth):
 def test_a_pinned_result_is_paired_by_source(visitor, reversed_truth):
     pinned = visitor.state
     visitor.change(mask="binary")
-    assert visitor.ask("pair", pinned=pinned).json() == {"places": [0, 1]}
+    assert visitor.ask("pair", pinned=pinned).json() == {"permutation": [0, 1]}
     visitor.change(model="oracle")
-    assert visitor.ask("pair", pinned=pinned).json() == {"places": [1, 0]}
+    assert visitor.ask("pair", pinned=pinned).json() == {"permutation": [1, 0]}
     assert visitor.ask("pair", pinned={}).status_code == 400

@@ -16,7 +16,7 @@ from tests.ui.helpers import mean_scores, read, two_talkers, unpack_export, uplo
 
 
 @pytest.fixture(autouse=True)
-def _plug_ins():
+def _plugins():
     @sepcore.register_filter
     def ratio(mixture, powers, *, exponent: Annotated[float, sepcore.Range(0.1, 4)] = 1.0):
         shares = (powers + 1e-12) ** np.float64(exponent)

@@ -16,16 +16,16 @@ def opened(visitor, request):
 
 
 def test_it_opens_on_the_prior_and_both_sliders_are_at_hand_and_matter(visitor, opened):
-    def heard(**gestures):
+    def played(**gestures):
         return visitor.sounds(visitor.change(**gestures)["result"], "estimate")
 
     controls = opened["controls"]
     assert controls["filter"]["value"] == "anisotropic" and controls["mask"]["value"] is None
     for name in ("kappa", "tau"):
         assert controls[name]["place"] == "player" and "the model's phases" in controls[name]["info"]
-    default, mask = heard(), heard(mask="continuous")
-    assert np.allclose(heard(mask=None, kappa=0), mask, atol=1e-3)
-    for other in (mask, heard(kappa=None, tau=5)):
+    default, mask = played(), played(mask="continuous")
+    assert np.allclose(played(mask=None, kappa=0), mask, atol=1e-3)
+    for other in (mask, played(kappa=None, tau=5)):
         assert np.std(other - default) > 0.03 * np.std(default)
 
 
@@ -38,10 +38,10 @@ def test_a_mask_is_still_just_that_mask(visitor, mask):
 
 
 def test_inside_the_model_shows_the_prior(visitor, opened):
-    story = visitor.ask("inside").json()
-    plane, bin = story["plane"], round(story["hz"] / story["binHz"])
+    explanation = visitor.ask("inside").json()
+    plane, bin = explanation["plane"], round(explanation["hz"] / explanation["binHz"])
     assert plane["followsPrior"]
-    for source, confidences in zip(plane["sources"], story["confidences"], strict=True):
+    for source, confidences in zip(plane["sources"], explanation["confidences"], strict=True):
         expected = complex(*source["expected"])
         assert confidences[bin] == pytest.approx(min(1, abs(expected) / source["magnitude"]), abs=1e-3)
         assert source["turn"] == pytest.approx(np.angle(expected / complex(*plane["mixture"]), deg=True))

@@ -9,7 +9,7 @@ import pytest
 from scripts.serving import Visitor, wav_bytes
 from sepcore.errors import SepcoreError
 from sepcore.ui import HOSTED
-from sepcore.ui.server.bodies import SLOWEST_BYTES_PER_SECOND, unstalled
+from sepcore.ui.server.bodies import SLOWEST_BYTES_PER_SECOND, with_stall_timeout
 from tests.ui.helpers import RATE, lab_client, speech
 
 PART = b'--a\r\nContent-Disposition: form-data; name="files"; filename="take.wav"\r\n\r\n'
@@ -55,7 +55,7 @@ def chunks_read(chunks):
                 await asyncio.sleep(0)
             return {"type": "http.request", "body": bytes(size), "more_body": size > 0}
 
-        timed = unstalled(receive, 30)
+        timed = with_stall_timeout(receive, 30)
         try:
             while count < len(chunks):
                 await timed()

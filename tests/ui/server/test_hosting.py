@@ -67,8 +67,8 @@ def test_visitors_at_once_each_get_their_own_audio(client):
     def visit(voice):
         visitor = with_upload(client, voice)
         for mask in ("binary", "continuous"):
-            heard = visitor.sounds(visitor.change(mask=mask)["result"], "estimate").sum(axis=0)
-            assert np.corrcoef(heard, speech(voice, 1))[0, 1] > 0.999
+            played = visitor.sounds(visitor.change(mask=mask)["result"], "estimate").sum(axis=0)
+            assert np.corrcoef(played, speech(voice, 1))[0, 1] > 0.999
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(visit, ("june", "carlo", "nsh", "ivr")))
@@ -212,7 +212,7 @@ def test_hanging_up_cancels_a_job():
             stopped.set()
 
     async def hang_up():
-        lines = Queue("test", threads=1, places=1, each=1).stream("visitor", endless)
+        lines = Queue("test", threads=1, capacity=1, per_visitor=1).stream("visitor", endless)
         await anext(lines), await anext(lines)
         await lines.aclose()
         assert await asyncio.to_thread(stopped.wait, 30)

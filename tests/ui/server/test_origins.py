@@ -2,12 +2,12 @@ import pytest
 from starlette.responses import Response
 from starlette.testclient import TestClient
 
-from sepcore.ui.server.origins import OwnPageOnly
+from sepcore.ui.server.origins import OriginCheck
 
 
 def served(private, host, path="/lab/show", **headers):
     headers = {name.replace("_", "-"): value for name, value in headers.items()} | {"host": host}
-    status = TestClient(OwnPageOnly(Response(), private)).post(path, headers=headers).status_code
+    status = TestClient(OriginCheck(Response(), private)).post(path, headers=headers).status_code
     return {200: True, 403: False}[status]
 
 

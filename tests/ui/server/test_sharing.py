@@ -11,7 +11,7 @@ from starlette.testclient import TestClient
 
 from scripts.serving import Visitor
 from sepcore.ui import HOSTED
-from sepcore.ui.runtime.sharing import NETWORK, Busy, Places, choose_evictions, network_of
+from sepcore.ui.runtime.sharing import NETWORK, Busy, ConcurrencyLimit, choose_evictions, network_of
 from sepcore.ui.runtime.store import Store
 from tests.ui.helpers import RATE, lab_client
 
@@ -30,13 +30,13 @@ def test_an_ipv6_subscriber_is_one_network():
 
 
 def test_a_network_cannot_take_every_place_however_many_secrets_it_makes():
-    places = Places(40, 3)
-    leaves = [on("one", places.take, f"visitor {number}") for number in range(30)]
+    limit = ConcurrencyLimit(40, 3)
+    releases = [on("one", limit.acquire, f"visitor {number}") for number in range(30)]
     with pytest.raises(Busy):
-        on("one", places.take, "yet another")
-    on("two", places.take, "someone")
-    leaves[0]()
-    on("one", places.take, "yet another")
+        on("one", limit.acquire, "yet another")
+    on("two", limit.acquire, "someone")
+    releases[0]()
+    on("one", limit.acquire, "yet another")
 
 
 @dataclass(eq=False)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sepcore.ui.state.effect import still_needed
+from sepcore.ui.state.effect import missing_input
 from sepcore.ui.state.gestures import apply_all, on_step
 from sepcore.ui.state.holdings import MAX_DABS
 from sepcore.ui.state.lessons import LESSONS
@@ -88,9 +88,9 @@ def test_the_chosen_voices_hold_for_another_file():
 
 def test_nobody_takes_a_deleted_voices_place():
     mixed = after(State(voices=VOICES), origin="mix", first="d" * 32, second="e" * 32)
-    assert still_needed(mixed.setup) is None
+    assert missing_input(mixed.setup) is None
     setup = read_state(mixed.model_dump() | {"voices": VOICES[1:]})[0].setup
-    assert setup.first == "d" * 32 and "has been deleted" in still_needed(setup)
+    assert setup.first == "d" * 32 and "has been deleted" in missing_input(setup)
 
 
 @pytest.mark.parametrize("own", [full_upload(), after(example="guitar", strokes=[STROKE], mask="binary")])

@@ -69,10 +69,10 @@ def test_phase_without_the_true_sources(steps, visitor):
     for step in range(3):
         hidden = visitor.change(lesson=[number, step])["result"]
         assert not (hidden["scores"] or hidden["hasTruth"] or hidden["ceiling"])
-        heard = visitor.sounds(hidden, "estimate")
+        played = visitor.sounds(hidden, "estimate")
         states.append(visitor.state)
         scored.append(visitor.change(hide_truth=False))
-        assert np.array_equal(visitor.sounds(scored[-1]["result"], "estimate"), heard)
+        assert np.array_equal(visitor.sounds(scored[-1]["result"], "estimate"), played)
     mask, trusting, steady = map(sdr, scored)
     revealed = visitor.change(lesson=[number, 3])
     assert sdr(revealed) == trusting

@@ -120,8 +120,8 @@ def test_the_caption_scores_link_and_export_describe_one_result(
         assert result["title"] in (folder / "README.txt").read_text("utf-8")
         assert json.loads((folder / "scores.json").read_text("utf-8")) == result["scores"]
         exported = np.stack([read(path.read_bytes()) for path in sorted(folder.glob("stems/*"))])
-        heard = visitor.sounds(result, "estimate")
-        assert np.corrcoef(heard.ravel(), exported.ravel())[0, 1] > 0.9999
+        played = visitor.sounds(result, "estimate")
+        assert np.corrcoef(played.ravel(), exported.ravel())[0, 1] > 0.9999
         references = [read((folder / path).read_bytes()) for path in record["inputs"]["reference"]]
         noise = read((folder / "noise.wav").read_bytes()) if result["noisy"] else None
         scores = sepcore.evaluate(references, exported, noise=noise)

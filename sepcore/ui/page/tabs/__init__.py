@@ -1,1 +1,1 @@
-"""One module for each tab."""
+"""Each tab has a module here."""

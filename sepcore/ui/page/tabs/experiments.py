@@ -1,4 +1,4 @@
-"""The Experiments tab: sweeps on the current mixture, and the figures of the two studies."""
+"""The Experiments tab has sweeps on the current mixture, and the figures of the two studies."""
 
 from html import escape
 

@@ -1,4 +1,4 @@
-"""The Learn tab."""
+"""The Learn tab lists the lessons."""
 
 import gradio as gr
 

@@ -1,4 +1,4 @@
-"""What the tabs are built from."""
+"""The tabs are built from these parts."""
 
 from html import escape
 
@@ -6,7 +6,7 @@ import gradio as gr
 
 
 def panel(name: str, **attributes: object) -> None:
-    """A custom element, <sep-NAME>, that a module in static/ defines."""
+    """Add a custom element, <sep-NAME>, that a module in static/ defines."""
     written = "".join(f' {key}="{escape(str(value))}"' for key, value in attributes.items())
     markup(f"<sep-{name}{written}></sep-{name}>")
 

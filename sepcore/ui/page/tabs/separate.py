@@ -1,4 +1,4 @@
-"""The Separate tab: controls on one side, the player and its tools on the other."""
+"""The Separate tab has the controls on one side, and the player and its tools on the other."""
 
 import gradio as gr
 
@@ -6,7 +6,7 @@ from sepcore.ui.page.tabs.parts import panel
 
 
 def build() -> None:
-    with gr.Row(elem_id="bench"):
+    with gr.Row(elem_id="workspace"):
         with gr.Column(elem_id="controls", elem_classes="card"):
             panel("control-panel")
         with gr.Column(elem_id="stage"):

@@ -1,4 +1,4 @@
-"""The "Your voices" tab."""
+"""The "Your voices" tab trains a visitor's own sources, and lists them."""
 
 import gradio as gr
 

@@ -57,7 +57,7 @@ class Lab {
   onStep = false;
   /** @type {string[]} How the result differs from what was asked for. */
   differences = [];
-  /** @type {string | null} A long conversation that a job has to hear before there can be stems. */
+  /** @type {string | null} A long recording that a job has to read before there can be stems. */
   unprepared = null;
   /** @type {{kind: "error" | "busy" | "prompt", text: string} | null} */
   notice = null;
@@ -68,7 +68,7 @@ class Lab {
   /** @type {Result | null} It stays until it is unpinned, whatever mixture is on screen. */
   pin = null;
   /** @type {number[] | null} For each stem of `result`, the same source's place in `pin`, if they can be compared. */
-  pinPlaces = null;
+  pinPermutation = null;
   /** @type {(result: Result) => any} The player decodes what will be heard, so that the sound comes first. */
   prepareSound = () => {};
 
@@ -97,7 +97,7 @@ class Lab {
 
   /** The pinned result, if it can be compared with the current one. */
   get pinned() {
-    return this.pinPlaces && this.pin;
+    return this.pinPermutation && this.pin;
   }
 
   /** The result that the controls show, once they have all been answered. Start every download and job with this. */
@@ -117,7 +117,7 @@ class Lab {
   setPin(result) {
     const earlier = filesIn(this.pin?.state ?? {});
     this.pin = result;
-    this.pinPlaces = result?.names.map((_, place) => place) ?? null;
+    this.pinPermutation = result?.names.map((_, place) => place) ?? null;
     this.#forgetUnused(earlier);
     emit("result");
   }
@@ -132,7 +132,7 @@ class Lab {
     inTab.set("state", JSON.stringify(this.state));
     if (result) {
       this.result = result;
-      if (this.pin === pin) [this.pin, this.pinPlaces] = paired;
+      if (this.pin === pin) [this.pin, this.pinPermutation] = paired;
       else this.outbox.refresh(); // it was pinned meanwhile
     }
     if (this.pin?.file && !filesIn(this.state).includes(this.pin.file)) this.setPin(null);
@@ -144,14 +144,14 @@ class Lab {
     if (result) emit("result");
   }
 
-  /** The pin in the result's view, and its places. */
+  /** The pin in the result's view, and its permutation. */
   async #pair(pin, result) {
     if (pin?.mixture !== result.mixture || pin.names.length !== result.names.length) return [pin, null];
     const inView =
       pin.view === result.view ? pin : (await fetchAnswer(pin.state, [["show", result.view]])).result;
     if (pin.key === result.key) return [inView ?? pin, pin.names.map((_, place) => place)];
-    const { places } = await (await post("pair", { state: result.state, pinned: pin.state })).json();
-    return [inView ?? pin, places];
+    const { permutation } = await (await post("pair", { state: result.state, pinned: pin.state })).json();
+    return [inView ?? pin, permutation];
   }
 
   /** Whatever leaves the state leaves the server too. */

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {[start: number, end: number]} Span In seconds.
- * @typedef {object} Person As lab/people.py describes one.
+ * @typedef {object} Person As lab/speakers.py describes one.
  * @property {string} name Empty if they have none.
  * @property {string | null} label What the marks call them, if any is theirs.
  * @property {number | null} naming Their place in `names`.

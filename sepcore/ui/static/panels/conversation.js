@@ -27,7 +27,7 @@ class Conversation extends Panel {
     this.time = h("span.time");
     this.summary = h("strong");
     this.zoom = h("div.versions");
-    this.doubts = h("div.stack", { role: "status" });
+    this.notes = h("div.stack", { role: "status" });
     this.failure = h("p.notice", { role: "alert", "data-kind": "error" });
     this.timeline = new Timeline(
       (seconds, who) => this.clicked(seconds, who),
@@ -47,7 +47,7 @@ class Conversation extends Panel {
       null,
       h("div.toolbar", null, this.play, this.time, h("span.spacer"), this.zoom, this.summary),
       this.failure,
-      this.doubts,
+      this.notes,
       this.timeline.element,
       h(
         "p.hint",
@@ -65,26 +65,26 @@ class Conversation extends Panel {
   }
 
   draw() {
-    this.attend();
+    this.prepareIfNeeded();
     // After a refusal the turns stay, so that the mark that caused it can be undone.
     const { origin, has } = lab.state;
     const isOnScreen = (shown) =>
       shown.state.origin === origin && shown.file === (has[origin].file?.id ?? null);
-    const result = lab.result?.talk && isOnScreen(lab.result) ? lab.result : null;
+    const result = lab.result?.diarisation && isOnScreen(lab.result) ? lab.result : null;
     this.keepPlaying(result);
     this.result = result;
     this.hidden = !result && !lab.unprepared;
     this.found.hidden = !result;
     this.find.parentElement.hidden = !lab.unprepared || this.task.busy;
     if (!result) return;
-    const { people, counted, notes } = result.talk;
+    const { people, counted, notes } = result.diarisation;
     say(
       this.summary,
       `${people.length} ${people.length > 1 ? "people" : "person"}${counted ? " found" : ""}`,
     );
-    if (this.doubts.textContent !== notes.join(""))
+    if (this.notes.textContent !== notes.join(""))
       fill(
-        this.doubts,
+        this.notes,
         notes.map((note) => h("p.notice", null, note)),
       );
     const zoom = (zoomed) => Object.assign(this, { zoomed }).draw();
@@ -120,8 +120,8 @@ class Conversation extends Panel {
     return from <= this.position && this.position <= to - margin;
   }
 
-  /** Starts the job that hears a long recording, and stops it when that recording leaves the screen. */
-  attend() {
+  /** Starts the job that reads a long recording, and stops it when that recording leaves the screen. */
+  prepareIfNeeded() {
     if (lab.working || this.tried === lab.unprepared) return;
     this.tried = lab.unprepared;
     if (this.task.busy) this.task.stop.abort();
@@ -141,7 +141,7 @@ class Conversation extends Panel {
 
   /** New settings or marks take over where the playhead is. */
   keepPlaying(result) {
-    const sameRecording = result?.talk.recording === this.result?.talk.recording;
+    const sameRecording = result?.diarisation.recording === this.result?.diarisation.recording;
     if (!sameRecording || result?.start !== this.result?.start) this.paused = false;
     if (!whole.playing || (sameRecording && result.wholeKey === whole.result.wholeKey)) return;
     if (sameRecording) whole.play(result);
@@ -168,7 +168,7 @@ class Conversation extends Panel {
   }
 
   clicked(seconds, who) {
-    const span = this.result.talk.people[who]?.turns.find(
+    const span = this.result.diarisation.people[who]?.turns.find(
       ([start, end]) => start <= seconds && seconds <= end,
     );
     if (span) this.marking.selectTurn({ who, span }, false);

@@ -13,7 +13,7 @@ const SIDE_BY_SIDE = 640;
 
 class Inside extends Panel {
   follows = ["listening"];
-  story = null;
+  explanation = null;
   candidate = 0;
 
   build() {
@@ -31,44 +31,49 @@ class Inside extends Panel {
   async fetch() {
     const { result, point } = listening;
     if (!result?.names.length) {
-      this.story = null;
+      this.explanation = null;
       return fill(this, h("p.hint", null, "Nothing is separated yet."));
     }
-    if (this.story?.result.key === result.key && this.story.asked === point) return;
+    if (this.explanation?.result.key === result.key && this.explanation.asked === point) return;
     try {
       const body = { state: result.state, point: point && [point.x, point.y] };
-      this.story = { ...(await (await post("inside", body)).json()), result, asked: point };
+      this.explanation = { ...(await (await post("inside", body)).json()), result, asked: point };
     } catch (error) {
       return fill(this, h("p.notice", { role: "alert", "data-kind": "error" }, error.message));
     }
     this.candidate = 0;
     if (!point && !listening.point && listening.result.mixture === result.mixture) {
-      this.story.asked = this.story.point;
-      listening.pointAt(this.story.point);
+      this.explanation.asked = this.explanation.point;
+      listening.pointAt(this.explanation.point);
     }
     this.show();
   }
 
   show() {
-    const { story } = this;
-    if (!story || !this.shown) return;
+    const { explanation } = this;
+    if (!explanation || !this.shown) return;
     const wide = this.clientWidth >= SIDE_BY_SIDE;
     const side = Math.min(340, wide ? this.clientWidth * 0.38 : this.clientWidth);
     const width = wide ? this.clientWidth - side - 24 : this.clientWidth;
     const frame = h(
       "div",
       null,
-      h("h2", null, `The frame at ${decimal(story.seconds, 2)} s`),
+      h("h2", null, `The frame at ${decimal(explanation.seconds, 2)} s`),
       this.spectra(width),
     );
-    const bin = h("div", null, h("h2", null, `Its bin at ${Math.round(story.hz)} Hz`), plane(story, side));
+    const bin = h(
+      "div",
+      null,
+      h("h2", null, `Its bin at ${Math.round(explanation.hz)} Hz`),
+      plane(explanation, side),
+    );
     const columns = { style: `grid-template-columns: ${wide ? `${width}px ${side}px` : "100%"}` };
     const hint = h("p.hint", null, "Click a spectrogram to look at another moment and frequency.");
-    refill(this, hint, h("div.split", columns, frame, bin), story.candidates && this.candidates());
+    refill(this, hint, h("div.split", columns, frame, bin), explanation.candidates && this.candidates());
   }
 
   spectra(width) {
-    const { spectrum, sources, masks, confidences, candidates, rule, binHz, hz, result } = this.story;
+    const { spectrum, sources, masks, confidences, candidates, rule, binHz, hz, result } = this.explanation;
     const shown = candidates?.[this.candidate];
     const khz = spectrum.map((_, bin) => (bin * binHz) / 1000);
     const xAxis = { title: "Frequency (kHz)", range: [0, khz.at(-1)] };
@@ -126,7 +131,7 @@ class Inside extends Panel {
   }
 
   candidates() {
-    const { candidates, result } = this.story;
+    const { candidates, result } = this.explanation;
     const line = ({ indices, cost, weight }, place) => {
       const choose = () => {
         this.candidate = place;

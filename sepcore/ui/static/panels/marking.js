@@ -59,7 +59,7 @@ export class Marking {
   }
 
   #step(direction) {
-    const turns = inOrder(this.result.talk.people);
+    const turns = inOrder(this.result.diarisation.people);
     const [from, to] = this.span ?? [this.result.start, -1];
     const lies = ({ span }) => Math.sign(span[0] - from || span[1] - to) === direction;
     const turn = direction > 0 ? turns.find(lies) : turns.findLast(lies);
@@ -74,7 +74,7 @@ export class Marking {
     // People are numbered anew by each answer, so `who` means nobody while one is awaited.
     if (lab.working || lab.stale)
       return say(this.status, "The turns are being worked out. Mark it once they show.");
-    const { people } = result.talk;
+    const { people } = result.diarisation;
     const inside = ([start, end]) => Math.max(0, Math.min(end, span[1]) - Math.max(start, span[0]));
     const shares = people.map(({ turns }, other) =>
       other === who ? 0 : turns.reduce((sum, turn) => sum + inside(turn), 0),
@@ -91,9 +91,9 @@ export class Marking {
   }
 
   draw(result) {
-    if (result.talk.recording !== this.result?.talk.recording) this.select(null);
+    if (result.diarisation.recording !== this.result?.diarisation.recording) this.select(null);
     this.result = result;
-    const { people } = result.talk;
+    const { people } = result.diarisation;
     const choice = (who, ...face) =>
       h("button.action", { type: "button", "data-key": `mark ${who}`, onclick: () => this.#mark(who) }, face);
     refill(

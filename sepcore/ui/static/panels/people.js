@@ -31,7 +31,7 @@ export class People {
 
   draw(result) {
     this.result = result;
-    const { people } = result.talk;
+    const { people } = result.diarisation;
     while (this.lines.length < people.length) this.lines.push(this.#line(this.lines.length));
     for (const [who, { element, box, keep }] of this.lines.entries()) {
       element.hidden = !people[who];
@@ -56,12 +56,12 @@ export class People {
   }
 
   #name(who, name) {
-    this.#attempt(async ({ state, talk, names }) => {
+    this.#attempt(async ({ state, diarisation, names }) => {
       if (names.some((other, place) => place !== who && plain(other) === plain(name)))
         throw new Refusal(`Another stem is called “${name}” already.`, 400);
-      if (!talk.people[who].turns.length)
+      if (!diarisation.people[who].turns.length)
         throw new Refusal(`${names[who]} has no turns to be known by.`, 400);
-      const changes = renamed(state.has[state.origin], talk.people, who, name);
+      const changes = renamed(state.has[state.origin], diarisation.people, who, name);
       for (const [field, value] of Object.entries(changes)) lab.act({ [`${state.origin}.${field}`]: value });
     });
   }
@@ -111,11 +111,11 @@ export class People {
 
   /** Runs `work` on the result, once the gestures under way have been answered. */
   #attempt(work) {
-    const { recording } = this.result.talk;
+    const { recording } = this.result.diarisation;
     this.task.enqueue(async () => {
       say(this.status, "");
       const result = await lab.current();
-      if (result.talk?.recording === recording) await work(result);
+      if (result.diarisation?.recording === recording) await work(result);
     });
   }
 }

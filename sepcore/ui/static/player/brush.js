@@ -28,8 +28,10 @@ export const brush = {
   strokesOf(result) {
     const strokes = result === lab.result && !lab.stale ? [...this.strokes, ...this.wet] : result.strokes;
     return strokes.flatMap((stroke) => {
-      const places = result.paintPlaces?.[stroke.model];
-      return places === null ? [] : [{ ...stroke, source: places?.[stroke.source] ?? stroke.source }];
+      const permutation = result.paintPermutations?.[stroke.model];
+      return permutation === null
+        ? []
+        : [{ ...stroke, source: permutation?.[stroke.source] ?? stroke.source }];
     });
   },
 

@@ -24,7 +24,7 @@ export const estimates = {
     if (!wanted(result) || !found) return null;
     if (result.key === found.key) return found.stems;
     if (result.key !== found.pinKey) return null;
-    return result.names.map((_, place) => found.stems[found.places.indexOf(place)].pinned);
+    return result.names.map((_, place) => found.stems[found.permutation.indexOf(place)].pinned);
   },
 
   /** The current result's, each with its `pinned` counterpart, and which is `better` if that is clear. */
@@ -37,9 +37,9 @@ export const estimates = {
 export const roughly = ({ sdr, error }) => `≈ ${decimal(sdr, 0)} ± ${decimal(error)} dB`;
 
 const ask = latestOnly(async () => {
-  const [{ result, pinPlaces: places }, pinned] = [lab, pin()];
+  const [{ result, pinPermutation: permutation }, pinned] = [lab, pin()];
   if (lab.working || lab.stale || !(wanted(result) || pinned)) return;
-  const about = { key: result.key, pinKey: pinned?.key, places };
+  const about = { key: result.key, pinKey: pinned?.key, permutation };
   if (found?.key === about.key && found.pinKey === about.pinKey) return;
   try {
     const { stems } = await (await post("estimate", { state: result.state, pinned: pinned?.state })).json();

@@ -12,7 +12,7 @@ export function trackOf(result, source, truth = false) {
   return (truth && find("truth")) || find("estimate") || result.tracks[0];
 }
 
-const inPin = (source) => lab.pinPlaces[source] ?? MIXTURE;
+const inPin = (source) => lab.pinPermutation[source] ?? MIXTURE;
 
 export const listening = {
   /** A place among the stems of `result`, or MIXTURE, or REMIX. */
@@ -46,7 +46,7 @@ export const listening = {
   /** Switch between the pinned and the current result, staying with the same source. */
   showPinned(usePinned) {
     if (!lab.pinned || this.blind || usePinned === this.usePinned) return;
-    const source = usePinned ? inPin(this.source) : lab.pinPlaces.indexOf(this.source);
+    const source = usePinned ? inPin(this.source) : lab.pinPermutation.indexOf(this.source);
     this.choose({ usePinned, source: this.source === REMIX ? REMIX : source });
   },
 

@@ -63,7 +63,7 @@ export class Timeline {
 
   draw(result, view) {
     this.view = view;
-    const { people } = result.talk;
+    const { people } = result.diarisation;
     const everyone = { turns: people.flatMap(({ turns }) => turns), marks: [] };
     const rows = result.names.map((name, who) => this.#row(name, who, people[who]));
     refill(this.rows, this.#row("Mixture", MIXTURE, everyone), rows);

@@ -87,14 +87,14 @@ class Whole {
   }
 
   async #feed(signal) {
-    const { state, total, talk } = this.result;
+    const { state, total, diarisation } = this.result;
     let from = this.parked;
-    for (let index = Math.floor(from / talk.pieceSeconds); from < total - LEAD; index++) {
+    for (let index = Math.floor(from / diarisation.pieceSeconds); from < total - LEAD; index++) {
       const { message, files } = await fetchPiece(state, index, signal);
       const buffers = await Promise.all([...files.values()].map((wav) => this.context.decodeAudioData(wav)));
       signal.throwIfAborted();
-      const start = index * talk.pieceSeconds;
-      const to = Math.min(total, start + talk.pieceSeconds);
+      const start = index * diarisation.pieceSeconds;
+      const to = Math.min(total, start + diarisation.pieceSeconds);
       this.#queue(buffers, message, { start, from, to });
       from = to;
       if (this.pieces.length > 1) await this.#outlast(signal);
