@@ -1,4 +1,4 @@
-"""Starts the page, as `sepcore app` does. It is also the entry point of a hosted Space."""
+"""This script starts the page, as `sepcore app` does. It is also the entry point of a hosted Space."""
 
 from sepcore.ui import launch
 

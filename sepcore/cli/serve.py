@@ -1,4 +1,4 @@
-"""`sepcore app` and `sepcore space`."""
+"""The commands `sepcore app` and `sepcore space` serve the page, or pack it for a host."""
 
 import sys
 from pathlib import Path
