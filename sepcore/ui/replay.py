@@ -1,4 +1,4 @@
-"""Reproduces an export with paint or from a conversation: python -m sepcore.ui.replay DIR [PLUGIN...]"""
+"""This program reproduces the stems of an export: python -m sepcore.ui.replay DIR [PLUGIN...]"""
 
 import json
 import sys
@@ -16,7 +16,7 @@ from sepcore.settings import Settings
 from sepcore.sources.bundled import SOURCES, find_source
 from sepcore.ui.features import prepared_file
 from sepcore.ui.features.export import FORMAT, VERSION
-from sepcore.ui.features.painting import paint
+from sepcore.ui.lab.painting import paint
 from sepcore.ui.state.checking import check
 from sepcore.ui.state.holdings import Stroke
 

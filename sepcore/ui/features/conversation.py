@@ -1,4 +1,4 @@
-"""What a visitor can do with a whole conversation: play it, take or bring its turns, and keep a voice."""
+"""A visitor can play a whole conversation, download or upload its turns, and keep a speaker's voice."""
 
 from pathlib import Path, PurePath
 from typing import Any
@@ -12,40 +12,38 @@ from sepcore.models.per_speaker import clear_speech
 from sepcore.sources import training
 from sepcore.stft import MODEL_RATE
 from sepcore.ui.features import voices
-from sepcore.ui.lab import mixtures, people, results
-from sepcore.ui.lab.lab import Run
-from sepcore.ui.server.packets import playable
-from sepcore.ui.server.queues import Report
-from sepcore.ui.server.storage import Store
+from sepcore.ui.lab import mixtures, speakers
+from sepcore.ui.lab.display import playable, playback_gain
+from sepcore.ui.lab.run import Run
+from sepcore.ui.runtime.queues import Report
+from sepcore.ui.runtime.store import Store, blocks_of
+from sepcore.ui.state import inputs
 from sepcore.ui.state.checking import check
 from sepcore.ui.state.holdings import Holding
 from sepcore.ui.state.marks import MAX_MARKS
 
 # In seconds.
-_MARGIN = 1  # of context, which the model hears on each side of a piece
-_FADE = 0.1  # by which a piece runs on into the next
-
-_BLOCK = 1 << 18  # samples
+_MARGIN = 1  # of context, on each side of a piece
+_FADE = 0.1  # of crossfade between two pieces
 
 
 def prepare(run: Run, report: Report) -> dict[str, Any]:
     """Read through a long recording. The answers that follow find the result in the cache."""
-    return {
-        "stems": len(Run(run.lab, run.visitor, run.setup, lambda share: report(progress=share)).job.names)
-    }
+    return {"key": Run(run.lab, run.visitor, run.setup, lambda share: report(progress=share)).key}
 
 
 def _peak(recording: Recording) -> float:
-    blocks = (recording[:, at : at + _BLOCK] for at in range(0, recording.shape[1], _BLOCK))
-    return max(float(np.abs(downmix(each, recording.details.speakers)).max()) for each in blocks)
+    return max(
+        float(np.abs(downmix(each, recording.details.speakers)).max()) for each in blocks_of(recording)
+    )
 
 
 def piece(run: Run, index: int) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The mixture and the stems for one stretch. Nothing is kept, so any length plays in the same memory."""
-    people.conversation_of(run)
-    seconds = people.piece_seconds(run)
+    """Return the mixture and the stems of one piece. None is cached, so memory does not grow with length."""
+    speakers.conversation_of(run)
+    seconds = speakers.piece_seconds(run)
     with mixtures.recording_of(run.setup, run.files.__getitem__) as recording:
-        rate, speakers = recording.rate, recording.details.speakers
+        rate, layout = recording.rate, recording.details.speakers
         first, last = round(index * seconds * rate), round(((index + 1) * seconds + _FADE) * rate)
         if first >= recording.shape[1]:
             raise SepcoreError("The recording ends before that.")
@@ -53,21 +51,21 @@ def piece(run: Run, index: int) -> tuple[dict[str, Any], dict[str, bytes]]:
         audio = recording[:, start : last + _MARGIN * rate]
         peak = run.cached(("peak", run.recording_key), lambda: _peak(recording))
     tracks = [audio, *run.job.block(audio, start / rate)]
-    sounds = [playable(downmix(each[:, first - start : last - start], speakers), rate) for each in tracks]
-    gain = results.playback_gain(run, peak)
+    sounds = [playable(downmix(each[:, first - start : last - start], layout), rate) for each in tracks]
+    gain = playback_gain(run, peak)
     files = {f"{number}.wav": wav for number, (wav, _) in enumerate(sounds)}
     return {"gains": [peak * gain for _, peak in sounds], "fade": _FADE}, files
 
 
 def turns_file(run: Run, format: str) -> dict[str, str]:
-    title = safe_name(PurePath(mixtures.subject(run.setup)).stem[:40])
+    title = safe_name(PurePath(inputs.subject(run.setup)).stem[:40])
     if format == "rttm":
-        return {"name": f"{title}-turns.rttm", "text": as_rttm(people.named_turns(run), title)}
-    return {"name": f"{title}-turns.txt", "text": as_labels(people.named_turns(run))}
+        return {"name": f"{title}-turns.rttm", "text": as_rttm(speakers.named_turns(run), title)}
+    return {"name": f"{title}-turns.txt", "text": as_labels(speakers.named_turns(run))}
 
 
-def take_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
-    """A file of turns as a marking. The browser holds it; the server keeps no copy."""
+def receive_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
+    """Return a file of turns as a marking. The server keeps no copy."""
     if len(turns := read_turns(path)) > MAX_MARKS:
         raise SepcoreError(
             f"{path.name!r} has {len(turns):,} turns, but the page takes at most {MAX_MARKS:,}."
@@ -77,8 +75,8 @@ def take_turns(store: Store, visitor: str, path: Path) -> dict[str, Any]:
 
 
 def keep_person(run: Run, person: int, name: str, report: Report) -> dict[str, Any]:
-    """A voice for the visitor's library, trained on where this person speaks alone."""
-    _, diarisation = people.conversation_of(run)
+    """Train a voice for the visitor's library on the spans in which this person speaks alone."""
+    _, diarisation = speakers.conversation_of(run)
     if person >= len(diarisation.speakers):
         raise SepcoreError("There is no such person.")
     with mixtures.recording_of(run.setup, run.files.__getitem__) as recording:
@@ -86,7 +84,7 @@ def keep_person(run: Run, person: int, name: str, report: Report) -> dict[str, A
     # Training keeps a quarter aside for testing.
     seconds, needed = sum(clip.shape[1] for clip in clips) / MODEL_RATE, training.MIN_SECONDS * 4 / 3
     if seconds < needed:
-        title = people.titles(run)[person]
+        title = speakers.titles(run)[person]
         raise SepcoreError(f"{title} speaks alone for {seconds:.1f} s, but a voice needs {needed:.1f} s.")
     speech = np.concatenate(clips, axis=1)
     loudest = speech[speech.var(axis=1).argmax()]

@@ -1,4 +1,4 @@
-"""Experiments on the current mixture: one score for each of a grid of settings."""
+"""A sweep scores the current mixture over a grid of settings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,15 +10,14 @@ import numpy as np
 from sepcore.errors import SepcoreError
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS
-from sepcore.ui.lab import mixtures, results, scoring
-from sepcore.ui.lab.lab import Run
-from sepcore.ui.server.queues import Report
-from sepcore.ui.state import effect, links
+from sepcore.ui.lab import captions, results, scoring
+from sepcore.ui.lab.run import Run
+from sepcore.ui.runtime.queues import Report
+from sepcore.ui.state import effect, inputs, links
 from sepcore.ui.state.holdings import NOISE_LEVELS
 
 Changes = dict[str, Any]
 
-_VQ_MODELS = ("linear-vq", "max-vq")
 _KAPPAS = (0, 1, 2, 5, 10, 20)
 _TAUS = (0, 0.1, 0.5, 1, 5)
 _STOPS = 7
@@ -26,7 +25,7 @@ _STOPS = 7
 
 @dataclass(frozen=True)
 class Sweep:
-    """Each point makes one column's changes and one series's. With `map`, the series are a second axis."""
+    """A sweep has a point for each column of each series. With `map`, the series are a second axis."""
 
     axis: str
     columns: dict[str, Changes]
@@ -37,6 +36,11 @@ class Sweep:
 
 def _mask_of(run: Run) -> Changes:
     return {"filter": "binary" if run.setup.filter == "binary" else "continuous", "consistent": False}
+
+
+def _vq_series(run: Run, suffix: str = "", **changes: Any) -> dict[str, Changes]:
+    models = filter(effect.is_vq, MODELS.values())
+    return {model.title + suffix: {"model": model.name} | changes | _mask_of(run) for model in models}
 
 
 def _mask_note(run: Run) -> str:
@@ -56,16 +60,16 @@ def _sizes(run: Run) -> Sweep:
     sizes = effect.shared_sizes(run.sources)
     if len(sizes) < 2:
         raise SepcoreError("This needs sources with several codebook sizes, such as the bundled voices.")
-    series = {MODELS[name].title: {"model": name} | _mask_of(run) for name in _VQ_MODELS}
+    series = _vq_series(run)
     return Sweep("Codebook size", {str(size): {"size": size} for size in sizes}, series, _mask_note(run))
 
 
-def _plug_ins(run: Run, drawn: dict[str, Changes]) -> dict[str, Changes]:
-    """A series for each plug-in that can be scored here: in place of the method on screen."""
+def _plugins(run: Run, drawn: dict[str, Changes]) -> dict[str, Changes]:
+    """Return a series for each plug-in that can be scored in place of the method on screen."""
     models = [each for each in effect.usable_models(run.setup, run.sources) if each.plugin]
     changes = [{"model": each.name} for each in models]
     changes += [{"filter": name} for name, each in FILTERS.items() if each.plugin]
-    runs = [(run.but(**each), each) for each in changes]
+    runs = [(run.replace(**each), each) for each in changes]
     return {
         _method_name(other): each
         for other, each in runs
@@ -76,20 +80,12 @@ def _plug_ins(run: Run, drawn: dict[str, Changes]) -> dict[str, Changes]:
 def _noise(run: Run) -> Sweep:
     model, note = run.job.model, ""
     series: dict[str, Changes] = {_method_name(run): {}}
-    if model.name in _VQ_MODELS or (model.needs == "references" and run.sources):
-        series = {
-            MODELS[name].title + (", as published" if published else ""): {
-                "model": name,
-                "published": published,
-            }
-            | _mask_of(run)
-            for published in (False, True)
-            for name in _VQ_MODELS
-        }
+    if effect.is_vq(model) or (model.needs == "references" and run.sources):
+        series = _vq_series(run, published=False) | _vq_series(run, ", as published", published=True)
         note = _mask_note(run)
     if run.job.diarisation:
-        note = f"{note} {results.TURNS_WITHOUT_NOISE}".strip()
-    series |= _plug_ins(run, series)
+        note = f"{note} {captions.TURNS_WITHOUT_NOISE}".strip()
+    series |= _plugins(run, series)
     columns = {f"{snr} dB" if snr else "none": {"snr_db": snr} for snr in NOISE_LEVELS}
     return Sweep("Added noise (SNR)", columns, series, note)
 
@@ -104,7 +100,7 @@ def _phase(run: Run) -> Sweep:
 
 
 def _one_slider(key: str, run: Run) -> Sweep:
-    """Any slider of the method on screen, a plug-in's included, from end to end."""
+    """Sweep any slider of the method on screen from end to end."""
     option = run.effect.options.get(key)
     if not (option and option.slider and results.can_sweep(option)):
         raise SepcoreError("The method on screen has no such slider.")
@@ -122,7 +118,7 @@ KINDS = (*_FIXED, "slider")
 
 
 def _conditions(points: list[tuple[Run, Changes]]) -> list[str]:
-    """What was left on, and acts on the points without being swept."""
+    """List the settings that affect the points but are not swept."""
     setup, swept = points[0][0].setup, {name for _, changes in points for name in changes}
     found = {
         f"noise added at {setup.snr_db} dB": setup.snr_db and "snr_db" not in swept,
@@ -130,8 +126,8 @@ def _conditions(points: list[tuple[Run, Changes]]) -> list[str]:
         "painted": setup.strokes,
     }
     for run, _ in points:
-        acting = [key for key in run.effect.settings.given() if key in run.effect.options]
-        found |= {results.described(run, key): True for key in acting if key not in swept}
+        effective = [key for key in run.effect.settings.given() if key in run.effect.options]
+        found |= {captions.described(run, key): True for key in effective if key not in swept}
     return [text for text, applies in found.items() if applies]
 
 
@@ -140,18 +136,18 @@ def sweep(kind: str, run: Run, report: Report, *, slider: str = "") -> dict[str,
     if reason := scoring.why_no_scores(run):
         raise SepcoreError(f"{reason} Estimated scores are too rough to rank a sweep's points.")
     chosen = _FIXED.get(kind, partial(_one_slider, slider))(run)
-    places = [(row, column) for row in range(len(chosen.series)) for column in range(len(chosen.columns))]
+    cells = [(row, column) for row in range(len(chosen.series)) for column in range(len(chosen.columns))]
     every = [
         of_series | of_column for of_series in chosen.series.values() for of_column in chosen.columns.values()
     ]
-    points = [(run.but(**changes), changes) for changes in every]
+    points = [(run.replace(**changes), changes) for changes in every]
     report(
         plan={
-            "subject": mixtures.subject(run.setup),
+            "subject": inputs.subject(run.setup),
             "note": chosen.note,
             "conditions": _conditions(points),
             "mixtures": sorted(
-                {mixtures.sound_key(each.setup) for each in (run, *(each for each, _ in points))}
+                {inputs.sound_key(each.setup) for each in (run, *(each for each, _ in points))}
             ),
             "axis": chosen.axis,
             "map": chosen.map,
@@ -159,17 +155,17 @@ def sweep(kind: str, run: Run, report: Report, *, slider: str = "") -> dict[str,
             "series": list(chosen.series),
             "points": [
                 {"series": row, "column": column, "settings": _settings_of(*point)}
-                for (row, column), point in zip(places, points, strict=True)
+                for (row, column), point in zip(cells, points, strict=True)
             ],
         }
     )
     for done, changes in enumerate(every, 1):
         # A new run each time, so that no point's arrays outlive it.
-        report(sdr=scoring.mean_sdr(run.but(**changes)), progress=done / len(every))
+        report(sdr=scoring.mean_sdr(run.replace(**changes)), progress=done / len(every))
     return {"points": len(points)}
 
 
 def _settings_of(run: Run, changes: Changes) -> Changes:
-    """What choosing a point asks for. It names no audio, so it can never bring an older mixture back."""
+    """Return the settings that choosing a point loads. They name no audio, so the mixture stays."""
     noise = {"snr_db": changes["snr_db"]} if "snr_db" in changes else {}
     return links.method_values(run.setup) | {"model": run.effect.model.name} | noise

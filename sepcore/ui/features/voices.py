@@ -1,4 +1,4 @@
-"""Training and loading a visitor's own sources. The browser keeps them; the store holds a working copy."""
+"""A visitor trains and loads their own sources. The browser keeps them; the store has a working copy."""
 
 import io
 import zipfile
@@ -15,8 +15,8 @@ from sepcore.sources import training
 from sepcore.sources.file import read_source, save_source
 from sepcore.sources.source import Source
 from sepcore.stft import MODEL_RATE
-from sepcore.ui.server.queues import Report
-from sepcore.ui.server.storage import File, Store
+from sepcore.ui.runtime.queues import Report
+from sepcore.ui.runtime.store import File, Store
 from sepcore.ui.state.holdings import Voice
 
 MAX_SECONDS = 600
@@ -29,7 +29,7 @@ def _describe(source: Source, file_id: str) -> dict[str, Any]:
 
 
 def load_voice(store: Store, visitor: str, path: Path) -> dict[str, Any]:
-    """A file that the page gave out also holds the audio that training kept aside."""
+    """Store a trained source, and the held-out audio that a file from the page also holds."""
     source = read_source(path)
     voice = _describe(source, store.add(visitor, path))
     with zipfile.ZipFile(path) as archive, store.scratch() as folder:
@@ -40,12 +40,13 @@ def load_voice(store: Store, visitor: str, path: Path) -> dict[str, Any]:
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
             raise SepcoreError(f"{path.name!r} is damaged.") from error
         voice["kept"] = store.add_audio(visitor, kept)
-        return voice | {"keptDownload": store.offer(visitor, kept, _KEPT, [voice["id"]])}
+        return voice | {"keptDownload": store.add_downloads(visitor, {_KEPT: kept}, [voice["id"]])[0]}
 
 
 def voice_file(store: Store, visitor: str, voice: Voice) -> bytes:
-    """The trained source with its kept audio inside, so that another browser can mix and score it."""
-    content = io.BytesIO(store.get(visitor, voice.id).path.read_bytes())
+    """Return a trained source with its held-out audio inside, so that another browser can score it."""
+    with store.get(visitor, voice.id).open() as trained:
+        content = io.BytesIO(trained.read())
     if not zipfile.is_zipfile(content):
         raise SepcoreError("That file is not a voice.")
     with zipfile.ZipFile(content, "a") as archive, store.scratch() as folder:
@@ -57,7 +58,7 @@ def voice_file(store: Store, visitor: str, voice: Voice) -> bytes:
 
 
 def _read(file: File) -> tuple[np.ndarray, bool]:
-    """The loudest channel (a mean could cancel) at the models' rate, and whether it clips."""
+    """Return the loudest channel (a mean could cancel) at the models' rate, and whether it clips."""
     with file.recording() as recording:
         step = _PIECE_SECONDS * recording.rate
         starts = range(0, recording.shape[1], step)
@@ -69,7 +70,7 @@ def _read(file: File) -> tuple[np.ndarray, bool]:
 def train_voice(
     store: Store, visitor: str, name: str, files: Sequence[File], report: Report
 ) -> dict[str, Any]:
-    seconds = sum(file.layout[1][1] / file.layout[0] for file in files if file.layout)
+    seconds = sum(shape[1] / rate for rate, shape, _ in filter(None, (file.audio for file in files)))
     if seconds > MAX_SECONDS:
         raise SepcoreError(
             f"That is {seconds / 60:.1f} minutes of audio; the page trains on at most {MAX_SECONDS // 60}, "
@@ -83,21 +84,16 @@ def train_voice(
 def learn_voice(
     store: Store, visitor: str, name: str, audio: Sequence[np.ndarray], report: Report, *, clipped: bool
 ) -> dict[str, Any]:
-    """Train on all but a few seconds, which are `kept` for scoring. The browser downloads both to keep."""
+    """Train on all but a few seconds, which are held out for scoring. The browser downloads both."""
     clips = sorted(audio, key=len)
     clips[-1], kept = training.hold_out(clips[-1], MODEL_RATE)
     source = training.train(clips, MODEL_RATE, name=name, progress=lambda share: report(progress=share))
     if kept.size == 0 or np.ptp(kept) == 0:
         raise SepcoreError("No recording has a stretch of sound to keep aside for testing. Add a longer one.")
     with store.scratch() as folder:
-        save_source(source, folder / "voice.npz")
-        write_audio(folder / "kept.wav", kept, MODEL_RATE)
-        voice_id, kept_id = (
-            store.add(visitor, folder / "voice.npz"),
-            store.add_audio(visitor, folder / "kept.wav"),
-        )
-        downloads = [
-            store.offer(visitor, folder / file, file, [voice_id]) for file in ("voice.npz", "kept.wav")
-        ]
+        save_source(source, trained := folder / "voice.npz")
+        write_audio(held_out := folder / _KEPT, kept, MODEL_RATE)
+        voice_id, kept_id = store.add(visitor, trained), store.add_audio(visitor, held_out)
+        downloads = store.add_downloads(visitor, {trained.name: trained, _KEPT: held_out}, [voice_id])
     advice = training.advice_for(source.seconds, clipped=clipped)
     return _describe(source, voice_id) | {"kept": kept_id, "downloads": downloads, "advice": advice}

@@ -1,4 +1,4 @@
-"""The answer to some gestures: the new state, the controls that have an effect, and the result."""
+"""An answer holds the new state, the controls that have an effect, and the result."""
 
 import logging
 from collections.abc import Collection, Iterable, Mapping
@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from sepcore.errors import SepcoreError
-from sepcore.ui.lab import controls, mixtures, results
-from sepcore.ui.lab.lab import Lab, NotPrepared, Run
-from sepcore.ui.server.queues import FAILURE
-from sepcore.ui.server.storage import Missing
-from sepcore.ui.state import effect, links
+from sepcore.ui.lab import controls, results
+from sepcore.ui.lab.lab import Lab
+from sepcore.ui.lab.run import NotPrepared, Run
+from sepcore.ui.runtime.queues import FAILURE
+from sepcore.ui.runtime.store import MissingFile
+from sepcore.ui.state import effect, inputs, links
 from sepcore.ui.state.gestures import Gesture, apply_all, on_step
 from sepcore.ui.state.state import read_state
 
@@ -22,14 +23,14 @@ def answer(
     gestures: Iterable[Gesture] = (),
     lost: Collection[str] = (),
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The message and its files. The gestures hold even if nothing can be separated; a notice then says why.
+    """Apply gestures, and return the message and its files. If nothing can be separated, a notice says why.
 
-    `Missing` asks the browser to send a file again, unless it has said that this one is `lost`.
+    `MissingFile` asks the browser to send a file again, unless it has said that this one is `lost`.
     """
     state, unread = read_state(held)
     state, refused = apply_all(state, gestures)
     setup = state.setup
-    run, needed = Run(lab, visitor, setup), effect.still_needed(setup)
+    run, needed = Run(lab, visitor, setup), effect.missing_input(setup)
     shown = mixture = failure = unprepared = None
     try:
         if setup.file or not needed:
@@ -37,10 +38,10 @@ def answer(
             shown = results.show_mixture(run) if needed else results.show(run)
     except NotPrepared as waiting:
         shown, needed, unprepared = results.show_mixture(run), str(waiting), waiting.key
-    except Missing as error:
+    except MissingFile as error:
         if error.file_id not in lost:
             raise
-        name = mixtures.private_files(setup)[error.file_id]
+        name = inputs.private_files(setup)[error.file_id]
         failure = f"“{name}” is no longer on the server, which deletes unused files. Add it again."
     except SepcoreError as error:
         failure = str(error)
@@ -49,11 +50,11 @@ def answer(
         logging.getLogger(__name__).exception("A separation failed")
         failure = FAILURE
 
-    form = list(controls.of_mixture(setup, mixture))
+    form = list(controls.mixture_controls(setup, mixture))
     differences = []
     if mixture and not needed:
         with suppress(SepcoreError):
-            form += controls.of_method(run, shown.used if shown else {})
+            form += controls.method_controls(run, shown.used if shown else {})
             differences = run.effect.differences
     errors = " ".join([*unread, *refused, *([failure] if failure else [])])
     notice = {"kind": "error", "text": errors} if errors else needed and {"kind": "prompt", "text": needed}

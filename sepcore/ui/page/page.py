@@ -1,4 +1,4 @@
-"""The page as a whole: its tabs, what its scripts need to know, and the public endpoint."""
+"""The page joins the tabs, the routes and the public endpoint, and tells its scripts about the server."""
 
 import json
 from dataclasses import asdict
@@ -10,20 +10,21 @@ from starlette.middleware import Middleware
 from starlette.routing import Mount
 
 from sepcore.audio import FORMATS
+from sepcore.errors import SepcoreError
 from sepcore.metrics import MEASURES
-from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.lab import pictures
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.page.endpoint import add_endpoint
 from sepcore.ui.page.tabs import experiments, learn, separate, voices
 from sepcore.ui.page.tabs.parts import markup
 from sepcore.ui.page.theme import THEME
-from sepcore.ui.server.api import ApiFolder
+from sepcore.ui.runtime.quotas import Quotas
+from sepcore.ui.server.api import Api
 from sepcore.ui.server.guard import Guard
-from sepcore.ui.server.origins import OwnPageOnly
-from sepcore.ui.server.quotas import Quotas
+from sepcore.ui.server.origins import OriginCheck
 from sepcore.ui.server.routes import STATIC, Routes
 from sepcore.ui.state import holdings
+from sepcore.ui.state.lessons import LESSONS
 
 _API_QUEUE = 64  # calls only pass through, to the endpoint's own queue
 
@@ -32,7 +33,7 @@ class Page:
     def __init__(self, folder: Path, quotas: Quotas) -> None:
         self.quotas = quotas
         self.lab = Lab(folder / "page", quotas)
-        self.api_folder = ApiFolder(folder / "api", quotas)
+        self.api = Api(folder / "api", quotas)
         self.routes = Routes(self.lab)
         with gr.Blocks(
             title="sepcore: a source separation lab", analytics_enabled=False, fill_width=True
@@ -49,12 +50,20 @@ class Page:
                     experiments.build()
                 with gr.Tab("Learn", elem_id="learn"):
                     learn.build()
-            add_endpoint(self.api_folder)
+            add_endpoint(self.api)
         self.blocks = blocks.queue(max_size=_API_QUEUE)
 
     def open(self, *, private: bool, **options: Any) -> str:
         """Start serving in the background, and return the address."""
-        self.is_shared = not private
+        try:
+            return self._launch(private, options)
+        except OSError as error:
+            where = f"{options['server_name']}, port {options['server_port'] or 7860}"
+            raise SepcoreError(
+                f"Cannot listen on {where}: it is in use, or is not this computer's."
+            ) from error
+
+    def _launch(self, private: bool, options: dict[str, Any]) -> str:
         _, address, _ = self.blocks.launch(
             **options,
             theme=THEME,
@@ -64,8 +73,8 @@ class Page:
             app_kwargs={
                 "routes": [Mount("/lab", self.routes.app())],
                 "middleware": [
-                    Middleware(OwnPageOnly, private),
-                    Middleware(Guard, self.quotas, self.api_folder),
+                    Middleware(OriginCheck, private),
+                    Middleware(Guard, self.quotas, self.api),
                 ],
                 "openapi_url": None,
             },
@@ -84,7 +93,7 @@ class Page:
 
     def expire(self) -> None:
         self.lab.expire()
-        self.api_folder.expire()
+        self.api.store.expire()
 
     def close(self) -> None:
         self.blocks.close(verbose=False)

@@ -1,4 +1,4 @@
-"""What a call to /separate asks for, and does."""
+"""A call to /separate is validated here, and run through the pipeline."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,8 +14,8 @@ from sepcore.pipeline import plan, prepare
 from sepcore.pipeline.delivery import deliver
 from sepcore.settings import Settings
 from sepcore.sources.bundled import load_source
-from sepcore.ui.features.export import check_room_for_stems
-from sepcore.ui.server.quotas import Quotas
+from sepcore.ui.features.downloads import check_room_for_stems
+from sepcore.ui.runtime.quotas import Quotas
 from sepcore.ui.state.checking import Checked, Name, check
 
 
@@ -30,18 +30,10 @@ class _Call(Checked):
     people: Annotated[Name, Field(coerce_numbers_to_str=True)] | None = None
 
 
-def with_defaults(body: Any) -> Any:
-    """Gradio wants a value for every parameter in a call's `data`, though the last ones may be left out."""
-    if isinstance(body, dict) and isinstance(data := body.get("data"), list):
-        parameters = ["audio", *_Call.model_fields, "turns"]
-        return body | {"data": data + [None] * (len(parameters) - len(data))}
-    return body
-
-
 def separate_upload(
     quotas: Quotas, values: dict[str, Any], folder: Path, audio: Path, turns: Path | None = None
 ) -> tuple[list[Path], list[str]]:
-    """The files that were made in `folder`, and notes on the recording and the stems."""
+    """Return the files that were written in `folder`, and notes on the recording and the stems."""
     call = check(_Call, {name: value for name, value in values.items() if value is not None})
     form = get_format(call.format)
     request = plan(

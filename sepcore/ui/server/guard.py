@@ -1,6 +1,5 @@
-"""A gate in front of Gradio: bounded requests, only the routes in use, and no visitor's path or address."""
+"""The guard stands before Gradio. It bounds requests, closes unused routes, and refuses paths and URLs."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,11 +10,10 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sepcore.errors import SepcoreError
+from sepcore.ui.runtime.quotas import Quotas
+from sepcore.ui.runtime.sharing import NETWORK, Busy, network_of
 from sepcore.ui.server import bodies
-from sepcore.ui.server.api import ApiFolder
-from sepcore.ui.server.calls import with_defaults
-from sepcore.ui.server.quotas import Quotas
-from sepcore.ui.server.sharing import NETWORK, Busy, network_of
+from sepcore.ui.server.api import Api
 
 _API = "/gradio_api/"
 _API_READS = re.compile(r"(info|openapi\.json|app_id|startup-events|queue/data|heartbeat/.*|call/.*)/?")
@@ -35,7 +33,7 @@ def _named_files(value: Any) -> Iterator[Any]:
 
 
 def _revalidated(send: Send) -> Send:
-    """Or a browser could run last version's scripts against this one's server."""
+    """Make browsers revalidate, or they could run an old version's scripts against this server."""
 
     async def marking(message: Message) -> None:
         if message["type"] == "http.response.start":
@@ -46,8 +44,8 @@ def _revalidated(send: Send) -> Send:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, quotas: Quotas, folder: ApiFolder) -> None:
-        self._app, self._quotas, self._folder = app, quotas, folder
+    def __init__(self, app: ASGIApp, quotas: Quotas, api: Api) -> None:
+        self._app, self._quotas, self._api = app, quotas, api
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -68,11 +66,11 @@ class Guard:
         receive = self._bounded(request, uploading)
         if request.method in ("GET", "HEAD", "OPTIONS"):
             if route.startswith("file="):
-                self._folder.check_stem(route.removeprefix("file="))
+                self._api.check_stem(route.removeprefix("file="))
             elif route != path and not _API_READS.fullmatch(route):
                 raise SepcoreError("This server does not offer that route.")
         elif route == "upload":
-            stored = await self._folder.receive(Request(scope, receive))
+            stored = await self._api.receive(Request(scope, receive))
             return await JSONResponse([str(stored)])(scope, receive, send)
         elif not (path.startswith("/lab/") or _API_CALLS.fullmatch(route)):
             raise SepcoreError("This server does not offer that route.")
@@ -82,8 +80,7 @@ class Guard:
             if route != path:
                 # Gradio would download an address that is given as a file, before the endpoint could object.
                 for named in _named_files(value):
-                    self._folder.check_upload(named)
-                body = json.dumps(with_defaults(value)).encode()
+                    self._api.check_upload(named)
             receive = bodies.replayed(body, receive)
         try:
             await self._app(scope, receive, _revalidated(send) if path.startswith("/lab/static/") else send)
@@ -95,10 +92,12 @@ class Guard:
     def _bounded(self, request: Request, uploading: bool) -> Receive:
         limits = self._quotas.limits
         if uploading:
-            most = limits.bytes + _MULTIPART_BYTES
+            max_bytes = limits.bytes + _MULTIPART_BYTES
             refusal = f"The file is larger than the limit of {limits.size}."
         else:
-            most, refusal = _JSON_BYTES, "The request is too large."
-        if int(request.headers.get("content-length", 0)) > most:
+            max_bytes, refusal = _JSON_BYTES, "The request is too large."
+        if int(request.headers.get("content-length", 0)) > max_bytes:
             raise SepcoreError(refusal)
-        return bodies.limited(bodies.unstalled(request.receive, self._quotas.stall), most, refusal)
+        return bodies.with_size_limit(
+            bodies.with_stall_timeout(request.receive, self._quotas.stall), max_bytes, refusal
+        )

@@ -5,17 +5,19 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
 
 from scripts.serving import Visitor, wav_bytes
 from sepcore.audio import Limits
-from sepcore.ui.server import launching as server
-from sepcore.ui.server.cache import Cache
+from sepcore.pipeline import Job
+from sepcore.ui.page import launching as server
+from sepcore.ui.runtime.cache import Cache
+from sepcore.ui.runtime.queues import Queue
+from sepcore.ui.runtime.quotas import HOSTED, LOCAL
 from sepcore.ui.server.packets import unpack
-from sepcore.ui.server.queues import Queue
-from sepcore.ui.server.quotas import HOSTED, LOCAL
 from sepcore.ui.state import options
 from sepcore.ui.state.state import Setup
 from tests.ui.helpers import RATE, lab_client, speech
@@ -65,8 +67,8 @@ def test_visitors_at_once_each_get_their_own_audio(client):
     def visit(voice):
         visitor = with_upload(client, voice)
         for mask in ("binary", "continuous"):
-            heard = visitor.sounds(visitor.change(mask=mask)["result"], "estimate").sum(axis=0)
-            assert np.corrcoef(heard, speech(voice, 1))[0, 1] > 0.999
+            played = visitor.sounds(visitor.change(mask=mask)["result"], "estimate").sum(axis=0)
+            assert np.corrcoef(played, speech(voice, 1))[0, 1] > 0.999
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(visit, ("june", "carlo", "nsh", "ivr")))
@@ -77,13 +79,37 @@ def test_deleting_an_upload_deletes_what_was_made_from_it(client, tmp_path):
     [offer, _] = visitor.job("whole")[-1]["result"]["files"]
     assert stored_bytes(tmp_path) > 0
     visitor.post("forget", ids=[visitor.state["has"]["upload"]["file"]["id"]])
-    for _ in range(100):  # the job's thread may hold its input for a moment after it has answered
-        client.routes.lab.expire()
-        if not stored_bytes(tmp_path):
-            break
-        time.sleep(0.05)
     assert stored_bytes(tmp_path) == 0
     assert client.get(f"/lab/files/{offer['ticket']}").status_code == 410
+
+
+@pytest.mark.parametrize("blocks_before", [0, 1], ids=["while it is read", "after the last read"])
+def test_a_job_whose_upload_is_deleted_ends_with_an_error_and_leaves_nothing(
+    client, tmp_path, monkeypatch, blocks_before
+):
+    visitor, separate = with_upload(client), Job.blocks
+    file_id = visitor.state["has"]["upload"]["file"]["id"]
+    path = client.routes.lab.store.get(visitor.headers["X-Visitor"], file_id).path
+
+    def deleting(*arguments, **named):
+        blocks = separate(*arguments, **named)
+        yield from islice(blocks, blocks_before)
+        visitor.post("forget", ids=[file_id])
+        assert not path.exists()
+        yield from blocks
+
+    monkeypatch.setattr(Job, "blocks", deleting)
+    assert "no longer on the server" in visitor.job("whole")[-1]["error"]
+    assert stored_bytes(tmp_path) == 0
+
+
+def test_sending_a_file_again_does_not_disturb_its_reader(client):
+    visitor, content = Visitor(client), wav_bytes(audio := speech("june", 1), RATE)
+    file_id = visitor.send(content, "take.wav").json()["id"]
+    with client.routes.lab.store.get(visitor.headers["X-Visitor"], file_id).recording() as recording:
+        assert visitor.send(content, "again.wav").json()["id"] == file_id
+        np.testing.assert_allclose(recording[:, :][0], audio, atol=1e-7)
+    assert len(list(client.routes.lab.store.folder.iterdir())) == 1
 
 
 def test_unused_files_expire_and_an_idle_tab_recovers(client, tmp_path):
@@ -186,7 +212,7 @@ def test_hanging_up_cancels_a_job():
             stopped.set()
 
     async def hang_up():
-        lines = Queue("test", threads=1, places=1, each=1).stream("visitor", endless)
+        lines = Queue("test", threads=1, capacity=1, per_visitor=1).stream("visitor", endless)
         await anext(lines), await anext(lines)
         await lines.aclose()
         assert await asyncio.to_thread(stopped.wait, 30)

@@ -1,9 +1,9 @@
-"""The Learn tab."""
+"""The Learn tab lists the lessons."""
 
 import gradio as gr
 
-from sepcore.ui.features.lessons import LESSONS
 from sepcore.ui.page.tabs.parts import panel
+from sepcore.ui.state.lessons import LESSONS
 
 
 def build() -> None:

@@ -1,0 +1,237 @@
+"""A run takes a set-up through the pipeline stage by stage, so a change repeats only the later stages."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sepcore.errors import SepcoreError
+from sepcore.lazy import cached_property
+from sepcore.metrics.matching import match_stems
+from sepcore.models import MODELS
+from sepcore.pipeline import Job, Request, prepare, stages
+from sepcore.pipeline.job import Progress
+from sepcore.pipeline.request import with_speakers
+from sepcore.settings import Settings
+from sepcore.sources.bundled import load_source
+from sepcore.sources.file import read_source
+from sepcore.sources.source import Source
+from sepcore.ui.lab import mixtures, painting
+from sepcore.ui.lab.lab import Lab
+from sepcore.ui.runtime.store import File
+from sepcore.ui.state import inputs
+from sepcore.ui.state.effect import Effect, conversation_request, in_effect, make_request, missing_input
+from sepcore.ui.state.holdings import Stroke
+from sepcore.ui.state.state import Setup, digest
+
+Value = TypeVar("Value")
+
+_EVERYONE = ""
+_PREPARED_AT_ONCE = 45  # seconds of recording; a longer one is read in the background, with progress
+
+
+class NotPrepared(SepcoreError):
+    """A long recording must first be read by a job. All set-ups that wait for that job share a `key`."""
+
+    def __init__(self, key: str) -> None:
+        super().__init__("The stems follow once the lab has found who speaks when in the whole recording.")
+        self.key = key
+
+
+class Run:
+    """A run computes each stage when it is first read, or takes it from the cache.
+
+    Results on bundled audio are shared among visitors; any that read a visitor's file are theirs alone.
+    Only a run with `progress` reads through a long recording. Any other raises `NotPrepared`.
+    """
+
+    def __init__(self, lab: Lab, visitor: str, setup: Setup, progress: Progress | None = None) -> None:
+        self.lab, self.visitor, self.setup, self.progress = lab, visitor, setup, progress
+
+    @cached_property
+    def files(self) -> dict[str, File]:
+        return {name: self.lab.store.get(self.visitor, name) for name in inputs.private_files(self.setup)}
+
+    @cached_property
+    def _owner(self) -> str:
+        return self.visitor if self.files else _EVERYONE
+
+    def add_downloads(self, paths: Mapping[str, Path]) -> list[dict[str, str]]:
+        """Offer files by these names. They are deleted with any file of the visitor's that the run reads."""
+        return self.lab.store.add_downloads(self.visitor, paths, self.files)
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        return self.lab.cache.get(self._owner, key, make)
+
+    def update_size(self, key: Hashable) -> None:
+        """Count a cached value again after it has grown."""
+        self.lab.cache.update_size(self._owner, key)
+
+    def replace(self, **changes: object) -> "Run":
+        return Run(self.lab, self.visitor, self.setup.replace(**changes), self.progress)
+
+    @cached_property
+    def mixture_key(self) -> str:
+        return digest(inputs.mixture_key(self.setup))
+
+    @cached_property
+    def mixture(self) -> mixtures.Mixture:
+        if not self.setup.file:
+            self._check_ready()
+        return self.cached(
+            self.mixture_key, lambda: mixtures.make_mixture(self.setup, self.files.__getitem__)
+        )
+
+    @cached_property
+    def recording_key(self) -> str:
+        """Return a key that is equal for runs of the same whole recording, apart from added noise."""
+        return inputs.sound_key(self.setup.replace(start=0, snr_db=0))
+
+    @cached_property
+    def named_sources(self) -> list[Source]:
+        self._check_ready()
+        return [self._source(name) for name in inputs.source_names(self.setup)]
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """Return a source for each stem, whichever model runs. `speech` stands for each speaker."""
+        request = conversation_request(self.setup, self.named_sources, Settings())
+        if not (request and request.speakers):
+            return self.named_sources
+        count = request.speakers.count
+        return list(with_speakers(request.sources, count) if count else self._prepare(request).sources)
+
+    def _check_ready(self) -> None:
+        if needed := missing_input(self.setup):
+            raise SepcoreError(f"Nothing is separated yet. {needed}")
+
+    def _source(self, name: str) -> Source:
+        if not (voice := self.setup.voice(name)):
+            return load_source(name)
+        return replace(
+            self.cached(("voice", name), lambda: read_source(self.files[name].path)), name=voice.name
+        )
+
+    @cached_property
+    def effect(self) -> Effect:
+        return in_effect(self.setup, self.sources)
+
+    @cached_property
+    def request(self) -> Request:
+        return make_request(self.setup, self.named_sources, self.effect)
+
+    @cached_property
+    def job(self) -> Job:
+        """Return the one job that separates the excerpt, the player's pieces and the whole file."""
+        return self._prepare(self.request)
+
+    def _prepare(self, request: Request) -> Job:
+        def cache(key: Hashable, make: Callable[[], Any], *, slow: bool = False) -> Any:
+            # A visitor's voices may share a name, which is all that the step's own key holds of them.
+            key = digest((self.recording_key, voices, key))
+            if not self.lab.cache.contains(self._owner, key):
+                if self.progress:
+                    # Inside the cache, a gesture would wait for this step, and fail if it were cancelled.
+                    made = make()
+                    return self.cached(key, lambda: made)
+                if slow and self.mixture.total > _PREPARED_AT_ONCE:
+                    raise NotPrepared(key)
+            return self.cached(key, make)
+
+        voices = [name for name in inputs.source_names(self.setup) if self.setup.voice(name)]
+        if self.mixture.noise is None and self.mixture.total == self.mixture.seconds:
+            return prepare(
+                request, self.mixture.audio, self.mixture.rate, progress=self.progress, cache=cache
+            )
+        with mixtures.recording_of(self.setup, self.files.__getitem__) as recording:
+            return prepare(request, recording, recording.rate, progress=self.progress, cache=cache)
+
+    @cached_property
+    def sources_key(self) -> str:
+        """Return a key that tells apart the sources and speakers of runs of one recording and model."""
+        names = inputs.source_names(self.setup) if self.job.sources else None
+        return digest((names, self.request.speakers))
+
+    @cached_property
+    def analysis_key(self) -> str:
+        method = stages.analysis_key(self.job.model, self.mixture.rate, self.job.settings)
+        return digest((self.mixture_key, self.sources_key, method))
+
+    @cached_property
+    def unpainted(self) -> stages.Analysis:
+        return self.lab.analysis_cache.get(self._owner, self.analysis_key, self._analyse)
+
+    def _analyse(self) -> stages.Analysis:
+        mixture = self.mixture
+        stems = {"references": mixture.references, "estimates": mixture.estimates}.get(self.job.model.needs)
+
+        def analyse() -> stages.Analysis:
+            return self.job.analyse(mixture.audio, mixture.start, stems=stems)
+
+        # A copy, so that what filters attach to it counts against `analysis_cache` alone.
+        return replace(self.cached(self.analysis_key, analyse)) if stems is None else analyse()
+
+    def permutation_to(self, other: "Run") -> list[int] | None:
+        """Return the index here of each of `other`'s stems, or None if they differ in number."""
+        if len(other.job.names) != len(self.job.names):
+            return None
+
+        def match() -> list[int]:
+            found = match_stems(
+                self.rendering.stems,
+                other.rendering.stems,
+                reference_names=self.job.names,
+                stem_names=other.job.names,
+                rate=self.mixture.rate,
+                align=False,
+            )
+            return [stem for (stem,) in found.groups]
+
+        return self.cached(("permutation", self.key, other.key), match)
+
+    @cached_property
+    def paint_permutations(self) -> dict[str, list[int] | None]:
+        """Return the permutation to the stems of each other model that was painted on."""
+        others = {stroke.model for stroke in self.setup.strokes} - {self.job.model.name}
+        if not others - {None}:
+            return {}
+        plain = self.replace(filter="continuous", consistent=False, paintings={})
+        permutations: dict[str, list[int] | None] = {}
+        for name in sorted(filter(None, others)):
+            painted_on = plain.replace(model=name) if name in MODELS else plain
+            permutations[name] = (
+                plain.permutation_to(painted_on) if painted_on.effect.model.name == name else None
+            )
+        return permutations
+
+    @cached_property
+    def strokes(self) -> tuple[Stroke, ...]:
+        """Return the strokes in terms of these stems. A stroke on a stem that has no match is left out."""
+        own = list(range(len(self.job.names)))
+        paired = (
+            (stroke, self.paint_permutations.get(stroke.model or "", own)) for stroke in self.setup.strokes
+        )
+        return tuple(
+            stroke.model_copy(update={"source": permutation[stroke.source], "model": None})
+            for stroke, permutation in paired
+            if permutation and stroke.source < len(permutation)
+        )
+
+    @cached_property
+    def analysis(self) -> stages.Analysis:
+        return painting.paint(self.unpainted, self.strokes)
+
+    @cached_property
+    def key(self) -> str:
+        """Return a key that is equal for runs that give the same stems."""
+        return digest((self.analysis_key, self.job.settings, self.strokes))
+
+    @cached_property
+    def rendering(self) -> stages.Rendering:
+        return self.lab.rendering_cache.get(self._owner, self.key, self._render)
+
+    def _render(self) -> stages.Rendering:
+        rendering = stages.render(self.analysis, self.job.settings)
+        # The filter leaves what it derived from the powers in the analysis.
+        self.lab.analysis_cache.update_size(self._owner, self.analysis_key)
+        return rendering
