@@ -68,7 +68,7 @@ class Transform:
         return (parts / (parts**2).sum(axis=0)).ravel()
 
     def forward(self, signal: np.ndarray) -> np.ndarray:
-        """Real (..., samples) to complex (..., frames, bins), at the input's precision."""
+        """Transform real (..., samples) to complex (..., frames, bins), at the input's precision."""
         samples = signal.shape[-1]
         padded = np.zeros((*signal.shape[:-1], self.frames(samples) * self.hop + self.padding), signal.dtype)
         padded[..., self.padding : self.padding + samples] = signal
@@ -76,7 +76,7 @@ class Transform:
         return scipy.fft.rfft(frames * self.analysis_window.astype(signal.dtype))
 
     def inverse(self, spectrum: np.ndarray, samples: int) -> np.ndarray:
-        """Complex (..., frames, bins) to the real (..., samples) whose transform is nearest."""
+        """Invert complex (..., frames, bins) to the real (..., samples) whose transform is nearest."""
         frames = scipy.fft.irfft(spectrum, self.n_fft)
         frames *= self.synthesis_window.astype(frames.dtype)
         *lead, count, _ = frames.shape
@@ -89,7 +89,7 @@ class Transform:
 
 
 def model_transform(rate: int, *, window: Window = "hamming", overlap: int = 4) -> Transform:
-    """64 ms frames at any rate, so that bin k has the frequency that it has in a trained source.
+    """Return a transform with 64 ms frames, so that bin k has the frequency that it has in a trained source.
 
     This spares resampling. A fast length is taken if it detunes the bins by under 5 cents.
     """
@@ -104,7 +104,7 @@ def model_transform(rate: int, *, window: Window = "hamming", overlap: int = 4) 
 
 
 def phase_transform(rate: int, *, window_ms: float | None = None, overlap: float | None = None) -> Transform:
-    """A Hann transform. By default the talk's: 75 % overlap, 4096 points at 44.1 kHz and 1024 at 16 kHz.
+    """Return a Hann transform, by default with 75 % overlap, of 4096 points at 44.1 kHz or 1024 at 16 kHz.
 
     The overlap becomes the nearest 1 − 1/k, and the window the nearest even length that k divides.
     """

@@ -2,12 +2,12 @@
 
 from sepcore.audio.arrays import MAX_CHANNELS, MAX_RATE, MIN_RATE, check_audio, resample
 from sepcore.audio.atomic import atomic_write
+from sepcore.audio.channels import downmix
 from sepcore.audio.details import Details, Track
 from sepcore.audio.limits import HOSTED_LIMITS, LOCAL_LIMITS, Limits
 from sepcore.audio.names import find_audio, safe_name
 from sepcore.audio.reading import open_recording, read_audio
 from sepcore.audio.recording import Recording
-from sepcore.audio.speakers import downmix
 from sepcore.audio.writing import FORMATS, write_audio
 
 __all__ = [

@@ -22,7 +22,7 @@ def check_audio(array: ArrayLike, rate: int, label: str = "The audio") -> np.nda
     message calls the audio by `label`.
     """
     audio = as_channels(array, label)
-    check_layout(rate, len(audio), label)
+    check_rate_and_channels(rate, len(audio), label)
     if audio.dtype.kind in "iu" and audio.itemsize <= 4:
         full_scale = np.float32(2 ** (8 * audio.itemsize - 1))
         audio = audio.astype(np.float32) / full_scale - np.float32(audio.dtype.kind == "u")
@@ -57,7 +57,7 @@ def as_channels(array: ArrayLike, label: str) -> np.ndarray:
     return audio
 
 
-def check_layout(rate: int, channels: int, label: str) -> None:
+def check_rate_and_channels(rate: int, channels: int, label: str) -> None:
     """Refuse a sample rate or a number of channels that is past the limits."""
     if not isinstance(rate, numbers.Integral):
         raise SepcoreError(f"The sample rate must be an integer, in Hz, not {rate!r}.")

@@ -10,10 +10,10 @@ from typing import IO, NamedTuple
 import numpy as np
 import soxr
 
-from sepcore.audio.arrays import check_layout, check_samples
+from sepcore.audio.arrays import check_rate_and_channels, check_samples
+from sepcore.audio.channels import default_layout, in_wav_order, mixing_matrix
 from sepcore.audio.details import Details
 from sepcore.audio.limits import Limits
-from sepcore.audio.speakers import default_layout, in_wav_order, mixing_matrix
 from sepcore.errors import SepcoreError
 from sepcore.lazy import cached_property
 
@@ -108,7 +108,7 @@ def store(
 def _gather(frames: Iterator[Block], label: str) -> Iterator[Block]:
     """Join frames into larger blocks, and put their channels in WAV's order."""
     for (rate, names), run in groupby(frames, lambda frame: frame[1]):
-        check_layout(rate, len(names), label)
+        check_rate_and_channels(rate, len(names), label)
         layout = in_wav_order(names) or names
         order = slice(None) if layout == names else [names.index(name) for name in layout]
         while batch := [samples for samples, _ in islice(run, _FRAMES_PER_WRITE)]:

@@ -18,7 +18,7 @@ _RESAMPLER_CONTEXT_SECONDS = 0.05
 class Signal(Protocol):
     """Audio of shape (channels, samples) that is read as `signal[:, start:stop]`, and need not be in memory.
 
-    An array, a `Recording` and an `Aligned` are all signals.
+    An array, a `Recording` and an `AlignedSignal` are all signals.
     """
 
     @property
@@ -28,7 +28,7 @@ class Signal(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Aligned:
+class AlignedSignal:
     """A signal at `own_rate` Hz, converted to another `rate` and `shape` as it is read.
 
     It is zero past its own end. Mono is copied to every channel, and several channels are averaged to mono.
@@ -65,7 +65,7 @@ class Aligned:
 
 def align_stems(
     stems: Sequence[Signal], labels: Sequence[str], mixture: Signal, rate: int, *, kind: str
-) -> list[Aligned]:
+) -> list[AlignedSignal]:
     """Bring stems to a mixture's rate, channels and length, and refuse any that cannot belong to it.
 
     Args:
@@ -84,5 +84,5 @@ def align_stems(
             raise SepcoreError(f"The mixture lasts {expected:.1f} s, but {label} lasts {seconds:.1f} s.")
         if channels != 1 and stem.shape[0] not in (1, channels):
             raise SepcoreError(f"The mixture has {channels} channels, but {label} has {stem.shape[0]}.")
-        aligned.append(Aligned(stem, own_rate, rate, (channels, samples)))
+        aligned.append(AlignedSignal(stem, own_rate, rate, (channels, samples)))
     return aligned

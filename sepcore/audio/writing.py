@@ -17,10 +17,10 @@ from numpy.typing import ArrayLike
 from sepcore._numerics.spool import open_spool
 from sepcore.audio.arrays import check_audio
 from sepcore.audio.atomic import atomic_write_all, cannot_write
+from sepcore.audio.channels import check_channel_layout, default_layout
 from sepcore.audio.details import Cover, Details
 from sepcore.audio.metadata import id3_size
 from sepcore.audio.names import StrPath, check_path
-from sepcore.audio.speakers import check_channel_layout, default_layout
 from sepcore.errors import SepcoreError, check_type
 
 _WAV_BYTES = 2**32 - (1 << 17)  # RIFF counts in 32 bits, its header and tags included
@@ -73,7 +73,7 @@ def get_format(name: str) -> Format:
     return FORMATS[name]
 
 
-def write_together(
+def write_stems(
     paths: Sequence[Path],
     blocks: Iterable[np.ndarray],
     rate: int,
@@ -81,7 +81,7 @@ def write_together(
     *,
     format: str = "wav",
     details: Details | None = None,
-    last_check: Callable[[], None] | None = None,
+    before_replace: Callable[[], None] | None = None,
 ) -> float:
     """Write each stem to its own file, and return the gain in dB that all were given so that none clips.
 
@@ -90,7 +90,7 @@ def write_together(
     Args:
         blocks: Consecutive pieces (stems, channels, samples), which make up `shape`, (channels, samples).
         details: The channel layout, tags and cover to write.
-        last_check: A function that is called just before the files appear, and may raise.
+        before_replace: A function that is called just before the files appear, and may raise.
     """
     file_format, gain_db = get_format(format), 0.0
     file_format.check_channels(shape[0])
@@ -114,8 +114,8 @@ def write_together(
                     encode(stem * np.float32(10 ** (gain_db / 20)) if gain_db else stem)
         if samples != shape[1]:
             raise cannot_write(paths[0], f"it got {samples:,} of {shape[1]:,} samples")
-        if last_check:
-            last_check()
+        if before_replace:
+            before_replace()
     return gain_db
 
 
@@ -240,6 +240,4 @@ def write_audio(
         )
     if gain_db := file_format.gain_db(float(np.abs(checked).max())):
         raise cannot_write(path, f"it would clip. Lower it by {-gain_db:.1f} dB, or save it as float WAV")
-    write_together(
-        [target], [checked[None]], int(rate), checked.shape, format=file_format.name, details=details
-    )
+    write_stems([target], [checked[None]], int(rate), checked.shape, format=file_format.name, details=details)

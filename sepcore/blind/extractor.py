@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from sepcore.blind.features import TRANSFORM, Spectrogram, Split, agreement_features, stem_features
-from sepcore.blind.kinds import BACKGROUNDS, Content
+from sepcore.blind.kinds import Content
 from sepcore.lazy import cached_property
 from sepcore.metrics.matching import match_stems
 from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.pipeline import separate
+from sepcore.sources.source import BACKGROUNDS
 from sepcore.stft import power
 
 # Speed perturbation: at this rate the audio is 9 % higher and faster, so the default model makes other errors

@@ -9,7 +9,7 @@ from sepcore.diarisation.result import is_anonymous
 from sepcore.metrics.matching import plain_name
 from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.sources.bundled import SOURCES
-from sepcore.sources.source import Source
+from sepcore.sources.source import BACKGROUNDS, Source
 
 KINDS = {
     "voices": "people talking at once",
@@ -17,7 +17,6 @@ KINDS = {
     "trained": "sources that you trained",
     "song": "songs",
 }
-BACKGROUNDS = ("noise", "music")
 
 _SONG_NAMES = {*FOUR_STEMS, "backing", "harmonic"}
 

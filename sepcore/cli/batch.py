@@ -8,7 +8,7 @@ from typing import Any
 
 from sepcore.audio import Recording, open_recording
 from sepcore.audio.names import quoted
-from sepcore.audio.signals import Aligned, align_stems
+from sepcore.audio.signals import AlignedSignal, align_stems
 from sepcore.audio.writing import get_format
 from sepcore.blind.estimator import SdrEstimator, is_default
 from sepcore.cli import notes
@@ -25,7 +25,7 @@ from sepcore.settings import Settings
 
 @dataclass(frozen=True)
 class Files:
-    """These options note what a run reads beside its mixtures, and how it writes."""
+    """These options say what a run reads beside its mixtures, and how it writes."""
 
     out: Path
     references: Sequence[Path] = ()
@@ -101,7 +101,7 @@ def _separate_one(
             note(*recording.details.notes)
             return recording
 
-        def aligned(given: Sequence[Path], kind: str) -> list[Aligned]:
+        def aligned(given: Sequence[Path], kind: str) -> list[AlignedSignal]:
             recordings, labels = list(map(opened, given)), list(map(quoted, given))
             return align_stems(recordings, labels, mixture, mixture.rate, kind=kind)
 
@@ -133,7 +133,7 @@ def _separate_one(
 
         delivery, folder_notes = folders.write(path, mixture, names, deliver_to)
         note(*folder_notes)
-        note(*(f"{quoted(path)}: {note}" for note in delivery.notes))
+        note(*(f"{quoted(path)}: {line}" for line in delivery.notes))
         note(*notes.on_published_level(path, mixture, job), *notes.on_older_stems(delivery.paths))
         scores = (
             true_scores(job, mixture, delivery.paths, references, [file.stem for file in files.references])
@@ -153,7 +153,7 @@ def _separate_one(
 
 
 def _stem_line(stem: dict[str, Any]) -> str:
-    """Return a stem's path, with its speaker if its name does not note who that is."""
+    """Return a stem's path, with its speaker if its name does not say who that is."""
     person = stem.get("person", stem["source"])
     return stem["path"] if person == stem["source"] else f"{stem['path']} ({person})"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sepcore.audio import Recording, open_recording
-from sepcore.audio.signals import Aligned
+from sepcore.audio.signals import AlignedSignal
 from sepcore.blind.estimator import EstimatedSdr
 from sepcore.cli.output import print_table, printable
 from sepcore.cli.scores import delay_notes, print_scores, scores_json
@@ -64,7 +64,7 @@ def true_scores(
     job: Job,
     mixture: Recording,
     paths: Sequence[Path],
-    references: Sequence[Aligned],
+    references: Sequence[AlignedSignal],
     titles: Sequence[str],
 ) -> TrueScores:
     """Score the stems as they were written."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from sepcore.audio.arrays import MAX_CHANNELS, check_layout
+from sepcore.audio.arrays import MAX_CHANNELS, check_rate_and_channels
 from sepcore.audio.reading import Recording
-from sepcore.audio.signals import Aligned, Signal
+from sepcore.audio.signals import AlignedSignal
 from sepcore.errors import SepcoreError, each_of
 
 _BLOCK = 1 << 16
@@ -55,7 +55,7 @@ class Track:
         if rate is None or self.rate is None or rate == self.rate:
             return self
         shape = (self.shape[0], round(self.shape[1] * rate / self.rate))
-        resampled = Aligned(cast(Signal, self), self.rate, rate, shape)
+        resampled = AlignedSignal(self, self.rate, rate, shape)
         return Track(self.label, shape, rate, lambda start, stop: resampled[:, start:stop])
 
     def centred(self) -> "Track":
@@ -82,7 +82,7 @@ def spans(start: int, stop: int, length: int = _BLOCK) -> Iterator[tuple[int, in
 
 def as_track(signal: Any, label: str) -> Track:
     """Wrap an array or a recording. Integer PCM is scaled to ±1, so that it adds up with floats."""
-    if isinstance(signal, Recording | Aligned):
+    if isinstance(signal, Recording | AlignedSignal):
         return Track(label, signal.shape, signal.rate, lambda start, stop: signal[:, start:stop])
     expected = f"{label} must be real (samples,) or (channels, samples)"
     try:
@@ -111,7 +111,7 @@ def common_rate(tracks: Sequence[Track], rate: int | None) -> int | None:
     """Return the rate that was given, or else the first recording's."""
     if rate is None:
         return next((track.rate for track in tracks if track.rate), None)
-    check_layout(rate, 1, "The audio")
+    check_rate_and_channels(rate, 1, "The audio")
     return rate
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from sepcore.audio import Details, Recording
 from sepcore.audio.container import read_tag
-from sepcore.audio.signals import Aligned
-from sepcore.audio.writing import FORMATS, get_format, write_together
+from sepcore.audio.signals import AlignedSignal
+from sepcore.audio.writing import FORMATS, get_format, write_stems
 from sepcore.diarisation.turn_files import write_turns
 from sepcore.errors import SepcoreError
 from sepcore.pipeline.job import Job, Progress
@@ -70,7 +70,7 @@ def deliver(
     folder: Path,
     job: Job,
     *,
-    stems: Sequence[Aligned] = (),
+    stems: Sequence[AlignedSignal] = (),
     format: str = "wav",
     overwrite: bool = False,
     progress: Progress | None = None,
@@ -99,14 +99,14 @@ def deliver(
             yield block
 
     check_free()
-    gain_db = write_together(
+    gain_db = write_stems(
         paths,
         blocks(),
         mixture.rate,
         mixture.shape,
         format=format,
         details=_with_origin(mixture),
-        last_check=check_free,  # another run may have taken the folder meanwhile
+        before_replace=check_free,  # another run may have taken the folder meanwhile
     )
     turn_paths = []
     if job.request.speakers and job.diarisation:

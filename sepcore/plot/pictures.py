@@ -7,7 +7,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from sepcore.audio.arrays import check_audio, check_layout
+from sepcore.audio.arrays import check_audio, check_rate_and_channels
 from sepcore.errors import SepcoreError, check_type
 from sepcore.plot.results import Separation
 from sepcore.stft import Transform, phase_transform, power
@@ -36,7 +36,7 @@ def image(
         label: The label of the colour bar.
         colours: A matplotlib colour map.
     """
-    check_layout(rate, 1, "The picture")
+    check_rate_and_channels(rate, 1, "The picture")
     check_type("transform", transform, Transform)
     check_type("ax", ax, Axes | None, "matplotlib axes")
     array = np.asarray(values)

@@ -10,7 +10,7 @@ import numpy as np
 from sepcore._numerics.factorisation import cluster_spectra
 from sepcore._numerics.spool import Spool, open_spool, rows_of
 from sepcore.audio import check_audio, open_recording, resample
-from sepcore.audio.arrays import check_layout
+from sepcore.audio.arrays import check_rate_and_channels
 from sepcore.errors import SepcoreError, check_callback, check_type, each_of
 from sepcore.options import check_range
 from sepcore.options.vq import MAX_CODEBOOK_SIZE
@@ -60,7 +60,7 @@ def train(
         [8]
     """
     check_type("name", name, str, "a string")
-    check_layout(rate, 1, "The training audio")
+    check_rate_and_channels(rate, 1, "The training audio")
     check_type("seed", seed, Integral, "a whole number")
     check_range("seed", seed, 0, 2**32 - 1)
     check_callback("progress", progress)

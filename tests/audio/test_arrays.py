@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sepcore.audio import check_audio, find_audio, open_recording, resample, safe_name, write_audio
-from sepcore.audio.signals import Aligned, align_stems
+from sepcore.audio.signals import AlignedSignal, align_stems
 from sepcore.errors import SepcoreError
 from tests.media import sweep
 
@@ -83,7 +83,7 @@ def test_an_aligned_stem_read_in_pieces_equals_one_converted_whole(own_rate, own
     whole = resample(own, own_rate, 16_000)
     expected = np.zeros((channels, 20_000))
     expected[:, :16_000] = whole.mean(axis=0) if channels == 1 else whole
-    stem = Aligned(own, own_rate, 16_000, expected.shape)
+    stem = AlignedSignal(own, own_rate, 16_000, expected.shape)
     pieces = [stem[:, start : start + 3001] for start in range(0, 24_000, 3001)]
     np.testing.assert_allclose(np.hstack(pieces)[:, :15_990], expected[:, :15_990], atol=1e-5)
     assert np.hstack(pieces).shape == expected.shape and not pieces[6].any()

@@ -11,7 +11,7 @@ import soundfile
 from PIL import Image
 
 from sepcore.audio import FORMATS, Details, atomic_write, downmix, open_recording, read_audio, write_audio
-from sepcore.audio.writing import write_together
+from sepcore.audio.writing import write_stems
 from sepcore.errors import SepcoreError
 from tests.media import encode, error_db, save, sweep
 
@@ -29,7 +29,7 @@ def test_rf64_takes_over_past_the_size_of_wav(tmp_path, monkeypatch):
     audio = sweep(8000, 1, 2)
     for room, form in ((audio.nbytes, "WAV"), (audio.nbytes - 1, "RF64")):
         monkeypatch.setattr("sepcore.audio.writing._WAV_BYTES", room)
-        write_together([tmp_path / "a.wav"], np.split(audio[None], [77], axis=2), 8000, audio.shape)
+        write_stems([tmp_path / "a.wav"], np.split(audio[None], [77], axis=2), 8000, audio.shape)
         assert soundfile.info(tmp_path / "a.wav").format == form
         np.testing.assert_array_equal(read_audio(tmp_path / "a.wav")[0], audio)
 
@@ -51,12 +51,12 @@ def test_an_interruption_leaves_the_old_file(old, format):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        write_together([old], blocks(), 8000, (1, 16_000), format=format)
+        write_stems([old], blocks(), 8000, (1, 16_000), format=format)
 
 
 def test_stopping_early_leaves_the_old_file(old):
     with pytest.raises(SepcoreError, match="8,000 of 16,000"):
-        write_together([old], [sweep(8000)[None]], 8000, (1, 16_000))
+        write_stems([old], [sweep(8000)[None]], 8000, (1, 16_000))
 
 
 @pytest.mark.parametrize("room", [10, 10_000])
@@ -84,7 +84,7 @@ def test_if_one_stem_cannot_be_replaced_none_is(tmp_path, monkeypatch, locked):
 
     monkeypatch.setattr(Path, "replace", replace)
     with pytest.raises(SepcoreError, match=rf"{locked}\.wav': Access is denied"):
-        write_together(list(before), [np.stack([sweep(8000)] * 3)], 8000, (1, 8000))
+        write_stems(list(before), [np.stack([sweep(8000)] * 3)], 8000, (1, 8000))
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
@@ -92,14 +92,14 @@ def test_stems_that_are_already_in_place_are_taken_back(old):
     folder = old.with_name("c.wav")
     folder.mkdir()
     with pytest.raises(SepcoreError, match=r"Cannot write .*c\.wav"):
-        write_together([old, old.with_name("b.wav"), folder], [np.stack([sweep(8000)] * 3)], 8000, (1, 8000))
+        write_stems([old, old.with_name("b.wav"), folder], [np.stack([sweep(8000)] * 3)], 8000, (1, 8000))
     folder.rmdir()
 
 
 def test_replaced_stems_leave_no_copy(tmp_path):
     paths = [tmp_path / "a.wav", tmp_path / "b.wav"]
     for level in (1, 0.5):
-        write_together(paths, [np.stack([level * sweep(8000)] * 2)], 8000, (1, 8000))
+        write_stems(paths, [np.stack([level * sweep(8000)] * 2)], 8000, (1, 8000))
     assert sorted(tmp_path.iterdir()) == paths
     np.testing.assert_array_equal(read_audio(paths[0])[0], 0.5 * sweep(8000))
 
@@ -132,7 +132,7 @@ def test_stems_share_one_gain_and_only_if_one_would_clip(tmp_path, format, subty
     loud *= np.linspace(1, level, 44_100)  # loudest in the last block
     paths = [tmp_path / f"{name}.{FORMATS[format].extension}" for name in "ab"]
     blocks = np.array_split(np.stack([quiet, loud]), 3, axis=2)
-    gain_db = write_together(paths, blocks, 44_100, quiet.shape, format=format)
+    gain_db = write_stems(paths, blocks, 44_100, quiet.shape, format=format)
     assert gain_db == (0 if level == 1 else -6.1)
     assert sorted(tmp_path.iterdir()) == paths
     for path, stem in zip(paths, (quiet, loud), strict=True):

@@ -1,4 +1,4 @@
-"""The `neural` model: small networks, told what to listen for."""
+"""The `neural` model: small networks, which are told what each stem should hold."""
 
 from sepcore.models.neural.model import NEURAL
 

@@ -1,4 +1,4 @@
-"""What the network is asked to listen for, given the sources that the user named."""
+"""The role that each output of the network gets, given the sources that the user named."""
 
 import itertools
 from collections.abc import Sequence

@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import Any
 
 from sepcore.audio import Recording, safe_name
-from sepcore.audio.writing import write_together
+from sepcore.audio.writing import write_stems
 from sepcore.errors import SepcoreError
 from sepcore.pipeline import Job
 from sepcore.pipeline.delivery import deliver, format_notes, stem_paths
@@ -22,7 +22,7 @@ def one_stem(run: Run, source: int, format: str) -> dict[str, Any]:
     mixture, store = run.mixture, run.lab.store
     with store.scratch() as folder:
         paths = stem_paths(folder, run.job, format)
-        gain_db = write_together(
+        gain_db = write_stems(
             paths,
             [run.rendering.stems],
             mixture.rate,

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from sepcore.audio import Details, safe_name
-from sepcore.audio.writing import get_format, write_together
+from sepcore.audio.writing import get_format, write_stems
 from sepcore.errors import SepcoreError
 from sepcore.models.base import MAX_STEMS
 from sepcore.ui.features.downloads import file_title
@@ -83,7 +83,7 @@ class _Remix:
         details = replace(details, tags={**details.tags, "comment": comment})
         with run.lab.store.scratch() as folder:
             path = folder / f"remix.{form.extension}"
-            gain_db = write_together([path], self._mixed(blocks), rate, shape, format=format, details=details)
+            gain_db = write_stems([path], self._mixed(blocks), rate, shape, format=format, details=details)
             [download] = run.add_downloads({self.name + path.suffix: path})
         notes = []
         if gain_db:

@@ -98,8 +98,8 @@ def notes(run: Run) -> list[str]:
         gain = scoring.mean(scoring.stem_scores(run))["gain"]
         if isinstance(gain, float) and gain < 0:
             notes.append("This scores below the untouched mixture: these settings do harm here.")
-        if advice := scoring.match(run).advice(inputs.reference_names(setup), stem_titles(run)):
-            notes += [advice] if setup.own_audio else []
+        if setup.own_audio:
+            notes += scoring.match(run).notes(inputs.reference_names(setup), stem_titles(run))
     known = [SOURCES[source.name] for source in run.job.sources if source.bundled]
     if setup.own_audio and (people := [info.title for info in known if info.kind == "voice"]):
         notes.append(

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from sepcore.audio import Details, Recording, resample
-from sepcore.audio.signals import Aligned, align_stems
+from sepcore.audio.signals import AlignedSignal, align_stems
 from sepcore.sources.examples import LISTENING_DB, load_example, utterances
 from sepcore.sources.mixing import mix, white_noise
 from sepcore.stft import MODEL_RATE
@@ -96,7 +96,7 @@ def recording_of(setup: Setup, files: Files) -> Iterator[Recording]:
 
 
 @contextmanager
-def whole_recording(setup: Setup, files: Files) -> Iterator[tuple[Recording, dict[str, list[Aligned]]]]:
+def whole_recording(setup: Setup, files: Files) -> Iterator[tuple[Recording, dict[str, list[AlignedSignal]]]]:
     """Open the whole recording, with its "references" and "estimates"."""
     if not setup.file:
         mixed = _mixed(setup, files)

@@ -54,6 +54,8 @@ def match(run: Run) -> Match:
             reference_names=inputs.reference_names(run.setup),
             stem_names=run.job.names,
             order="given" if run.job.model.needs == "references" else None,
+            mixture=run.mixture.audio,
+            noise=run.mixture.noise,
             rate=run.mixture.rate,
             align=run.setup.own_audio,
         )
