@@ -18,9 +18,8 @@ from scripts.training.recipe import Recipe
 BANKS = {"speech": "speech.bank:build", "songs": "songs.bank:build"}
 RECIPES = {
     "embedding": "speech.embedding:EmbeddingRecipe",
-    "strangers": "speech.masks:StrangersRecipe",
+    "speech": "speech.masks:SpeechRecipe",
     "voices": "speech.masks:VoicesRecipe",
-    "background": "speech.masks:BackgroundRecipe",
     "phase": "speech.phase:PhaseRecipe",
     "songs": "songs.recipe:SongRecipe",
 }

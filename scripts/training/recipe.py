@@ -3,7 +3,15 @@
 from pathlib import Path
 from typing import ClassVar
 
+import torch
 from torch import Tensor, nn
+
+
+def mixed_precision() -> torch.autocast:
+    """Compute in bfloat16 on a processor that has it. Any other would emulate it, many times slower."""
+    return torch.autocast(
+        "cpu", torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    )
 
 
 class Recipe(nn.Module):

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from scripts.training.recipe import Recipe
+from scripts.training.recipe import Recipe, mixed_precision
 from scripts.training.songs import batches
 from scripts.training.songs.batches import Batch
 from scripts.training.songs.mixer import Mixer
@@ -46,7 +46,7 @@ class SongRecipe(Recipe):
 
     def loss(self, step: int) -> Tensor:
         batch = batches.draw(self.mixer, *SHAPES[step % len(SHAPES)])
-        with torch.autocast("cpu", torch.bfloat16):
+        with mixed_precision():
             shares = self.network(batch.middle, batch.side, torch.rand(2, len(batch.middle)) > CUE_DROPOUT)
         weights = (batch.middle / batch.middle.mean(dim=(1, 2), keepdim=True) + 0.01) ** LOUD_CELLS_EXPONENT
         error, energy = batches.errors(shares, batch, weights)
@@ -57,7 +57,7 @@ class SongRecipe(Recipe):
         """Return each stem's mean SNR in dB, over the songs in which it is known and sounds."""
         scores = []
         for batch in self.held_out:
-            with torch.autocast("cpu", torch.bfloat16):
+            with mixed_precision():
                 shares = self.network(batch.middle, batch.side)
             error, energy = batches.errors(shares, batch, torch.ones_like(batch.middle))
             share = energy / energy.sum(dim=1, keepdim=True)

@@ -1,8 +1,9 @@
 """The recipe for the speaker embedding and the speech detector, which are one network.
 
-It learns to name the training speakers from the mean of its outputs over spans of two lengths, with an
-additive margin. Several speakers follow one another through one room, microphone and noise, so that only
-the voice tells them apart. A speaker at another speed counts as another speaker.
+Every speaker in a batch has two turns, in different conditions, and each turn must pick out the other. Those
+with enough audio must also be named, with an additive margin. Several speakers follow one another through
+one room, microphone and noise, so that only the voice tells them apart. A speaker at another speed counts as
+another speaker.
 """
 
 import math
@@ -17,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from scripts.training.bank import Bank, Clip
-from scripts.training.recipe import Recipe
+from scripts.training.recipe import Recipe, mixed_precision
 from scripts.training.speech.conditions import (
     ROOM_SAMPLES,
     Microphones,
@@ -33,19 +34,22 @@ from scripts.training.speech.corpus import BACKGROUNDS, STRANGERS
 from scripts.training.speech.embedder import BANDS, EMBEDDING, HIGHEST_HZ, LOWEST_HZ, Embedder, mel_weights
 from scripts.training.speech.network import pool
 from sepcore.networks.speech import BINS, FOLDER
+from sepcore.stft import MODEL_RATE
 
 HOP = 512
 TURN, SPANS = 48, (48, 16)  # in steps
 ROWS, TURNS_A_ROW = 40, 4
-SPEEDS = (0.85, 0.92, 1, 1.08, 1.17)
+SPEEDS = (0.88, 1, 1.13)
 MARGIN, SCALE = 0.2, 26.0
-OTHER_SPEAKERS = 5000  # each step compares its turns with this many, drawn from all
+PAIR_MARGIN, PAIR_SCALE = 0.1, 15.0
+NAMED_SECONDS = 20  # a speaker with less is drawn too seldom for a class's centre to keep up
+LEAST_SPOKEN = 8  # steps
 ROOM_SHARE, TELEPHONE_SHARE = 0.35, 0.2
 TRIALS = 800  # turns in each validation set
 
 
 class Talk(NamedTuple):
-    """Mel power (rows, steps, BANDS), whether each step is speech, and each turn's speaker or −1."""
+    """Mel power (rows, steps, BANDS), whether each step is speech, and each turn's speaker."""
 
     power: Tensor
     speech: Tensor
@@ -63,8 +67,8 @@ class Talkers:
                 by_speaker[clip.group].append(clip)
         self.speakers = list(by_speaker.values())
         # Speakers with little audio are drawn less often, so that they are not learnt by heart.
-        weights = np.array([sum(clip.length for clip in clips) for clips in self.speakers]) ** 0.6
-        self.weights = weights / weights.sum()
+        self.seconds = np.array([sum(clip.length for clip in clips) for clips in self.speakers]) / MODEL_RATE
+        self.weights = self.seconds**0.7 / (self.seconds**0.7).sum()
         self.mel = pool(torch.eye(BINS)[None])[0] @ mel_weights()
         hertz = librosa.mel_frequencies(BANDS + 2, fmin=LOWEST_HZ, fmax=HIGHEST_HZ, htk=True)[1:-1]
         self.microphones = Microphones(torch.from_numpy(hertz).float())
@@ -85,10 +89,9 @@ class Talkers:
 
     def draw(self) -> Talk:
         random, count = self.random, ROWS * TURNS_A_ROW
-        speakers, speeds = (
-            random.choice(len(self.speakers), count, p=self.weights),
-            random.integers(len(SPEEDS), size=count),
-        )
+        pairs = random.permutation(count) // 2
+        speakers = random.choice(len(self.speakers), count // 2, p=self.weights)[pairs]
+        speeds = random.integers(len(SPEEDS), size=count // 2)[pairs]
         clips = [self.speakers[who][random.integers(len(self.speakers[who]))] for who in speakers]
         cuts = [
             self.cut(clip, SPEEDS[speed] * random.uniform(0.99, 1.01), random.random())
@@ -128,7 +131,7 @@ class Talkers:
                 for each, own in zip(chosen, steps, strict=True)
             ]
         )
-        noise *= 10 ** ((uniform(-40, -3, rows) + 3 * colour_db(rows)) / 10) * chance(0.75, rows)
+        noise *= 10 ** ((uniform(-45, -6, rows) + 3 * colour_db(rows)) / 10) * chance(0.75, rows)
         line = 10 ** (2.5 * colour_db(rows) / 10) * self.microphones.band_limits(
             rows, telephone_share=TELEPHONE_SHARE
         )
@@ -175,11 +178,25 @@ class Trials(NamedTuple):
         return 100 * float(torch.maximum(missed, accepted).min())
 
 
+def _spoken_means(embeddings: Tensor, talk: Talk, span: int) -> tuple[Tensor, Tensor]:
+    """Return the unit mean of each span that holds speech, and the number of its turn."""
+    spoken = (talk.speech.view(-1, span).sum(dim=1) >= LEAST_SPOKEN).nonzero()[:, 0]
+    means = embeddings.view(-1, span, EMBEDDING).mean(dim=1)[spoken]
+    return functional.normalize(means, dim=1), spoken // (TURN // span)
+
+
+def _pairing_loss(cosines: Tensor, same: Tensor, others: Tensor) -> Tensor:
+    """Each row must pick, among the `others`, a column of the `same` speaker."""
+    scores = (PAIR_SCALE * (cosines - PAIR_MARGIN * same)).masked_fill(~others, -1e4)
+    found = scores.log_softmax(dim=1).masked_fill(~same, -1e4).logsumexp(dim=1)
+    return -found[(same & others).any(dim=1)].mean()
+
+
 class EmbeddingRecipe(Recipe):
     path = FOLDER / "embedding.onnx"
     inputs = {"power": {1: "steps"}}
     outputs = {"embeddings": {1: "steps"}, "speech": {1: "steps"}}
-    peak_rate = 2.5e-3
+    peak_rate = 1.5e-3
 
     def __init__(self) -> None:
         super().__init__()
@@ -198,35 +215,44 @@ class EmbeddingRecipe(Recipe):
         }
         self.detection = [held_out.draw() for _ in range(4)]
         self.talkers = Talkers(Bank(banks / "speech/train"), seed)
-        self.centres = nn.Parameter(self._first_centres())
+        named = np.flatnonzero(self.talkers.seconds >= min(NAMED_SECONDS, self.talkers.seconds.max()))
+        classes = torch.full((len(self.talkers.speakers), len(SPEEDS)), -1)
+        classes[named] = torch.arange(len(named) * len(SPEEDS)).view(len(named), -1)
+        self.classes = classes.flatten()
+        self.centres = nn.Parameter(self._first_centres(named))
 
     @torch.no_grad()
-    def _first_centres(self) -> Tensor:
-        """Each speaker starts at one turn's embedding, so that a resumed network need not learn them anew."""
-        centres = []
-        for clips in self.talkers.speakers:
-            audio = np.stack([self.talkers.cut(clips[0], speed, 0.5) for speed in SPEEDS])
-            centres.append(
-                self.network.from_bands(self.talkers.mel_power(torch.from_numpy(audio)))[0].mean(dim=1)
-            )
-        return 2 * functional.normalize(torch.cat(centres), dim=1)
+    def _first_centres(self, speakers: np.ndarray) -> Tensor:
+        """Each class starts at the mean of a few turns, so that a resumed network need not learn it anew."""
+        talkers, centres = self.talkers, []
+        for clips in (talkers.speakers[speaker] for speaker in speakers):
+            chosen = [clips[number % len(clips)] for number in range(4)]
+            audio = np.array([[talkers.cut(clip, speed, 0.5) for clip in chosen] for speed in SPEEDS])
+            embeddings, _ = self.network.from_bands(talkers.mel_power(torch.from_numpy(audio).flatten(1)))
+            centres.append(embeddings.mean(dim=1))
+        return functional.normalize(torch.cat(centres), dim=1)
 
     def loss(self, step: int) -> Tensor:
         talk = self.talkers.draw()
-        with torch.autocast("cpu", torch.bfloat16):
+        with mixed_precision():
             embeddings, logits = self.network.from_bands(talk.power)
         loss = 2 * functional.binary_cross_entropy_with_logits(logits, talk.speech)
-        drawn = torch.cat([talk.speakers, torch.randint(len(self.centres), (OTHER_SPEAKERS,))])
-        compared, labels = drawn.unique(return_inverse=True)
-        centres = functional.normalize(self.centres.index_select(0, compared), dim=1)
+        whole, whole_turns = _spoken_means(embeddings, talk, TURN)
         for span in SPANS:
-            spoken = talk.speech.view(-1, span).sum(dim=1) >= 8
-            means = functional.normalize(embeddings.view(-1, span, EMBEDDING).mean(dim=1)[spoken], dim=1)
-            own = labels[: len(talk.speakers)].repeat_interleave(TURN // span)[spoken]
-            scores = SCALE * means @ centres.T
-            scores[torch.arange(len(own)), own] -= SCALE * MARGIN * math.sqrt(span / TURN)
-            loss = loss + functional.cross_entropy(scores, own) / len(SPANS)
+            means, turns = _spoken_means(embeddings, talk, span)
+            others = turns[:, None] != whole_turns
+            same = talk.speakers[turns, None] == talk.speakers[whole_turns]
+            loss = loss + (
+                _pairing_loss(means @ whole.T, same, others)
+                + self._naming_loss(means, self.classes[talk.speakers[turns]], span) / 2
+            ) / len(SPANS)
         return loss
+
+    def _naming_loss(self, means: Tensor, classes: Tensor, span: int) -> Tensor:
+        means, classes = means[classes >= 0], classes[classes >= 0]
+        scores = SCALE * means @ functional.normalize(self.centres, dim=1).T
+        scores[torch.arange(len(classes)), classes] -= SCALE * MARGIN * math.sqrt(span / TURN)
+        return functional.cross_entropy(scores, classes)
 
     def validate(self) -> dict[str, float]:
         """Return equal error rates, and the share of steps that the detector gets wrong, in per cent."""

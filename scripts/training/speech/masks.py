@@ -1,6 +1,5 @@
-"""The recipes for the three networks that make masks for speech. They differ only in their tasks."""
+"""The recipes for the two networks that make masks for speech. They share one design."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -8,30 +7,28 @@ from torch import Tensor
 from torch.nn import functional
 
 from scripts.training.bank import Bank
-from scripts.training.recipe import Recipe
-from scripts.training.speech import turns
+from scripts.training.recipe import Recipe, mixed_precision
+from scripts.training.speech import tasks, turns
 from scripts.training.speech.mixer import Batch, Mixer
 from scripts.training.speech.network import Network
-from scripts.training.speech.tasks import CONVERSATIONS, ORDERS, TRAINING_TASKS, VALIDATION_TASKS, draw_casts
+from scripts.training.speech.tasks import ORDERS, VALIDATION_TASKS, Task, draw_casts
 from sepcore.networks.speech import BINS, FOLDER, ROLES, SLOTS
 
 # (mixtures, frames). Short ones give variety; conversations must be long enough to hear each voice alone.
-SHORT, LONG = (18, 128), (6, 384)
+SHORT, MEDIUM, LONG = (18, 128), (9, 256), (6, 384)
 NAMED_SHARE = 0.03  # how often a bundled voice stands in for a stranger
 HINTED_SHARE = 0.7
 OVERLAP_WEIGHT = 3.0
 CASTS, VALIDATION_MIXTURES = 60_000, 80
 
-Masker = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor | None]]
+QUIET_CELLS_WEIGHT, QUIET_CELLS_EXPONENT = 0.3, 0.4
 
 
-def errors(masker: Masker, batch: Batch, floor: float) -> tuple[Tensor, Tensor]:
-    """Each mixture's mean error in dB under the best order that it allows, and its overlap detector's loss.
+def errors(masks: Tensor, batch: Batch, floor: float) -> Tensor:
+    """Return each mixture's mean error in dB, under the best order that it allows.
 
     0 dB is the mean source's power. `floor`, a share of the mixture's, stops easy mixtures from taking over.
     """
-    with torch.autocast("cpu", torch.bfloat16):
-        masks, overlap_logits = masker(batch.power, batch.roles, batch.hints)
     masks, asked = masks.flatten(2), (batch.roles > 0).float()
     kept = (masks * masks * batch.power.flatten(1)[:, None]).sum(dim=-1, keepdim=True)
     error = kept - 2 * masks @ batch.overlap.flatten(2).mT + batch.energy[:, None]  # (batch, slot, source)
@@ -39,23 +36,30 @@ def errors(masker: Masker, batch: Batch, floor: float) -> tuple[Tensor, Tensor]:
     stems = asked.sum(dim=1)[:, None, None]
     decibels = 10 * torch.log10((error.clamp(min=0) / whole + floor) * stems) * asked[..., None] / stems
     totals = decibels[:, torch.arange(SLOTS), torch.tensor(ORDERS)].sum(dim=-1)
-    best = totals.masked_fill(~batch.orders, torch.inf).amin(dim=1)
-    if overlap_logits is None:
-        return best, torch.zeros_like(best)
+    return totals.masked_fill(~batch.orders, torch.inf).amin(dim=1)
 
+
+def quiet_cell_errors(masks: Tensor, batch: Batch) -> Tensor:
+    """Return the first mask's error in dB on compressed powers, where noise left in a pause counts too."""
+    best = (batch.overlap[:, 0] / (batch.power + 1e-12)).clamp(0, 1)
+    weights = (batch.power + 1e-12) ** QUIET_CELLS_EXPONENT
+    error = (weights * (masks[:, 0] - best) ** 2).sum(dim=(1, 2)) / weights.sum(dim=(1, 2))
+    return 10 * torch.log10(error + 0.004)
+
+
+def overlap_errors(logits: Tensor, batch: Batch) -> Tensor:
+    """Return each mixture's loss for the detector of overlaps."""
     both = turns.loudness(batch.overlap[:, :2].sum(dim=-1)).amin(dim=1) > turns.AUDIBLE
-    missed = functional.binary_cross_entropy_with_logits(overlap_logits, both.float(), reduction="none").mean(
-        dim=1
-    )
-    # Hints would give the answer away.
-    judged = asked[:, 1] * (batch.hints.sum(dim=(1, 2)) == 0)
-    return best, missed * judged
+    missed = functional.binary_cross_entropy_with_logits(logits, both.float(), reduction="none")
+    unhinted = batch.hints.sum(dim=(1, 2)) == 0  # hints would give the answer away
+    return missed.mean(dim=1) * (batch.roles[:, 1] > 0) * unhinted
 
 
 class MaskRecipe(Recipe):
     inputs = {"power": {1: "frames"}, "roles": {}}
     outputs = {"masks": {2: "frames"}}
     peak_rate = 1.3e-3
+    lessons: tuple[tuple[dict[Task, float], tuple[int, int]], ...]  # the tasks and shape of successive steps
     validated_on: tuple[str, ...]
     converses = False  # whether it learns turns, hints and overlaps
 
@@ -81,41 +85,51 @@ class MaskRecipe(Recipe):
                 self.validation["hinted turns"] = Mixer(held_out, casts, VALIDATION_MIXTURES // 2, 512).plain(
                     in_turns=True
                 )
-        tasks = TRAINING_TASKS[self.path.stem]
-        self.short, self.long = (
-            Mixer(bank, draw_casts(bank, own, CASTS, seed=seed, named_share=NAMED_SHARE), *shape, seed=seed)
-            for own, shape in ((tasks, SHORT), (CONVERSATIONS if self.converses else tasks, LONG))
-        )
+        self.mixers = [
+            Mixer(bank, draw_casts(bank, own, CASTS, seed=each, named_share=NAMED_SHARE), *shape, seed=each)
+            for each, (own, shape) in enumerate(self.lessons, seed * len(self.lessons))
+        ]
 
     def loss(self, step: int) -> Tensor:
-        if step % 2:
-            batch = self.long.augmented(in_turns=self.converses, hinted_share=HINTED_SHARE)
-        else:
-            batch = self.short.augmented()
-        decibels, missed = errors(self.network.cell_masks, batch, floor=0.004)
-        return (decibels + OVERLAP_WEIGHT * missed).mean()
+        number = step % len(self.lessons)
+        own = self.lessons[number][0]
+        batch = self.mixers[number].augmented(in_turns=own is tasks.CONVERSATIONS, hinted_share=HINTED_SHARE)
+        masks, overlap_logits = self._predict(batch)
+        loss = errors(masks, batch, floor=0.004)
+        if own is tasks.OVER_A_BACKGROUND:
+            loss = torch.lerp(loss, quiet_cell_errors(masks, batch), QUIET_CELLS_WEIGHT)
+        elif overlap_logits is not None:
+            loss = loss + OVERLAP_WEIGHT * overlap_errors(overlap_logits, batch)
+        return loss.mean()
 
     def validate(self) -> dict[str, float]:
         """Return the mean SNR of each set, in dB."""
-        masker = self.network.cell_masks
         return {
-            name: -float(errors(masker, batch, 1e-6)[0].mean()) for name, batch in self.validation.items()
+            name: -float(errors(self._predict(batch)[0], batch, 1e-6).mean())
+            for name, batch in self.validation.items()
         }
 
+    def _predict(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        with mixed_precision():
+            return self.network.cell_masks(batch.power, batch.roles, batch.hints)
 
-class StrangersRecipe(MaskRecipe):
-    path = FOLDER / "strangers.onnx"
+
+class SpeechRecipe(MaskRecipe):
+    path = FOLDER / "speech.onnx"
     inputs = MaskRecipe.inputs | {"hints": {1: "frames"}}
     outputs = MaskRecipe.outputs | {"overlap": {1: "frames"}}
-    validated_on = ("woman+man", "one sex")
+    lessons = (
+        (tasks.ALL_AT_ONCE, SHORT),
+        (tasks.OVER_A_BACKGROUND, SHORT),
+        (tasks.CONVERSATIONS, LONG),
+        (tasks.ALL_AT_ONCE, MEDIUM),
+        (tasks.OVER_A_BACKGROUND, MEDIUM),
+    )
+    validated_on = ("woman+man", "one sex", "background")
     converses = True
 
 
 class VoicesRecipe(MaskRecipe):
     path = FOLDER / "voices.onnx"
+    lessons = ((tasks.NAMED_VOICES, SHORT), (tasks.NAMED_VOICES, LONG))
     validated_on = ("named",)
-
-
-class BackgroundRecipe(MaskRecipe):
-    path = FOLDER / "background.onnx"
-    validated_on = ("background",)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from scripts.training.bank import Bank
-from scripts.training.recipe import Recipe
+from scripts.training.recipe import Recipe, mixed_precision
 from scripts.training.songs.effects import RATE
 from scripts.training.songs.mixer import Mixer as SongMixer
 from scripts.training.speech.mixer import Mixer
@@ -140,6 +140,6 @@ class PhaseRecipe(Recipe):
         }
 
     def _errors(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        with torch.autocast("cpu", torch.bfloat16):
+        with mixed_precision():
             change, variance = self.network(rows[:, :FEATURES])
         return (change - rows[:, FEATURES:-1]).square().sum(dim=1), variance

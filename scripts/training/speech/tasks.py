@@ -26,11 +26,11 @@ _EVERY_TASK = [
     for count, background in ((2, ()), (2, (BACKGROUND,)), (3, ()))
     for voices in itertools.combinations_with_replacement((NAMED, FEMALE, MALE, ANYONE), count)
 ]
-# Each network's tasks, with their weights. `sepcore.models.neural.network.network_for` picks among them.
-_NAMED_TASKS: dict[Task, float] = {(NAMED, NAMED): 36, (NAMED, NAMED, NAMED): 4}
-_BACKGROUND_TASKS: dict[Task, float] = {(ANY_VOICE, BACKGROUND): 22, (NAMED, BACKGROUND): 1}
+# Tasks with their weights.
+NAMED_VOICES: dict[Task, float] = {(NAMED, NAMED): 36, (NAMED, NAMED, NAMED): 4}
+OVER_A_BACKGROUND: dict[Task, float] = {(ANY_VOICE, BACKGROUND): 22, (NAMED, BACKGROUND): 1}
 CONVERSATIONS: dict[Task, float] = {(ANYONE, SAME_SEX): 12, (ANYONE, ANYONE): 6, (FEMALE, MALE): 2}
-_STRANGER_TASKS: dict[Task, float] = dict.fromkeys(_EVERY_TASK, 0.04) | {
+ALL_AT_ONCE: dict[Task, float] = dict.fromkeys(_EVERY_TASK, 0.04) | {
     (ANYONE, SAME_SEX): 19,
     (ANYONE, ANYONE): 8,
     (FEMALE, MALE): 9,
@@ -38,11 +38,6 @@ _STRANGER_TASKS: dict[Task, float] = dict.fromkeys(_EVERY_TASK, 0.04) | {
     (ANYONE, ANYONE, BACKGROUND): 1.2,
     (FEMALE, MALE, BACKGROUND): 0.8,
     (ANYONE, ANYONE, ANYONE): 0.5,
-}
-TRAINING_TASKS = {
-    "voices": _NAMED_TASKS,
-    "strangers": _STRANGER_TASKS,
-    "background": _BACKGROUND_TASKS,
 }
 VALIDATION_TASKS: dict[str, Task] = {
     "named": (NAMED, NAMED),
