@@ -40,8 +40,9 @@ def cluster_speakers(features: Features, count: int | None, fixed: np.ndarray) -
     `fixed` (steps, named speakers) marks the turns that are known.
     """
     named, is_fixed = fixed.shape[1], fixed.any(axis=1)
-    weights = features.speech * np.where(
-        is_fixed, tuning.FIXED_TURN_WEIGHT * (fixed.sum(axis=1) == 1), (1 - features.overlap) ** 1.5
+    segmentation = features.segmentation
+    weights = segmentation.speech * np.where(
+        is_fixed, tuning.FIXED_TURN_WEIGHT * (fixed.sum(axis=1) == 1), (1 - segmentation.overlap) ** 1.5
     )
     mean_norm = np.linalg.norm(features.embeddings, axis=1) @ weights / (weights.sum() + 1e-9)
     embeddings = features.embeddings / np.float32(mean_norm + 1e-9)
@@ -49,7 +50,7 @@ def cluster_speakers(features: Features, count: int | None, fixed: np.ndarray) -
     initial = _initial_centroids(weighted, weights, (count or MAX_SPEAKERS) + tuning.SPARE_CLUSTERS)
     if named + len(initial) < (count or 1):
         return None
-    mid_turn = features.is_speech & (features.overlap < 0.5)
+    mid_turn = features.is_speech & (segmentation.overlap < 0.5)
     switching = np.where(mid_turn, tuning.SWITCH_IN_SPEECH, tuning.SWITCH_ELSEWHERE)
 
     def assign(log_likelihoods: np.ndarray) -> np.ndarray:
@@ -74,7 +75,10 @@ def cluster_speakers(features: Features, count: int | None, fixed: np.ndarray) -
         centroids = np.delete(centroids, pair[1], axis=0)
 
     for _ in range(2 if len(centroids) > 1 else 0):
-        posteriors = assign(_discriminant(np.hstack([embeddings, features.cepstra]), posteriors, weights))
+        scores = _discriminant(np.hstack([embeddings, features.cepstra]), posteriors, weights)
+        for _ in range(2):
+            votes = segmentation.votes(posteriors * weights[:, None])
+            posteriors = assign(scores + tuning.VOTE_WEIGHT * np.log(votes + tuning.VOTE_FLOOR))
     return Clusters(posteriors, distances < thresholds, close_call)
 
 

@@ -30,12 +30,12 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
     if named and all_fixed:
         count = count or len(named)
 
-    mostly_overlap = features.raw_overlap @ is_speech > tuning.MOSTLY_OVERLAP * is_speech.sum()
+    mostly_overlap = features.segmentation.crowding > tuning.MOSTLY_OVERLAP
     crowded = mostly_overlap and count in (None, 2, 3) and not named
     clusters = None if crowded else cluster_speakers(features, count, fixed)
     if clusters:
         active, surely_active = (
-            speaker_activity(clusters.posteriors, is_speech, features.overlap > probability)
+            speaker_activity(clusters.posteriors, is_speech, features.segmentation.overlap > probability)
             for probability in (0.5, tuning.SURE_OVERLAP)
         )
         if not named and _is_too_brief(active, features):
@@ -74,11 +74,13 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
         notes=tuple(notes),
         has_clear_turns=bool(alone.any()),
         times=features.times,
-        speech=features.speech,
+        speech=features.segmentation.speech,
         posteriors=posteriors,
         active=active,
         fixed=fixed,
-        clarity=alone * posteriors * (features.speech * (1 - features.overlap))[:, None],
+        clarity=alone
+        * posteriors
+        * (features.segmentation.speech * (1 - features.segmentation.overlap))[:, None],
     )
 
 

@@ -13,6 +13,18 @@ SURE_OVERLAP = (
 )
 MOSTLY_OVERLAP = 0.62  # the mean probability of overlap above which there are too few clear turns to go by
 
+# Local speakers
+LOCAL_PRIOR = 4.0
+EXCLUSION = 0.9
+VOTE_WEIGHT = 0.5
+VOTE_FLOOR = 0.05
+
+# Channels
+DIRECTION_WEIGHT = 4.0
+MOST_BLEED = 0.2
+BLEED_MARGIN = 4.0
+FAINTEST_OWN_SPEECH = 0.03
+
 # Clustering
 SEGMENT, SEGMENT_HOP = 20, 6  # the segments that are clustered first
 SPARE_CLUSTERS = 2  # beyond the number of speakers

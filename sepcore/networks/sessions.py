@@ -18,7 +18,7 @@ keeps_memory = True
 
 
 @cache
-def load(path: Path) -> "InferenceSession":
+def load(path: Path, *, bundled: bool = True) -> "InferenceSession":
     """Return the file's one session, which any number of threads may run at once."""
     # Official builds report to their maker unless this is set before they start.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -35,6 +35,6 @@ def load(path: Path) -> "InferenceSession":
     options.enable_mem_pattern = False
     options.enable_cpu_mem_arena = keeps_memory
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    if session.get_modelmeta().version != FORMAT_VERSION:
+    if bundled and session.get_modelmeta().version != FORMAT_VERSION:
         raise SepcoreError(f"The network's file {path.name!r} was made for another version of sepcore.")
     return session
