@@ -17,6 +17,11 @@ def speaker_activity(posteriors: np.ndarray, is_speech: np.ndarray, is_overlap: 
         near = np.arange(max(0, start - context), min(len(posteriors), stop + context))
         closeness = np.exp(-4 * np.maximum(start - near, near - stop).clip(0) / context)
         active[start:stop, np.argsort(-(closeness * is_speech[near]) @ posteriors[near])[:2]] = True
+    return smoothed(active)
+
+
+def smoothed(active: np.ndarray) -> np.ndarray:
+    """Apply `fill_pauses` to each column of bool (steps, speakers)."""
     return np.stack([fill_pauses(own, active.any(axis=1) & ~own) for own in active.T], axis=1)
 
 

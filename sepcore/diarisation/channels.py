@@ -53,4 +53,5 @@ def activity_by_channel(levels: np.ndarray, alone: np.ndarray) -> np.ndarray | N
     if (bleed * bleed.T).max() > tuning.MOST_BLEED**2:
         return None
     loudness = levels[:, own_channels] / typical[np.arange(speakers), own_channels]
-    return loudness > tuning.FAINTEST_OWN_SPEECH + tuning.BLEED_MARGIN * loudness @ bleed
+    unwanted = loudness @ bleed + np.quantile(loudness, 0.05, axis=0)  # bleed, and the channel's own noise
+    return loudness > tuning.FAINT_SPEECH + tuning.BLEED_MARGIN * unwanted

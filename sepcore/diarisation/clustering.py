@@ -1,7 +1,7 @@
-"""Clustering a recording's speaker embeddings.
+"""Clustering a recording's steps by speaker.
 
 Short segments are first sorted into too many clusters. Then, in turn, a hidden Markov model assigns every
-step to a cluster and the two nearest clusters are merged, until one is left for each speaker. Last, a linear
+step to a cluster and the two most alike are merged, until one is left for each speaker. Last, a linear
 discriminant is fitted to these very voices, and the steps are assigned again.
 """
 
@@ -25,13 +25,13 @@ class Clusters:
 
     Attributes:
         posteriors: (steps, speakers), the probability that each is the one who speaks.
-        alike: (speakers, speakers), whether two would have been merged, had their number not been given.
-        close_call: Whether the speakers were counted, and one of them was nearly counted as two.
+        distinctness: (speakers, speakers), the log odds that two are different people.
+        boldest_merge: The highest such odds of two clusters that were merged.
     """
 
     posteriors: np.ndarray
-    alike: np.ndarray
-    close_call: bool = False
+    distinctness: np.ndarray
+    boldest_merge: float = -np.inf
 
 
 def cluster_speakers(features: Features, count: int | None, fixed: np.ndarray) -> Clusters | None:
@@ -39,19 +39,13 @@ def cluster_speakers(features: Features, count: int | None, fixed: np.ndarray) -
 
     `fixed` (steps, named speakers) marks the turns that are known.
     """
-    named, is_fixed = fixed.shape[1], fixed.any(axis=1)
-    segmentation = features.segmentation
+    named, is_fixed, segmentation = fixed.shape[1], fixed.any(axis=1), features.segmentation
     weights = segmentation.speech * np.where(
         is_fixed, tuning.FIXED_TURN_WEIGHT * (fixed.sum(axis=1) == 1), (1 - segmentation.overlap) ** 1.5
-    )
-    mean_norm = np.linalg.norm(features.embeddings, axis=1) @ weights / (weights.sum() + 1e-9)
-    embeddings = features.embeddings / np.float32(mean_norm + 1e-9)
-    weighted = embeddings * weights[:, None].astype(np.float32)
-    initial = _initial_centroids(weighted, weights, (count or MAX_SPEAKERS) + tuning.SPARE_CLUSTERS)
-    if named + len(initial) < (count or 1):
-        return None
+    ).astype(np.float32)
     mid_turn = features.is_speech & (segmentation.overlap < 0.5)
     switching = np.where(mid_turn, tuning.SWITCH_IN_SPEECH, tuning.SWITCH_ELSEWHERE)
+    steps = _Steps(features, weights)
 
     def assign(log_likelihoods: np.ndarray) -> np.ndarray:
         log_likelihoods *= np.minimum(weights, 1)[:, None]
@@ -59,82 +53,114 @@ def cluster_speakers(features: Features, count: int | None, fixed: np.ndarray) -
         log_likelihoods[:, :named][fixed] = 0
         return forward_backward(log_likelihoods, switching)
 
-    centroids = np.concatenate([fixed.T @ weighted, initial])
-    close_call = False
+    posteriors = np.hstack([fixed, steps.first_clusters((count or MAX_SPEAKERS) + tuning.SPARE_CLUSTERS)])
+    if posteriors.shape[1] < (count or 1):
+        return None
+    boldest_merge = -np.inf
     while True:
         for _ in range(2):
-            posteriors = assign(tuning.COSINE_SCALE * (embeddings @ _normalised(centroids).T))
-            centroids = posteriors.T @ weighted
-        seconds = weights @ posteriors * features.step_seconds
-        distances, thresholds = _distances(centroids, seconds), _thresholds(seconds)
-        if not (pair := _next_merge(distances, thresholds, seconds, named, count)):
+            posteriors = assign(steps.similarities(posteriors))
+        distinctness = steps.evidence(posteriors) @ tuning.EVIDENCE_WEIGHTS + tuning.EVIDENCE_BIAS
+        if not (pair := _next_merge(distinctness, named, count)):
             break
-        is_close = distances[pair] > tuning.CLOSE_CALL * thresholds[pair]
-        close_call = bool(not count and is_close and seconds[list(pair)].min() > tuning.CLOSE_CALL_SECONDS)
-        centroids[pair[0]] += centroids[pair[1]]
-        centroids = np.delete(centroids, pair[1], axis=0)
+        boldest_merge = max(boldest_merge, float(distinctness[pair]))
+        posteriors[:, pair[0]] += posteriors[:, pair[1]]
+        posteriors = np.delete(posteriors, pair[1], axis=1)
 
-    for _ in range(2 if len(centroids) > 1 else 0):
-        scores = _discriminant(np.hstack([embeddings, features.cepstra]), posteriors, weights)
-        for _ in range(2):
-            votes = segmentation.votes(posteriors * weights[:, None])
-            posteriors = assign(scores + tuning.VOTE_WEIGHT * np.log(votes + tuning.VOTE_FLOOR))
-    return Clusters(posteriors, distances < thresholds, close_call)
+    for _ in range(2 if posteriors.shape[1] > 1 else 0):
+        scores = _discriminant(np.hstack([steps.voices, features.cepstra]), posteriors, weights)
+        scores += steps.nearness(posteriors) + segmentation.exclusions(posteriors * weights[:, None])
+        posteriors = assign(scores)
+    return Clusters(posteriors, distinctness, boldest_merge)
 
 
-def _initial_centroids(weighted: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """Cluster short segments of speech by Ward's method, into `count` clusters at most."""
-    from scipy.cluster.hierarchy import fcluster, ward
+class _Steps:
+    """Compares steps and clusters, by voice and by direction. A cluster is a column of `posteriors`."""
 
-    length = tuning.SEGMENT
-    starts = np.arange(0, max(1, len(weights) - length + 1), tuning.SEGMENT_HOP)
-    starts = starts[[weights[start : start + length].sum() > length / 3 for start in starts]]
-    sums = [
-        weighted[start : start + length].sum(axis=0) for start in starts[:: len(starts) // _MOST_SEGMENTS + 1]
-    ]
-    segments = _normalised(np.reshape(sums, (-1, weighted.shape[1])))
-    if len(segments) < 2:
-        return segments
-    labels = fcluster(ward(segments), count, "maxclust")
-    return np.stack([segments[labels == label].sum(axis=0) for label in np.unique(labels)])
+    def __init__(self, features: Features, weights: np.ndarray) -> None:
+        self.segmentation, self.weights, self.step_seconds = (
+            features.segmentation,
+            weights,
+            features.step_seconds,
+        )
+        mean_norm = np.linalg.norm(features.embeddings, axis=1) @ weights / (weights.sum() + 1e-9)
+        self.voices, self.directions = features.embeddings / np.float32(mean_norm + 1e-9), features.directions
+        # In a pause between words, the direction is that of the background.
+        level = features.levels.sum(axis=1)
+        self.audible = level / (
+            level + tuning.FAINT_SPEECH * level @ weights / (weights.sum() + 1e-9) + 1e-30
+        )
+
+    def first_clusters(self, count: int) -> np.ndarray:
+        """Cluster short segments of speech by Ward's method, into `count` clusters at most."""
+        from scipy.cluster.hierarchy import fcluster, ward
+
+        length = min(tuning.SEGMENT, len(self.weights))
+        segments = np.arange(0, len(self.weights) - length + 1, tuning.SEGMENT_HOP)[:, None] + range(length)
+        segments = segments[self.weights[segments].sum(axis=1) > tuning.SEGMENT / 3]
+        segments = segments[:: len(segments) // _MOST_SEGMENTS + 1]
+        weights = self.weights[segments][:, None]
+        loud = weights * self.audible[segments][:, None]
+        voices = _normalised((weights @ self.voices[segments])[:, 0])
+        directions = (loud @ self.directions[segments])[:, 0] / (loud.sum(axis=2) + 1e-9)
+        points = np.hstack([voices, tuning.DIRECTION_SCALE**0.5 * directions])
+        labels = (
+            fcluster(ward(points), count, "maxclust") - 1 if len(points) > 1 else np.zeros(len(points), int)
+        )
+        shares = np.zeros((len(self.weights), labels.max(initial=-1) + 1), np.float32)
+        np.add.at(shares, (segments, labels[:, None]), 1)
+        return shares / np.maximum(1, shares.sum(axis=1, keepdims=True))
+
+    def similarities(self, posteriors: np.ndarray) -> np.ndarray:
+        """Return log likelihoods (steps, clusters)."""
+        return tuning.COSINE_SCALE * self.voices @ self._mean_voices(posteriors).T + self.nearness(posteriors)
+
+    def nearness(self, posteriors: np.ndarray) -> np.ndarray:
+        """Return the part of the log likelihoods that comes from direction. It is 0 for mono."""
+        means = self._mean_directions(posteriors)
+        closeness = self.directions @ means.T - np.vecdot(means, means) / 2
+        return tuning.COSINE_SCALE * tuning.DIRECTION_SCALE * self.audible[:, None] * closeness
+
+    def evidence(self, posteriors: np.ndarray) -> np.ndarray:
+        """Return four signs that two clusters are different people, (clusters, clusters, 4).
+
+        They are the distances of their voices and of their directions, whether the segmentation network
+        tells them apart, and the smaller one's size, since a small cluster is often a laugh or a cough. The
+        size is a share of the speech, so that the count does not grow with the length of a recording.
+        """
+        voices, directions = self._mean_voices(posteriors), self._mean_directions(posteriors)
+        seconds = self.weights @ posteriors * self.step_seconds
+        sizes = seconds / max(1, seconds.sum() / tuning.FULL_SIZE_SECONDS)
+        apart = np.square(directions[:, None] - directions).sum(axis=2).clip(0, tuning.FAR_APART)
+        signs = [
+            1 - voices @ voices.T,
+            apart - apart.max() / 2,  # where people have their own places, one place suggests one person
+            self.segmentation.separateness(posteriors * self.weights[:, None]),
+            np.log(np.minimum.outer(sizes, sizes).clip(0.01, tuning.LARGE_SECONDS)),
+        ]
+        return np.stack(signs, axis=2)
+
+    def _mean_voices(self, posteriors: np.ndarray) -> np.ndarray:
+        return _normalised((posteriors.T * self.weights) @ self.voices)
+
+    def _mean_directions(self, posteriors: np.ndarray) -> np.ndarray:
+        loud = posteriors.T * (self.weights * self.audible) + np.float32(1e-12)
+        return loud @ self.directions / loud.sum(axis=1, keepdims=True)
 
 
 def _normalised(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
 
 
-def _distances(centroids: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """Return the cosine distances between clusters, less what so little speech would show by chance."""
-    correction = np.sqrt(1 + 2 * tuning.SAMPLING_DISTANCE / (seconds + 0.1))
-    distances = 1 - _normalised(centroids) @ _normalised(centroids).T * np.outer(correction, correction)
-    np.fill_diagonal(distances, np.inf)
-    return distances
-
-
-def _thresholds(seconds: np.ndarray) -> np.ndarray:
-    """Return the cosine distance above which each pair of clusters are different speakers.
-
-    It is higher for a small cluster, which may be a known speaker in another mood.
-    """
-    return tuning.THRESHOLD + tuning.BRIEF_THRESHOLD / (np.minimum.outer(seconds, seconds) + 1)
-
-
-def _next_merge(
-    distances: np.ndarray, thresholds: np.ndarray, seconds: np.ndarray, named: int, count: int | None
-) -> tuple[int, int] | None:
+def _next_merge(distinctness: np.ndarray, named: int, count: int | None) -> tuple[int, int] | None:
     """Return the clusters to merge next, or None if none should be. Two named speakers never are."""
-    if len(seconds) <= (count or max(1, named)):
+    if (clusters := len(distinctness)) <= (count or max(1, named)):
         return None
-    # A small cluster is cheap to merge, as it is often a laugh or a cough.
-    sizes = 1 / np.add.outer(1 / (seconds + 0.01), 1 / (seconds + 0.01))
-    costs = (distances + 0.3) * sizes**tuning.SIZE_EXPONENT
-    costs[np.tril_indices(len(seconds))] = costs[:named, :named] = np.inf
-    if count is None and len(seconds) <= MAX_SPEAKERS:
-        counts = seconds >= max(tuning.LEAST_SPEAKER_SECONDS, 0.02 * seconds.sum())
-        counts[:named] = True
-        costs[(distances > thresholds) & np.outer(counts, counts)] = np.inf
-    first, second = divmod(int(costs.argmin()), len(seconds))
-    return (first, second) if np.isfinite(costs[first, second]) else None
+    odds = distinctness.copy()
+    odds[np.tril_indices(clusters)] = odds[:named, :named] = np.inf
+    if count is None and clusters <= MAX_SPEAKERS and odds.min() > 0:
+        return None
+    return divmod(int(odds.argmin()), clusters)
 
 
 def _discriminant(features: np.ndarray, posteriors: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -63,7 +63,7 @@ def extract_features(
         start = min(max(0, first - (_WINDOW - _HOP) // 2), steps - length)
         audio = recording[:, start * step_samples : (start + length) * step_samples]
         spectrum = _spectrum(audio, transform, length * FRAMES_A_STEP)
-        window = _network_input(spectrum, transform, denoised)
+        window = network_input(spectrum, rate, denoised)
         embeddings, speech = (_by_step(each, length) for each in predict_embeddings(window))
         if segmenter:
             samples = resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0]
@@ -100,8 +100,15 @@ def read_spectrum(recording: Signal, rate: int, start: int, stop: int) -> np.nda
 
 
 def read_power(recording: Signal, rate: int, start: int, stop: int, *, denoised: bool = False) -> np.ndarray:
-    """Return the networks' input for about these frames: (frames, bins ≤ BINS), scaled as at 16 kHz."""
-    return _network_input(read_spectrum(recording, rate, start, stop), model_transform(rate), denoised)
+    """Return the `network_input` for about these frames."""
+    return network_input(read_spectrum(recording, rate, start, stop), rate, denoised)
+
+
+def network_input(spectrum: np.ndarray, rate: int, denoised: bool) -> np.ndarray:
+    """Return the mean power of the channels, (frames, bins ≤ BINS), scaled as at 16 kHz."""
+    scale = np.float32((MODEL_FFT / model_transform(rate).n_fft) ** 2)
+    mixture = power(spectrum[..., :BINS]).mean(axis=0) * scale
+    return denoise(mixture) if denoised else mixture
 
 
 def _spectrum(audio: np.ndarray, transform: Transform, frames: int) -> np.ndarray:
@@ -109,11 +116,6 @@ def _spectrum(audio: np.ndarray, transform: Transform, frames: int) -> np.ndarra
     if audio.size:
         padded[:, : audio.shape[1]] = audio - audio.mean(axis=1, keepdims=True)
     return transform.forward(padded)[:, :frames]
-
-
-def _network_input(spectrum: np.ndarray, transform: Transform, denoised: bool) -> np.ndarray:
-    mixture = power(spectrum[..., :BINS]).mean(axis=0) * np.float32((MODEL_FFT / transform.n_fft) ** 2)
-    return denoise(mixture) if denoised else mixture
 
 
 def _by_step(values: np.ndarray, steps: int) -> np.ndarray:

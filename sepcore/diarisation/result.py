@@ -19,6 +19,7 @@ class Diarisation:
             `person1` and so on.
         notes: Reasons to doubt the result, in sentences for the user.
         has_clear_turns: Whether anyone is known to speak alone.
+        stands_in: Whether the bundled speech detector was used, for want of pyannote's.
         times: The middle of each step, in seconds.
         speech: The probability that anyone speaks.
         posteriors: The probability that each is the main speaker.
@@ -37,6 +38,7 @@ class Diarisation:
     active: np.ndarray
     fixed: np.ndarray
     clarity: np.ndarray
+    stands_in: bool = False
 
     def steps_at(self, times: np.ndarray) -> np.ndarray:
         """Return the nearest step to each time. Halfway between two, it is always the earlier."""

@@ -47,19 +47,15 @@ class Segmentation:
         """Return how many steps each local speaker has alone in each cluster, (windows, local, clusters)."""
         return self.local.mT @ memberships[self.window_steps]
 
-    def votes(self, memberships: np.ndarray) -> np.ndarray:
-        """Return the probability that each cluster is active, (steps, clusters), by the local speakers.
+    def exclusions(self, memberships: np.ndarray) -> np.ndarray:
+        """Return log likelihoods (steps, clusters) against a cluster that another local speaker fills.
 
-        A local speaker belongs to the clusters that its steps are in, and is unlikely to be in a cluster
-        that another of its window fills. This is what places a reply that is too short to be recognised.
+        This places a reply that is too short to be recognised: it is not the voice that spoke before it.
         """
         shared = self.shared_steps(memberships)
-        claims = np.log1p(
-            -tuning.EXCLUSION * shared / (shared.sum(axis=2, keepdims=True) + tuning.LOCAL_PRIOR)
-        )
-        belonging = (shared + tuning.LOCAL_PRIOR / 2) * np.exp(claims.sum(axis=1, keepdims=True) - claims)
-        belonging /= belonging.sum(axis=2, keepdims=True)
-        return average_windows(self.window_steps, self.local @ belonging.astype(np.float32))
+        claims = np.log1p(-shared / (shared.sum(axis=2, keepdims=True) + tuning.LOCAL_PRIOR))
+        by_others = claims.sum(axis=1, keepdims=True) - claims
+        return tuning.EXCLUSION * average_windows(self.window_steps, self.local @ by_others)
 
     def separateness(self, memberships: np.ndarray) -> np.ndarray:
         """Return, from −1 to 1, how far two clusters are different local speakers in shared windows."""

@@ -8,22 +8,18 @@ FAINTEST_SPEECH = 1e-4  # as a share of the power of loud speech
 SURE_SPEECH, SURE_SPEECH_SHARE = 0.95, 0.2  # real speech has this share of its steps above this probability
 DRY_ROOM_OVERLAP = 0.15  # the median probability of overlap without echoes
 OVERLAP_BIAS = 1.5  # a factor on the odds, since the network was trained on more overlap than is usual
-SURE_OVERLAP = (
-    0.75  # the probability from which an overlap shows in the turns; the stems allow for any above 0.5
-)
 MOSTLY_OVERLAP = 0.62  # the mean probability of overlap above which there are too few clear turns to go by
 
 # Local speakers
 LOCAL_PRIOR = 4.0
-EXCLUSION = 0.9
-VOTE_WEIGHT = 0.5
-VOTE_FLOOR = 0.05
+EXCLUSION = 0.7
 
 # Channels
-DIRECTION_WEIGHT = 4.0
+DIRECTION_SCALE = 2.0
+FAR_APART = 0.5
+FAINT_SPEECH = 0.03
 MOST_BLEED = 0.2
 BLEED_MARGIN = 4.0
-FAINTEST_OWN_SPEECH = 0.03
 
 # Clustering
 SEGMENT, SEGMENT_HOP = 20, 6  # the segments that are clustered first
@@ -31,15 +27,10 @@ SPARE_CLUSTERS = 2  # beyond the number of speakers
 FIXED_TURN_WEIGHT = 3.0
 COSINE_SCALE = 5.0  # turns the similarity of a step and a cluster into a log likelihood
 SWITCH_IN_SPEECH, SWITCH_ELSEWHERE = 0.015, 0.15  # the probability of drawing the speaker anew at a step
-SAMPLING_DISTANCE = 0.25  # the cosine distance between one second of a voice and all of it
-SIZE_EXPONENT = 0.3  # how much cheaper it is to merge a small cluster
-THRESHOLD = 0.26  # the cosine distance above which two large clusters are different speakers
-BRIEF_THRESHOLD = 1.4  # added to that, over one more than the seconds of the smaller cluster
-CLOSE_CALL, CLOSE_CALL_SECONDS = (
-    0.75,
-    8,
-)  # a merge at this share of the threshold, of this much speech, is doubted
-LEAST_SPEAKER_SECONDS = 1.0  # of clear speech, for someone to be counted
+EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (10.6, 12, 2.2, 2.7), -9.9
+FULL_SIZE_SECONDS = 40
+LARGE_SECONDS = 10
+SURE_ODDS = 1.0
 
 # Resegmentation
 LDA_SCALE, LDA_SHRINKAGE, LDA_FLOOR = 0.45, 0.2, -3.0  # the floor is on a step's log likelihood ratio

@@ -26,11 +26,13 @@ class Enrolment(NamedTuple):
         sample: (frames, bins), the power of the voice's clearest span.
         exemplars: A codebook of the voice's own frames; empty if it never speaks alone.
         clarity: How loud and undisturbed the sample is, against those of the other voices.
+        covariance: (bins, channels, channels), how the voice spreads over the channels; empty for mono.
     """
 
     sample: np.ndarray
     exemplars: np.ndarray = np.empty((0, 0), np.float32)
     clarity: float = 1
+    covariance: np.ndarray = np.empty(0, np.complex64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from sepcore.diarisation.diarising import diarise
 from sepcore.diarisation.features import extract_features
 from sepcore.diarisation.request import SpeakerRequest
 from sepcore.diarisation.result import Diarisation, is_anonymous
+from sepcore.diarisation.segmentation import STAND_IN_NOTE
 from sepcore.filters import Filter
 from sepcore.models.base import Model, Prepared, WholeRecording
 from sepcore.pipeline.blocks import block_spans, crossfaded
@@ -65,7 +66,9 @@ class Job:
     @property
     def notes(self) -> tuple[str, ...]:
         """Reasons to doubt the stems, in sentences for the user."""
-        return (*(self.diarisation.notes if self.diarisation else ()), *self.prepared.notes)
+        if not (diarisation := self.diarisation):
+            return self.prepared.notes
+        return (*diarisation.notes, *self.prepared.notes, *[STAND_IN_NOTE] * diarisation.stands_in)
 
     def file_names(self) -> list[str]:
         return [f"{number}-{safe_name(name)}.wav" for number, name in enumerate(self.names, 1)]

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sepcore.diarisation.features import FRAMES_A_STEP, read_power
+from sepcore.diarisation.features import FRAMES_A_STEP, network_input, read_spectrum
 from sepcore.diarisation.result import Diarisation
 from sepcore.models.base import Enrolment, WholeRecording
-from sepcore.models.neural import exemplars
+from sepcore.models.neural import exemplars, spatial
 from sepcore.models.neural.tracking import enrol_by_tracking, in_windows, track
 from sepcore.networks.speech import predict_masks
 
@@ -81,13 +81,21 @@ def _from_turns(whole: WholeRecording, clarity: np.ndarray, denoised: bool) -> E
     """Enrol a speaker's clearest spans, without the steps in them that are not clearly that speaker's."""
     length, clarity = min(_SPAN_STEPS, len(clarity)), clarity.copy()
     spans: list[np.ndarray] = []
+    spectra = []
     for _ in range(_SPANS):
         start = int(np.convolve(clarity, np.ones(length), "valid").argmax())
         own = clarity[start : start + length]
         if spans and own.mean() < _LEAST_CLARITY:
             break
         first = start * FRAMES_A_STEP
-        power = read_power(whole.audio, whole.rate, first, first + length * FRAMES_A_STEP, denoised=denoised)
-        spans.append(power[np.repeat(own > _LEAST_CLARITY, FRAMES_A_STEP)[: len(power)]])
+        spectrum = read_spectrum(whole.audio, whole.rate, first, first + length * FRAMES_A_STEP)
+        clear = np.repeat(own > _LEAST_CLARITY, FRAMES_A_STEP)[: spectrum.shape[1]]
+        spans.append(network_input(spectrum, whole.rate, denoised)[clear])
+        spectra.append(spectrum[:, clear])
         own[:] = 0
-    return Enrolment(spans[0], exemplars.codebook(spans)) if len(spans[0]) else Enrolment(spans[0])
+    if not len(spans[0]):
+        return Enrolment(spans[0])
+    enrolment = Enrolment(spans[0], exemplars.codebook(spans))
+    if whole.audio.shape[0] == 1:
+        return enrolment
+    return enrolment._replace(covariance=spatial.spatial_covariance(np.concatenate(spectra, axis=1)))

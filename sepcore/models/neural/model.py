@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from sepcore.diarisation.result import Diarisation
 from sepcore.models.base import Estimate, Model, ModelInput, Prepared, WholeRecording, high_band_masks
+from sepcore.models.neural import spatial
 from sepcore.models.neural.conversation import enrol, speaker_masks
 from sepcore.models.neural.guided import guided_masks
 from sepcore.models.neural.phase import with_phase
@@ -24,22 +26,40 @@ def _prepare(whole: WholeRecording) -> Prepared:
 
 
 def _estimate(block: ModelInput) -> Estimate:
-    power, prepared, trust = block.band[:, :BINS] ** 2, block.prepared, None
-    if prepared.diarisation:
-        backgrounds = [stem for stem, source in enumerate(block.sources) if source.is_background]
-        speech = track(power, ("speech", "background"))[0] if backgrounds else np.float32(1)
-        masks = speech * speaker_masks(
-            power * speech**2, block.frame_times, prepared.diarisation, prepared.enrolments
-        )
-        masks = np.insert(masks, backgrounds, 1 - speech, axis=0)
-    elif all(source.bundled for source in block.sources):
-        masks = track(power, roles_of(block.sources), prepared.enrolments)
+    power, trust = block.band[:, :BINS] ** 2, None
+    if block.prepared.diarisation:
+        return _conversation(block, power, block.prepared.diarisation)
+    if all(source.bundled for source in block.sources):
+        masks = track(power, roles_of(block.sources), block.prepared.enrolments)
     else:
         masks, trust = guided_masks(block)
+    return with_phase(block, _widened(masks, power, block), trust)
+
+
+def _conversation(block: ModelInput, power: np.ndarray, diarisation: Diarisation) -> Estimate:
+    """Take out any background, and then share the speech out among the speakers."""
+    enrolments = block.prepared.enrolments
+    backgrounds = [stem for stem, source in enumerate(block.sources) if source.is_background]
+    speech = track(power, ("speech", "background"))[0] if backgrounds else np.float32(1)
+    masks = speech * speaker_masks(power * speech**2, block.frame_times, diarisation, enrolments)
+    masks = _widened(np.insert(masks, backgrounds, 1 - speech, axis=0), power, block)
+    beams = spatial.find_beams([enrolments[speaker].covariance for speaker in sorted(enrolments)])
+    if beams is None:
+        return with_phase(block, masks)
+    voices, background = np.delete(masks, backgrounds, axis=0), masks[backgrounds][:, None]
+    expected, powers = spatial.multichannel_wiener(voices.sum(axis=0) * block.spectrum, voices, beams)
+    return Estimate(
+        np.insert(powers, backgrounds, np.abs(background * block.spectrum) ** 2, axis=0),
+        expected=np.insert(expected, backgrounds, background * block.spectrum, axis=0),
+    )
+
+
+def _widened(masks: np.ndarray, power: np.ndarray, block: ModelInput) -> np.ndarray:
+    """Extend masks above the networks' band."""
     wide = np.empty((len(masks), *block.magnitude.shape), np.float32)
     known = masks.shape[-1]
     wide[..., :known], wide[..., known:] = masks.clip(0, 1), high_band_masks(masks * power)
-    return with_phase(block, wide, trust)
+    return wide
 
 
 NEURAL = Model(

@@ -80,9 +80,9 @@ def _window_masks(window: np.ndarray, roles: Sequence[str], enrolments: dict[int
     known = {stem: each for stem, each in enrolments.items() if each.clarity > _FAINT * clearest}
     masks = predict_masks(np.concatenate([*(each.sample for each in known.values()), window]), roles)
     affinity = np.zeros((len(roles), len(roles)))  # (stem, output)
-    for stem, (sample, _, clarity) in known.items():
-        over_sample, masks = np.split(masks, [len(sample)], axis=1)
-        affinity[stem] = np.tensordot(over_sample, sample) / sample.sum() * clarity / clearest
+    for stem, each in known.items():
+        over_sample, masks = np.split(masks, [len(each.sample)], axis=1)
+        affinity[stem] = np.tensordot(over_sample, each.sample) / each.sample.sum() * each.clarity / clearest
     masks = masks[max(orders, key=lambda order: affinity[:, order].trace())]
     _keep_clearest(window, masks, roles, enrolments)
     return masks

@@ -32,6 +32,7 @@ def save(prepared: Prepared, start: float, seconds: float, path: Path) -> None:
         "enrolled": list(prepared.enrolments),
         "clarity": [each.clarity for each in enrolments],
     }
+    arrays |= {f"covariance_{number}": each.covariance for number, each in enumerate(enrolments)}
     if diarisation := prepared.diarisation:
         times = diarisation.times - start
         near = (times > -_MARGIN_SECONDS) & (times < seconds + _MARGIN_SECONDS)
@@ -51,7 +52,9 @@ def load(path: Path, sources: Sequence[Source]) -> Prepared:
     with np.load(path) as saved:
         parts = [saved[name] for name in saved if name.startswith("arr_")]
         count = len(parts) // 2
-        enrolments = map(Enrolment, parts[::2], parts[1::2], saved.get("clarity", np.ones(count)).tolist())
+        clarities = saved.get("clarity", np.ones(count)).tolist()
+        covariances = [saved.get(f"covariance_{number}", np.empty(0)) for number in range(count)]
+        enrolments = map(Enrolment, parts[::2], parts[1::2], clarities, covariances)
         by_speaker = dict(zip(saved.get("enrolled", np.arange(count)).tolist(), enrolments, strict=True))
         if "people" not in saved:
             return Prepared(tuple(sources), None, by_speaker)
