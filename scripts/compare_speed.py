@@ -17,7 +17,6 @@ from scripts.benchmarks._checkouts import THIS, Checkout, compile_kernels
 from scripts.benchmarks.common import table
 from scripts.serving import launch_chromium
 
-_FIRST_RELEASES_CLASS = 30  # visitors, which is what it was made for
 _CLASS_SECONDS = 30
 
 
@@ -31,9 +30,9 @@ class Figures:
 
 def _measure(browser: Browser, checkout: Checkout, *, trial: bool) -> Figures:
     print(f"Measuring {checkout.folder}", flush=True)
-    visitors = 3 if trial else _FIRST_RELEASES_CLASS if checkout.is_first_release else load.VISITORS
+    visitors = 3 if trial else load.VISITORS
     with page.launched(browser, checkout, first=not trial) as (server, tab, launches):
-        gestures = page.gestures(tab, checkout, 1 if trial else 5)
+        gestures = page.gestures(tab, 1 if trial else 5)
         tab.goto("about:blank")  # or it would play on through the class
         tally = load.a_class(checkout, server, visitors, 10 if trial else _CLASS_SECONDS)
     return Figures(

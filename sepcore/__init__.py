@@ -6,7 +6,7 @@ Time is always the last axis of audio, (sources, channels, samples), and frequen
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The names in __init__.pyi load at first use, so that `sepcore --help` does not wait for NumPy.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,4 +1,4 @@
-"""A copy of the project to measure: this one, or an older one, whose page may have other controls."""
+"""A copy of the project to measure: this one, or an older one."""
 
 import subprocess
 import sys
@@ -14,18 +14,8 @@ import psutil
 
 from scripts.serving import APP, Server, Visitor, serve
 from sepcore.stft import MODEL_RATE
-from sepcore.ui.server.packets import unpack
 
 _LONGEST_WARM_UP_SECONDS = 60
-_FIRST_RELEASES_EXAMPLES = (
-    "woman-man",
-    "two-women",
-    "two-men",
-    "three-voices",
-    "speech-noise",
-    "guitar",
-    "four-stems",
-)
 
 
 class Attendee(Visitor):
@@ -37,46 +27,14 @@ class Attendee(Visitor):
         return bool(answer["result"] and answer["result"]["names"] and not answer["result"]["scores"])
 
 
-class _FirstReleasesAttendee(Attendee):
-    """Speaks to the routes of 0.1.0, and gives their answers today's form."""
-
-    def bring(self, audio: np.ndarray) -> dict[str, Any]:
-        return self.change(origin="upload", upload=self.upload(audio, MODEL_RATE), content="woman-man")
-
-    def wants_estimates(self, answer: dict[str, Any]) -> bool:
-        return False
-
-    def change(self, **gestures: Any) -> dict[str, Any]:
-        response = self.post("show", setup=self.state, changes=list(gestures.items()), have=list(self.files))
-        answer, files = unpack(response.raise_for_status().content)
-        self.state = answer["setup"]
-        self.keep(answer["result"], files)
-        answer["form"]["example"]["choices"] = [(name, name) for name in _FIRST_RELEASES_EXAMPLES]
-        return answer | {"controls": {name: each for name, each in answer["form"].items() if each["visible"]}}
-
-
 @dataclass(frozen=True)
 class Checkout:
     folder: Path
 
     @property
-    def is_first_release(self) -> bool:
-        return (self.folder / "sepcore/ui/static/deck.js").exists()
-
-    @property
     def command(self) -> list[str]:
         """`sepcore`, to be run in `folder`, which Python then searches first."""
         return [sys.executable, "-c", "from sepcore.cli import main; main()"]
-
-    @property
-    def page_hooks(self) -> str:
-        """A script that defines `hooks`: the page's `playback`, and how to `load` a set-up."""
-        if self.is_first_release:
-            playback, load = "(await import('./lab/static/deck.js')).deck", "load(setup)"
-        else:
-            playback, load = "sepcore.playback", "act({ link: `${new URLSearchParams(setup)}` })"
-        hooks = f"playback: {playback}, load: (setup) => void sepcore.lab.{load}"
-        return f"async () => {{ window.hooks = {{ {hooks} }}; }}"
 
     def serve(self, **env: str) -> AbstractContextManager[Server]:
         """Under the hosted limits."""
@@ -89,7 +47,7 @@ class Checkout:
         client = httpx.Client(
             base_url=server.address, timeout=60, limits=limits, verify=False, trust_env=False
         )
-        return (_FirstReleasesAttendee if self.is_first_release else Attendee)(client)
+        return Attendee(client)
 
 
 THIS = Checkout(Path(__file__).resolve().parents[2])

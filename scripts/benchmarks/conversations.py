@@ -1,4 +1,4 @@
-"""People talking, on the test speakers and on real meetings: the tables of docs/conversations.md."""
+"""People talking, in conversations put together from the test speakers: tables of docs/conversations.md."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from scripts.benchmarks._conversations import Staged, Talker, groups, stage, talkers
 from scripts.benchmarks.common import table
 from scripts.recordings import RATE, STEP
-from sepcore import evaluate, read_audio, read_turns, separate
+from sepcore import evaluate, separate
 from sepcore.diarisation.diarising import diarise
 from sepcore.diarisation.features import extract_features
 from sepcore.diarisation.request import SpeakerRequest
@@ -136,32 +136,6 @@ def counting(pool: Sequence[Talker]) -> None:
     table(["Counted rightly", "One", "Two", "Three", "Four"], lines)
 
 
-def meetings(corpora: Path) -> None:
-    hits = total = 0.0
-    shares, rates = [], []
-    for path in sorted((corpora / "meetings").glob("*.flac")):
-        audio, rate = read_audio(path)
-        truth = by_step(turns := read_turns(path.with_suffix(".rttm")), audio.shape[1])
-        result = separate(audio[0], rate, people=len(truth))
-        shares.append(time_right(truth, result.stems)[0])
-        rates.append(error_rate(turns, result.turns, audio.shape[1] / rate))
-        hits, total = (
-            hits + shares[-1] * (truth.sum(axis=0) == 1).sum(),
-            total + (truth.sum(axis=0) == 1).sum(),
-        )
-    table(
-        ["Meetings", "Time right", "Each clip", "DER"],
-        [
-            [
-                len(shares),
-                f"{hits / total:.0%}",
-                ", ".join(f"{share:.0%}" for share in shares),
-                f"{np.mean(rates):.0%}",
-            ]
-        ],
-    )
-
-
 def clean_speech(pool: Sequence[Talker]) -> None:
     sdrs = []
     for talker in pool:
@@ -176,6 +150,5 @@ def clean_speech(pool: Sequence[Talker]) -> None:
 def main(corpora: Path) -> None:
     pool = talkers(corpora, "test")
     two_people(pool)
-    meetings(corpora)
     counting(pool)
     clean_speech(pool)

@@ -37,7 +37,7 @@ blocks.block_thread()
 _TIME_GESTURE = """async ([selector, value]) => {
   const frame = () => new Promise(requestAnimationFrame);
   const player = document.querySelector("sep-player");
-  const { playback } = hooks;
+  const { playback } = sepcore;
   const [shown, voice, control] = [player.dataset.result, playback.voice, document.querySelector(selector)];
   const began = performance.now();
   if (value === null) control.click();
@@ -113,11 +113,11 @@ def launched(
 
 def _load(page: Page, **setup: object) -> None:
     """Set the lab up, and wait until that result is playing."""
-    page.evaluate("(setup) => hooks.load(setup)", setup)
-    _until(page, "!sepcore.lab.working && hooks.playback.voice?.wav === hooks.playback.track.wav")
+    page.evaluate("(setup) => void sepcore.lab.act({ link: `${new URLSearchParams(setup)}` })", setup)
+    _until(page, "!sepcore.lab.working && sepcore.playback.voice?.wav === sepcore.playback.track.wav")
 
 
-def gestures(page: Page, checkout: Checkout, repeats: int = 5) -> dict[str, list[float]]:
+def gestures(page: Page, repeats: int = 5) -> dict[str, list[float]]:
     """The seconds of each gesture in `AIMS`. Each has its own mixture or value, so no cache answers."""
 
     def timed(selector: str, value: float | None = None) -> float:
@@ -134,7 +134,6 @@ def gestures(page: Page, checkout: Checkout, repeats: int = 5) -> dict[str, list
         for value in range(first, first + repeats):
             yield timed(f"#{control} input[type=range]", value)
 
-    page.evaluate(checkout.page_hooks)
     page.locator("sep-player .name").nth(1).click()
     runs = [
         choices("linear-vq", "mask", "binary", 1),
@@ -157,8 +156,5 @@ def main(corpora: Path) -> None:
             table(["Until the result is on screen", "Seconds", "Over an empty Gradio page"], rows)
             table(
                 ["Gesture to new sound and picture, s", "Median", "Slowest", "Aim"],
-                [
-                    (label, median(each), max(each), AIMS[label])
-                    for label, each in gestures(page, THIS).items()
-                ],
+                [(label, median(each), max(each), AIMS[label]) for label, each in gestures(page).items()],
             )

@@ -77,7 +77,10 @@ def read_audio(
         limits: The most that the file may hold.
 
     Example:
-        >>> audio, rate = read_audio("interview.m4a")
+        >>> sepcore.write_audio("mixture.flac", mixed.mixture, rate)
+        >>> audio, rate = sepcore.read_audio("mixture.flac")
+        >>> len(audio), rate
+        (1, 16000)
     """
     with open_recording(path, track=track, limits=limits) as recording:
         for note in recording.details.notes:

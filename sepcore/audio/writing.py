@@ -227,7 +227,7 @@ def write_audio(
         details: A recording's `details`, to keep its channel layout, tags and cover.
 
     Example:
-        >>> write_audio("vocals.flac", stems[0], 44_100)
+        >>> sepcore.write_audio("mixture.flac", mixed.mixture, rate)
     """
     target, checked = check_path(path), check_audio(audio, rate)
     check_type("details", details, Details | None, "a recording's details")

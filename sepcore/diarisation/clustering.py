@@ -39,59 +39,72 @@ def cluster_speakers(features: Features, count: int | None, fixed: np.ndarray) -
 
     `fixed` (steps, named speakers) marks the turns that are known.
     """
-    named, is_fixed, segmentation = fixed.shape[1], fixed.any(axis=1), features.segmentation
-    weights = segmentation.speech * np.where(
-        is_fixed, tuning.FIXED_TURN_WEIGHT * (fixed.sum(axis=1) == 1), (1 - segmentation.overlap) ** 1.5
-    ).astype(np.float32)
-    mid_turn = features.is_speech & (segmentation.overlap < 0.5)
-    switching = np.where(mid_turn, tuning.SWITCH_IN_SPEECH, tuning.SWITCH_ELSEWHERE)
-    steps = _Steps(features, weights)
-
-    def assign(log_likelihoods: np.ndarray) -> np.ndarray:
-        log_likelihoods *= np.minimum(weights, 1)[:, None]
-        log_likelihoods[is_fixed] = _IMPOSSIBLE
-        log_likelihoods[:, :named][fixed] = 0
-        return forward_backward(log_likelihoods, switching)
-
-    posteriors = np.hstack([fixed, steps.first_clusters((count or MAX_SPEAKERS) + tuning.SPARE_CLUSTERS)])
-    if posteriors.shape[1] < (count or 1):
+    clustering, boldest_merge = Clustering(features, count, fixed), -np.inf
+    if clustering.count < (count or 1):
         return None
-    boldest_merge = -np.inf
-    while True:
-        for _ in range(2):
-            posteriors = assign(steps.similarities(posteriors))
-        distinctness = steps.evidence(posteriors) @ tuning.EVIDENCE_WEIGHTS + tuning.EVIDENCE_BIAS
-        if not (pair := _next_merge(distinctness, named, count)):
+    while clustering.count > (count or 1) and (pair := clustering.most_alike()):
+        odds = float(clustering.distinctness[pair])
+        if count is None and odds > 0 and clustering.count <= MAX_SPEAKERS:
             break
-        boldest_merge = max(boldest_merge, float(distinctness[pair]))
-        posteriors[:, pair[0]] += posteriors[:, pair[1]]
-        posteriors = np.delete(posteriors, pair[1], axis=1)
-
-    for _ in range(2 if posteriors.shape[1] > 1 else 0):
-        scores = _discriminant(np.hstack([steps.voices, features.cepstra]), posteriors, weights)
-        scores += steps.nearness(posteriors) + segmentation.exclusions(posteriors * weights[:, None])
-        posteriors = assign(scores)
-    return Clusters(posteriors, distinctness, boldest_merge)
+        boldest_merge = max(boldest_merge, odds)
+        clustering.merge(*pair)
+    return Clusters(clustering.resegmented(), clustering.distinctness, boldest_merge)
 
 
-class _Steps:
-    """Compares steps and clusters, by voice and by direction. A cluster is a column of `posteriors`."""
+class Clustering:
+    """Clusters of steps, on their way to being speakers. It starts with a few more than `count`.
 
-    def __init__(self, features: Features, weights: np.ndarray) -> None:
-        self.segmentation, self.weights, self.step_seconds = (
-            features.segmentation,
-            weights,
-            features.step_seconds,
-        )
-        mean_norm = np.linalg.norm(features.embeddings, axis=1) @ weights / (weights.sum() + 1e-9)
-        self.voices, self.directions = features.embeddings / np.float32(mean_norm + 1e-9), features.directions
+    Attributes:
+        weights: (steps,), how surely one person speaks alone.
+        posteriors: (steps, clusters).
+        evidence: (clusters, clusters, 4), the signs that two clusters are different people.
+    """
+
+    def __init__(self, features: Features, count: int | None, fixed: np.ndarray) -> None:
+        self.features, self.fixed = features, fixed
+        speech, overlap = features.segmentation.speech, features.segmentation.overlap
+        marks = fixed.sum(axis=1)
+        alone = np.where(marks, tuning.FIXED_TURN_WEIGHT * (marks == 1), (1 - overlap).clip(0) ** 1.5)
+        self.weights = (speech * alone).astype(np.float32)
+        self.voices = features.embeddings / (self._mean(np.linalg.norm(features.embeddings, axis=1)) + 1e-9)
         # In a pause between words, the direction is that of the background.
         level = features.levels.sum(axis=1)
-        self.audible = level / (
-            level + tuning.FAINT_SPEECH * level @ weights / (weights.sum() + 1e-9) + 1e-30
+        self.audible = level / (level + tuning.FAINT_SPEECH * self._mean(level))
+        self.posteriors = np.hstack(
+            [fixed, self._first_clusters((count or MAX_SPEAKERS) + tuning.SPARE_CLUSTERS)]
         )
+        if self.count:
+            self._settle()
 
-    def first_clusters(self, count: int) -> np.ndarray:
+    @property
+    def count(self) -> int:
+        return self.posteriors.shape[1]
+
+    @property
+    def distinctness(self) -> np.ndarray:
+        return self.evidence @ tuning.EVIDENCE_WEIGHTS + tuning.EVIDENCE_BIAS
+
+    def most_alike(self) -> tuple[int, int] | None:
+        """Return the clusters to merge next, or None if none can be. Two named speakers never are."""
+        odds, named = self.distinctness, self.fixed.shape[1]
+        odds[np.tril_indices(self.count)] = odds[:named, :named] = np.inf
+        return divmod(int(odds.argmin()), self.count) if np.isfinite(odds.min()) else None
+
+    def merge(self, first: int, second: int) -> None:
+        self.posteriors[:, first] += self.posteriors[:, second]
+        self.posteriors = np.delete(self.posteriors, second, axis=1)
+        self._settle()
+
+    def resegmented(self) -> np.ndarray:
+        """Return the posteriors under a discriminant that is fitted to these clusters."""
+        for _ in range(2 if self.count > 1 else 0):
+            scores = _discriminant(
+                np.hstack([self.voices, self.features.cepstra]), self.posteriors, self.weights
+            )
+            self._assign(scores + self.features.segmentation.exclusions(self._memberships()))
+        return self.posteriors
+
+    def _first_clusters(self, count: int) -> np.ndarray:
         """Cluster short segments of speech by Ward's method, into `count` clusters at most."""
         from scipy.cluster.hierarchy import fcluster, ward
 
@@ -102,7 +115,7 @@ class _Steps:
         weights = self.weights[segments][:, None]
         loud = weights * self.audible[segments][:, None]
         voices = _normalised((weights @ self.voices[segments])[:, 0])
-        directions = (loud @ self.directions[segments])[:, 0] / (loud.sum(axis=2) + 1e-9)
+        directions = (loud @ self.features.directions[segments])[:, 0] / (loud.sum(axis=2) + 1e-9)
         points = np.hstack([voices, tuning.DIRECTION_SCALE**0.5 * directions])
         labels = (
             fcluster(ward(points), count, "maxclust") - 1 if len(points) > 1 else np.zeros(len(points), int)
@@ -111,56 +124,51 @@ class _Steps:
         np.add.at(shares, (segments, labels[:, None]), 1)
         return shares / np.maximum(1, shares.sum(axis=1, keepdims=True))
 
-    def similarities(self, posteriors: np.ndarray) -> np.ndarray:
-        """Return log likelihoods (steps, clusters)."""
-        return tuning.COSINE_SCALE * self.voices @ self._mean_voices(posteriors).T + self.nearness(posteriors)
-
-    def nearness(self, posteriors: np.ndarray) -> np.ndarray:
-        """Return the part of the log likelihoods that comes from direction. It is 0 for mono."""
-        means = self._mean_directions(posteriors)
-        closeness = self.directions @ means.T - np.vecdot(means, means) / 2
-        return tuning.COSINE_SCALE * tuning.DIRECTION_SCALE * self.audible[:, None] * closeness
-
-    def evidence(self, posteriors: np.ndarray) -> np.ndarray:
-        """Return four signs that two clusters are different people, (clusters, clusters, 4).
-
-        They are the distances of their voices and of their directions, whether the segmentation network
-        tells them apart, and the smaller one's size, since a small cluster is often a laugh or a cough. The
-        size is a share of the speech, so that the count does not grow with the length of a recording.
-        """
-        voices, directions = self._mean_voices(posteriors), self._mean_directions(posteriors)
-        seconds = self.weights @ posteriors * self.step_seconds
-        sizes = seconds / max(1, seconds.sum() / tuning.FULL_SIZE_SECONDS)
+    def _settle(self) -> None:
+        """Assign the steps to the clusters' means, and weigh the evidence anew."""
+        for _ in range(2):
+            self._assign(tuning.COSINE_SCALE * self.voices @ self._mean_voices().T)
+        voices, directions = self._mean_voices(), self._mean_directions()
         apart = np.square(directions[:, None] - directions).sum(axis=2).clip(0, tuning.FAR_APART)
+        # Sizes are shares of a fixed length, so that the count does not grow with that of the recording.
+        seconds = self.weights @ self.posteriors * self.features.step_seconds
+        sizes = seconds / max(1, seconds.sum() / tuning.FULL_SIZE_SECONDS)
         signs = [
             1 - voices @ voices.T,
             apart - apart.max() / 2,  # where people have their own places, one place suggests one person
-            self.segmentation.separateness(posteriors * self.weights[:, None]),
-            np.log(np.minimum.outer(sizes, sizes).clip(0.01, tuning.LARGE_SECONDS)),
+            self.features.segmentation.separateness(self._memberships()),
+            np.log(np.minimum.outer(sizes, sizes).clip(0.01, tuning.LARGE_SECONDS)),  # or a laugh would count
         ]
-        return np.stack(signs, axis=2)
+        self.evidence = np.stack(signs, axis=2)
 
-    def _mean_voices(self, posteriors: np.ndarray) -> np.ndarray:
-        return _normalised((posteriors.T * self.weights) @ self.voices)
+    def _assign(self, by_voice: np.ndarray) -> None:
+        """Set the posteriors from log likelihoods (steps, clusters), the directions and the fixed turns."""
+        features, means = self.features, self._mean_directions()
+        by_direction = self.audible[:, None] * (features.directions @ means.T - np.vecdot(means, means) / 2)
+        scores = by_voice + tuning.COSINE_SCALE * tuning.DIRECTION_SCALE * by_direction
+        scores *= np.minimum(self.weights, 1)[:, None]
+        scores[self.fixed.any(axis=1)] = _IMPOSSIBLE
+        scores[:, : self.fixed.shape[1]][self.fixed] = 0
+        mid_turn = features.is_speech & (features.segmentation.overlap < 0.5)
+        switching = np.where(mid_turn, tuning.SWITCH_IN_SPEECH, tuning.SWITCH_ELSEWHERE)
+        self.posteriors = forward_backward(scores, switching)
 
-    def _mean_directions(self, posteriors: np.ndarray) -> np.ndarray:
-        loud = posteriors.T * (self.weights * self.audible) + np.float32(1e-12)
-        return loud @ self.directions / loud.sum(axis=1, keepdims=True)
+    def _memberships(self) -> np.ndarray:
+        return self.posteriors * self.weights[:, None]
+
+    def _mean(self, values: np.ndarray) -> np.float32:
+        return np.float32(values @ self.weights / (self.weights.sum() + 1e-9) + 1e-30)
+
+    def _mean_voices(self) -> np.ndarray:
+        return _normalised(self._memberships().T @ self.voices)
+
+    def _mean_directions(self) -> np.ndarray:
+        loud = self._memberships().T * self.audible + np.float32(1e-12)
+        return loud @ self.features.directions / loud.sum(axis=1, keepdims=True)
 
 
 def _normalised(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
-
-
-def _next_merge(distinctness: np.ndarray, named: int, count: int | None) -> tuple[int, int] | None:
-    """Return the clusters to merge next, or None if none should be. Two named speakers never are."""
-    if (clusters := len(distinctness)) <= (count or max(1, named)):
-        return None
-    odds = distinctness.copy()
-    odds[np.tril_indices(clusters)] = odds[:named, :named] = np.inf
-    if count is None and clusters <= MAX_SPEAKERS and odds.min() > 0:
-        return None
-    return divmod(int(odds.argmin()), clusters)
 
 
 def _discriminant(features: np.ndarray, posteriors: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -28,7 +28,10 @@ def read_turns(path: str | os.PathLike[str]) -> tuple[Turn, ...]:
     names. An entry that has no name or no length is skipped.
 
     Example:
-        >>> read_turns("labels.txt")
+        >>> with open("labels.txt", "w") as labels:
+        ...     print("3.0 8.5 Ada", file=labels)
+        ...     print("8.1 12.0 Grace", file=labels)
+        >>> sepcore.read_turns("labels.txt")
         (Turn(start=3.0, end=8.5, person='Ada'), Turn(start=8.1, end=12.0, person='Grace'))
     """
     path = Path(path)
