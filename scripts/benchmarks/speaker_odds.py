@@ -12,12 +12,13 @@ from scripts.benchmarks._surroundings import Surroundings, converse, recorded
 from scripts.benchmarks.common import table
 from scripts.benchmarks.real_talk import TUNED_ON, recordings
 from scripts.recordings import RATE
+from sepcore.diarisation.activity import alone
 from sepcore.diarisation.clustering import Clustering
 from sepcore.diarisation.features import Features, extract_features
 from sepcore.diarisation.turns import Turn, activity
 
 CONVERSATIONS = {1: 14, 2: 30, 3: 14, 4: 14}  # by the number of people
-REAL_WEIGHT = 3  # of a real recording against an assembled one
+REAL_WEIGHT = 10  # so that the few real recordings weigh about as much as all the assembled ones
 
 
 def decisions(features: Features, turns: Sequence[Turn]) -> Iterator[tuple[np.ndarray, bool]]:
@@ -26,9 +27,7 @@ def decisions(features: Features, turns: Sequence[Turn]) -> Iterator[tuple[np.nd
     clustering = Clustering(features, None, np.zeros((len(truth), 0), bool))
     while pair := clustering.most_alike():
         if len(clustering.evidence) <= truth.shape[1] + 2:
-            shared = (clustering.posteriors.T * clustering.weights) @ (
-                truth & (truth.sum(axis=1) == 1)[:, None]
-            )
+            shared = (clustering.posteriors.T * clustering.weights) @ alone(truth)
             smaller, larger = sorted(pair, key=lambda cluster: shared[cluster].sum())
             person = shared[smaller].argmax()
             yield (
@@ -57,9 +56,9 @@ def main(corpora: Path) -> None:
         for decision in decisions(extract_features(audio.sum(axis=0)[None], RATE, denoised=False), turns)
     ]
     evidence, different, weights = map(np.array, zip(*rows, strict=True))
-    fit = LogisticRegression(C=100, max_iter=2000).fit(evidence, different, weights)
-    voice, _, separateness, size = fit.coef_[0]  # mono has no directions
+    fit = LogisticRegression(C=10, max_iter=2000).fit(evidence, different, weights)
+    voice, _, separateness, size, coherence = fit.coef_[0]  # mono has no directions
     table(
-        ["Voice", "Separateness", "Size", "Bias", "Decisions right"],
-        [[voice, separateness, size, fit.intercept_[0], fit.score(evidence, different)]],
+        ["Voice", "Separateness", "Size", "Coherence", "Bias", "Decisions right"],
+        [[voice, separateness, size, coherence, fit.intercept_[0], fit.score(evidence, different)]],
     )

@@ -20,6 +20,11 @@ def speaker_activity(posteriors: np.ndarray, is_speech: np.ndarray, is_overlap: 
     return smoothed(active)
 
 
+def alone(active: np.ndarray) -> np.ndarray:
+    """Keep only the steps of bool (steps, speakers) in which one speaker is active."""
+    return active & (active.sum(axis=1, keepdims=True) == 1)
+
+
 def smoothed(active: np.ndarray) -> np.ndarray:
     """Apply `fill_pauses` to each column of bool (steps, speakers)."""
     return np.stack([fill_pauses(own, active.any(axis=1) & ~own) for own in active.T], axis=1)

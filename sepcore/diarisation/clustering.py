@@ -33,6 +33,11 @@ class Clusters:
     distinctness: np.ndarray
     boldest_merge: float = -np.inf
 
+    def reordered(self, order: np.ndarray) -> "Clusters":
+        return Clusters(
+            self.posteriors[:, order], self.distinctness[np.ix_(order, order)], self.boldest_merge
+        )
+
 
 def cluster_speakers(features: Features, count: int | None, fixed: np.ndarray) -> Clusters | None:
     """Find `count` speakers, or count them. Return None if there is too little speech by anyone alone.
@@ -57,7 +62,7 @@ class Clustering:
     Attributes:
         weights: (steps,), how surely one person speaks alone.
         posteriors: (steps, clusters).
-        evidence: (clusters, clusters, 4), the signs that two clusters are different people.
+        evidence: (clusters, clusters, 5), the signs that two clusters are different people.
     """
 
     def __init__(self, features: Features, count: int | None, fixed: np.ndarray) -> None:
@@ -133,11 +138,16 @@ class Clustering:
         # Sizes are shares of a fixed length, so that the count does not grow with that of the recording.
         seconds = self.weights @ self.posteriors * self.features.step_seconds
         sizes = seconds / max(1, seconds.sum() / tuning.FULL_SIZE_SECONDS)
+        # The embeddings of a cough or a laugh scatter, so their mean is short.
+        coherence = np.linalg.norm(self._memberships().T @ self.voices, axis=1) / (
+            self.weights @ self.posteriors + 1e-9
+        )
         signs = [
             1 - voices @ voices.T,
             apart - apart.max() / 2,  # where people have their own places, one place suggests one person
             self.features.segmentation.separateness(self._memberships()),
-            np.log(np.minimum.outer(sizes, sizes).clip(0.01, tuning.LARGE_SECONDS)),  # or a laugh would count
+            np.log(np.minimum.outer(sizes, sizes).clip(0.01, tuning.LARGE_SECONDS)),
+            np.log(np.minimum.outer(coherence, coherence) + 0.01),
         ]
         self.evidence = np.stack(signs, axis=2)
 

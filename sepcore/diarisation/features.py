@@ -9,7 +9,7 @@ import scipy.fft
 from sepcore.audio import resample
 from sepcore.audio.signals import Signal
 from sepcore.diarisation.channels import mono, spatial_cues
-from sepcore.diarisation.segmentation import Segmentation, corrected
+from sepcore.diarisation.segmentation import Segmentation, confirmed, corrected
 from sepcore.networks.segmentation import predict_activity, weights
 from sepcore.networks.speech import BINS, denoise, predict_embeddings, predict_overlap
 from sepcore.stft import MODEL_FFT, MODEL_RATE, Transform, model_transform, power
@@ -67,7 +67,7 @@ def extract_features(
         embeddings, speech = (_by_step(each, length) for each in predict_embeddings(window))
         if segmenter:
             samples = resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0]
-            activities.append(predict_activity(segmenter, samples, times[:length]))
+            activities.append(confirmed(predict_activity(segmenter, samples, times[:length]), speech))
         else:
             activities.append(np.stack([speech, _by_step(predict_overlap(window), length)], axis=1))
         cues = spatial_cues(spectrum.reshape(len(spectrum), length, FRAMES_A_STEP, -1))

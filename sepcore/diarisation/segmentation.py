@@ -40,6 +40,10 @@ class Segmentation:
         return cls(speech, overlap, _mean_where(overlap, speech > 0.5), window_steps, stacked[..., 2:])
 
     @property
+    def is_crowded(self) -> bool:
+        return self.crowding > tuning.MOSTLY_OVERLAP
+
+    @property
     def stands_in(self) -> bool:
         return not self.local.shape[-1]
 
@@ -70,6 +74,17 @@ def average_windows(window_steps: np.ndarray, values: np.ndarray) -> np.ndarray:
     steps, taper = window_steps.ravel(), np.tile(np.hanning(values.shape[1] + 2)[1:-1], len(values))
     sums = [np.bincount(steps, taper * column.ravel()) for column in np.moveaxis(values, 2, 0)]
     return (np.stack(sums, axis=1) / np.bincount(steps, taper)[:, None]).astype(np.float32)
+
+
+def confirmed(activity: np.ndarray, bundled: np.ndarray) -> np.ndarray:
+    """Silence pyannote's `activity` (steps, columns) where the bundled detector hears no speech around it.
+
+    pyannote's network can take an engine or rain for a voice. The bundled one seldom errs in the same place.
+    """
+    from scipy.ndimage import uniform_filter1d
+
+    agreed, claimed = uniform_filter1d([activity[:, 0] * bundled, activity[:, 0]], tuning.CONFIRMING_STEPS)
+    return activity * (agreed >= tuning.LEAST_AGREEMENT * claimed)[:, None]
 
 
 def corrected(bundled: Segmentation, level: np.ndarray) -> Segmentation:

@@ -1,39 +1,46 @@
-"""The tuned constants of diarisation, chosen on conversations of the validation speakers.
+"""The tuned constants of diarisation.
 
-Lengths are in steps of 64 ms, unless a name says seconds.
+They were chosen on conversations of the validation speakers, and on the real recordings that
+`scripts/benchmarks/real_talk.py` names. Lengths are in steps of 64 ms, unless a name says seconds.
 """
 
 # Speech and overlap
+LEAST_AGREEMENT, CONFIRMING_STEPS = 0.35, 15  # the bundled detector's mean probability, and over how long
+POSSIBLE_OVERLAP = 0.25  # the probability from which the stems allow for an overlap; the turns need 0.5
+MOSTLY_OVERLAP = 0.62  # the mean probability of overlap above which there are too few clear turns to go by
+
+# The bundled detector, when it stands in
 FAINTEST_SPEECH = 1e-4  # as a share of the power of loud speech
 SURE_SPEECH, SURE_SPEECH_SHARE = 0.95, 0.2  # real speech has this share of its steps above this probability
 DRY_ROOM_OVERLAP = 0.15  # the median probability of overlap without echoes
-OVERLAP_BIAS = 1.5  # a factor on the odds, since the network was trained on more overlap than is usual
-MOSTLY_OVERLAP = 0.62  # the mean probability of overlap above which there are too few clear turns to go by
+OVERLAP_BIAS = 4.5  # a factor on the odds, since the network was trained on more overlap than is usual
 
 # Local speakers
-LOCAL_PRIOR = 4.0
-EXCLUSION = 0.7
+LOCAL_PRIOR = 4.0  # a local speaker with fewer steps than this says little
+EXCLUSION = 0.4  # the weight of its log likelihoods
 
 # Channels
-DIRECTION_SCALE = 2.0
-FAR_APART = 0.5
-FAINT_SPEECH = 0.03
-MOST_BLEED = 0.2
-BLEED_MARGIN = 4.0
+DIRECTION_SCALE = 2.0  # the weight of a squared distance between directions, against one between voices
+FAR_APART = 0.5  # a squared distance between directions, beyond which more tells nothing
+FAINT_SPEECH = 0.03  # as a share of the usual power; below it, a step's channels are those of the background
+MOST_BLEED = 0.2  # the share of a speaker's power in another's channel, up to which each has their own
+BLEED_MARGIN = 4.0  # how much more power than bleed and noise shows that a channel's own speaker is active
 
 # Clustering
-SEGMENT, SEGMENT_HOP = 20, 6  # the segments that are clustered first
+SEGMENT, SEGMENT_HOP = 14, 5  # the segments that are clustered first
 SPARE_CLUSTERS = 2  # beyond the number of speakers
 FIXED_TURN_WEIGHT = 3.0
 COSINE_SCALE = 5.0  # turns the similarity of a step and a cluster into a log likelihood
-SWITCH_IN_SPEECH, SWITCH_ELSEWHERE = 0.015, 0.15  # the probability of drawing the speaker anew at a step
-EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (10.6, 12, 2.2, 2.7), -9.9
-FULL_SIZE_SECONDS = 40
-LARGE_SECONDS = 10
-SURE_ODDS = 1.0
+SWITCH_IN_SPEECH, SWITCH_ELSEWHERE = 0.03, 0.4  # the probability of drawing the speaker anew at a step
+LDA_SCALE, LDA_SHRINKAGE, LDA_FLOOR = 0.7, 0.2, -3.0  # the floor is on a step's log likelihood ratio
 
-# Resegmentation
-LDA_SCALE, LDA_SHRINKAGE, LDA_FLOOR = 0.45, 0.2, -3.0  # the floor is on a step's log likelihood ratio
+# Counting. The weights turn voice, direction, separateness, size and coherence into log odds, and but for
+# that of direction they come from `scripts/benchmarks/speaker_odds.py`.
+EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (13.3, 12, 6.6, 3.5, 2.9), -9.0
+FULL_SIZE_SECONDS = 40  # a recording with more speech is scaled down to this much
+LARGE_SECONDS = 10  # beyond which a cluster's size tells nothing
+SURE_ODDS = 1.0  # log odds that are nearer than this to 0 are doubted
+BRIEF_SPEAKER_SECONDS = 4  # and so is a count with someone who speaks alone for less
 
 # Turns
 LONGEST_PAUSE = 8  # inside one turn

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from sepcore.diarisation.activity import alone
 from sepcore.diarisation.features import FRAMES_A_STEP, network_input, read_spectrum
 from sepcore.diarisation.result import Diarisation
 from sepcore.models.base import Enrolment, WholeRecording
@@ -39,7 +40,7 @@ def speaker_masks(
         return track(power, ("speech",) * count, enrolments)
     steps = diarisation.steps_at(times)
     active, gates = diarisation.active[steps], diarisation.gates(times, _GATE_REACH)
-    hints = active & (active.sum(axis=1, keepdims=True) == 1) & (diarisation.posteriors[steps] > _HINTED)
+    hints = alone(active) & (diarisation.posteriors[steps] > _HINTED)
     hints &= diarisation.speech[steps, None] > 0.5
 
     def window_masks(span: slice) -> np.ndarray:
