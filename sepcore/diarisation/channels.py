@@ -35,6 +35,12 @@ def mono(audio: np.ndarray) -> np.ndarray:
     return np.where(opposed, np.float32(-1), np.float32(1)) @ audio
 
 
+def dominant_channels(levels: np.ndarray) -> np.ndarray:
+    """Return whether one channel holds nearly all of a step, whatever its gain: bool (steps, channels)."""
+    relative = levels / (levels.mean(axis=0) + np.float32(1e-30))
+    return relative > tuning.DOMINANT_SHARE * relative.sum(axis=1, keepdims=True) + tuning.FAINT_SPEECH
+
+
 def activity_by_channel(levels: np.ndarray, alone: np.ndarray) -> np.ndarray | None:
     """Return whether each speaker's own microphone holds more than bleed, bool (steps, speakers).
 

@@ -17,6 +17,7 @@ from sepcore.diarisation.request import MAX_SPEAKERS
 _MOST_SEGMENTS = 1500  # Ward's method needs memory for every pair
 _FOLD_LENGTH, _FOLDS = 32, 6
 _IMPOSSIBLE = -30  # a log likelihood
+_SIZE = 3  # its place in the evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,8 @@ class Clustering:
     Attributes:
         weights: (steps,), how surely one person speaks alone.
         posteriors: (steps, clusters).
-        evidence: (clusters, clusters, 5), the signs that two clusters are different people.
+        evidence: (clusters, clusters, 5), the signs that two clusters are different people: how far apart
+            their voices and their directions are, their separateness, and the lesser size and coherence.
     """
 
     def __init__(self, features: Features, count: int | None, fixed: np.ndarray) -> None:
@@ -93,7 +95,12 @@ class Clustering:
         """Return the clusters to merge next, or None if none can be. Two named speakers never are."""
         odds, named = self.distinctness, self.fixed.shape[1]
         odds[np.tril_indices(self.count)] = odds[:named, :named] = np.inf
-        return divmod(int(odds.argmin()), self.count) if np.isfinite(odds.min()) else None
+        if not np.isfinite(odds.min()):
+            return None
+        # Where several merges are safe, size is left out, or one talkative person could end up as two.
+        if (safe := odds < tuning.SAFE_MERGE_ODDS).any():
+            odds = np.where(safe, odds - self.evidence[..., _SIZE] * tuning.EVIDENCE_WEIGHTS[_SIZE], np.inf)
+        return divmod(int(odds.argmin()), self.count)
 
     def merge(self, first: int, second: int) -> None:
         self.posteriors[:, first] += self.posteriors[:, second]
@@ -143,7 +150,7 @@ class Clustering:
             self.weights @ self.posteriors + 1e-9
         )
         signs = [
-            1 - voices @ voices.T,
+            np.log(1.02 - voices @ voices.T + tuning.DIRECTION_SCALE * apart),
             apart - apart.max() / 2,  # where people have their own places, one place suggests one person
             self.features.segmentation.separateness(self._memberships()),
             np.log(np.minimum.outer(sizes, sizes).clip(0.01, tuning.LARGE_SECONDS)),

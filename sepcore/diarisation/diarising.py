@@ -1,14 +1,13 @@
 """Diarising a recording from its features."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from sepcore.diarisation import doubts, tuning
 from sepcore.diarisation.activity import alone, as_turns, fill_pauses, smoothed, speaker_activity
-from sepcore.diarisation.channels import activity_by_channel
+from sepcore.diarisation.channels import activity_by_channel, dominant_channels
 from sepcore.diarisation.clustering import Clusters, cluster_speakers
 from sepcore.diarisation.features import Features
 from sepcore.diarisation.request import SpeakerRequest
@@ -42,7 +41,10 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
         count = count or len(named)
 
     notes = []
-    if isinstance(found := _find_speakers(features, count, fixed), int):
+    found = _find_speakers(features, count, fixed)
+    if isinstance(found, int) and not named:
+        found = _one_in_each_channel(features, found) or found
+    if isinstance(found, int):
         notes, found = doubts.without_turns(found, features), _all_at_once(found, is_speech)
     fixed = np.pad(fixed, ((0, 0), (0, found.active.shape[1] - len(named))))
     in_turn, active = (np.where(fixed.any(axis=1)[:, None], fixed, each) for each in found[1:])
@@ -57,32 +59,28 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
         notes = doubts.about_the_count(speakers, clusters, in_turn, fixed, features)
     elif not (notes or all_fixed):
         notes = doubts.about_the_speakers(speakers, clusters, in_turn)
-    segmentation = features.segmentation
     return Diarisation(
         speakers=speakers,
         turns=as_turns(speakers, in_turn, features),
         notes=tuple(notes),
-        stands_in=segmentation.stands_in,
+        stands_in=features.segmentation.stands_in,
         has_clear_turns=bool(alone(active).any()),
         times=features.times,
-        speech=segmentation.speech,
+        speech=features.segmentation.speech,
         posteriors=clusters.posteriors,
         active=active,
         fixed=fixed,
-        clarity=alone(active)
-        * clusters.posteriors
-        * (segmentation.speech * (1 - segmentation.overlap))[:, None],
+        clarity=alone(active) * clusters.posteriors * features.segmentation.speech[:, None],
     )
 
 
 def _find_speakers(features: Features, count: int | None, fixed: np.ndarray) -> _Speakers | int:
     """Return the speakers and when each is active, or only their number if they have no clear turns."""
-    named, is_speech = fixed.shape[1], features.is_speech
-    crowded = features.segmentation.is_crowded and count in (None, 2, 3) and not named
-    overlap = features.segmentation.overlap * (not crowded)  # a microphone each would still give them turns
-    features = replace(features, segmentation=replace(features.segmentation, overlap=overlap))
+    named, is_speech, overlap = fixed.shape[1], features.is_speech, features.segmentation.overlap
+    if features.segmentation.is_crowded and count in (None, 2, 3) and not named:
+        return count or 2
     if not (clusters := cluster_speakers(features, count, fixed)):
-        return count or max(named, 2 if crowded else 1)
+        return count or max(named, 1)
     main, in_turn, active = (
         speaker_activity(clusters.posteriors, is_speech, overlap > probability)
         for probability in (1, 0.5, tuning.POSSIBLE_OVERLAP)
@@ -90,11 +88,24 @@ def _find_speakers(features: Features, count: int | None, fixed: np.ndarray) -> 
     if (by_channel := activity_by_channel(features.levels, alone(active))) is not None:
         in_turn = main | smoothed(by_channel & is_speech[:, None])
         return _Speakers(clusters, in_turn, in_turn)
-    if crowded:
-        return count or 2
     if not named and _is_too_brief(active, features):
         return active.shape[1]
     return _Speakers(clusters, in_turn, active)
+
+
+def _one_in_each_channel(features: Features, count: int) -> _Speakers | None:
+    """People who talk at once, or only briefly, still have turns if each has a microphone."""
+    if count != features.levels.shape[1]:
+        return None
+    is_speech = features.is_speech[:, None]
+    if (
+        active := activity_by_channel(features.levels, dominant_channels(features.levels) & is_speech)
+    ) is None:
+        return None
+    posteriors = (active + np.float32(1e-3)) / (active + np.float32(1e-3)).sum(axis=1, keepdims=True)
+    return _Speakers(
+        Clusters(posteriors, np.full((count, count), np.inf)), smoothed(active & is_speech), active
+    )
 
 
 def _all_at_once(count: int, is_speech: np.ndarray) -> _Speakers:

@@ -24,6 +24,7 @@ DIRECTION_SCALE = 2.0  # the weight of a squared distance between directions, ag
 FAR_APART = 0.5  # a squared distance between directions, beyond which more tells nothing
 FAINT_SPEECH = 0.03  # as a share of the usual power; below it, a step's channels are those of the background
 MOST_BLEED = 0.2  # the share of a speaker's power in another's channel, up to which each has their own
+DOMINANT_SHARE = 0.85  # of the power, from which a step is one channel's alone
 BLEED_MARGIN = 4.0  # how much more power than bleed and noise shows that a channel's own speaker is active
 
 # Clustering
@@ -36,9 +37,10 @@ LDA_SCALE, LDA_SHRINKAGE, LDA_FLOOR = 0.7, 0.2, -3.0  # the floor is on a step's
 
 # Counting. The weights turn voice, direction, separateness, size and coherence into log odds, and but for
 # that of direction they come from `scripts/benchmarks/speaker_odds.py`.
-EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (13.3, 12, 6.6, 3.5, 2.9), -9.0
-FULL_SIZE_SECONDS = 40  # a recording with more speech is scaled down to this much
-LARGE_SECONDS = 10  # beyond which a cluster's size tells nothing
+EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (8.4, 8, 5, 4.3, 4.3), 5.0
+FULL_SIZE_SECONDS = 20  # a recording with more speech is scaled down to this much
+LARGE_SECONDS = 5  # beyond which a cluster's size tells nothing
+SAFE_MERGE_ODDS = -2.0
 SURE_ODDS = 1.0  # log odds that are nearer than this to 0 are doubted
 BRIEF_SPEAKER_SECONDS = 4  # and so is a count with someone who speaks alone for less
 

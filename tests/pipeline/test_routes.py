@@ -17,6 +17,10 @@ def in_turns():
     return staged("nsh", "june", turns=5)[0].sum(axis=0)[: 14 * RATE]
 
 
+def in_two_channels():
+    return np.float32([[1, 0.1], [0.1, 1]]) @ staged("allison", "nsh", turns=4)[0]
+
+
 def at_once():
     return speech("allison", 14) + speech("june", 14)
 
@@ -34,6 +38,7 @@ def stereo_song():
 # The recording, the request in Python's words, and the gestures that make it on the page.
 KINDS = {
     "counted people": (in_turns, {"people": "auto"}, {"kind": "people"}),
+    "people in their own channels": (in_two_channels, {"people": 2}, {"kind": "people", "people": 2}),
     "people in noise": (
         in_turns,
         {"people": 2, "sources": ["noise"]},

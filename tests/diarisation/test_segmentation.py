@@ -1,0 +1,146 @@
+"""pyannote's network, the bundled detector that stands in for it, and the count."""
+
+import json
+import shutil
+
+import huggingface_hub
+import numpy as np
+import pytest
+
+from sepcore import SepcoreError, cli, load_example, separate, write_audio
+from sepcore.audio import resample
+from sepcore.diarisation import features
+from sepcore.diarisation.diarising import diarise
+from sepcore.diarisation.request import SpeakerRequest
+from sepcore.diarisation.segmentation import STAND_IN_NOTE, Segmentation, average_windows, confirmed
+from sepcore.networks import segmentation as network
+from sepcore.sources.examples import utterances
+from tests.pipeline.test_conversation import RATE, doubts, sdrs, staged
+
+
+@pytest.fixture
+def weights():
+    return network.weights() or pytest.skip("pyannote's network could not be downloaded")
+
+
+@pytest.fixture
+def never_fetched(monkeypatch):
+    monkeypatch.delenv(network.FOLDER_VARIABLE, raising=False)
+    network._checked_weights.cache_clear()
+    yield
+    network._checked_weights.cache_clear()
+
+
+@pytest.fixture(scope="module")
+def talk():
+    return staged("allison", "nsh", turns=6, overlap=-0.4)
+
+
+def counted(audio, rate=RATE):
+    return diarise(features.extract_features(audio[None], rate, denoised=False), SpeakerRequest(None))
+
+
+def test_offline_the_bundled_detector_stands_in_and_says_so(talk, never_fetched, monkeypatch):
+    attempts = []
+
+    def unreachable(*args, **kwargs):
+        attempts.append(args)
+        raise OSError("no route")
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args, **kwargs: None)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", unreachable)
+    found = separate(talk[0].sum(axis=0), RATE, people="auto")
+    assert found.notes == (STAND_IN_NOTE,)
+    assert sdrs(talk[0], found.stems).min() > 20
+    assert separate(talk[0].sum(axis=0), RATE, ["female", "male"]).people == ("female", "male")
+    assert len(attempts) == 1
+
+
+def test_a_folder_serves_without_the_hub(weights, never_fetched, monkeypatch, tmp_path):
+    shutil.copy(weights, tmp_path / "model.onnx")
+    monkeypatch.setenv(network.FOLDER_VARIABLE, str(tmp_path))
+    monkeypatch.setattr(network, "_from_the_hub", None)
+    assert network.weights() == tmp_path / "model.onnx"
+
+
+@pytest.mark.parametrize(("content", "cause"), [(None, "holds model.onnx"), (b"other", "damaged")])
+def test_a_folder_without_the_very_file_is_refused(content, cause, never_fetched, monkeypatch, tmp_path):
+    if content:
+        (tmp_path / "model.onnx").write_bytes(content)
+    monkeypatch.setenv(network.FOLDER_VARIABLE, str(tmp_path))
+    with pytest.raises(SepcoreError, match=cause):
+        separate(np.zeros(RATE), RATE, people=2)
+
+
+@pytest.mark.parametrize(("example", "source"), [("guitar", 0), ("four-stems", 1), ("speech-noise", 1)])
+def test_a_sound_between_turns_gets_no_turn_and_no_stem(example, source, talk, weights):
+    mixed, rate = load_example(example)
+    sound = np.resize(resample(mixed.references[source], rate, RATE)[0], 10 * RATE)
+    mixture, cut = talk[0].sum(axis=0), talk[1][2][1] + 0.2
+    found = counted(np.insert(mixture, round(cut * RATE), sound / sound.std() * mixture.std()))
+    assert len(found.speakers) == 2
+    assert not [turn for turn in found.turns if turn.end > cut + 0.5 and turn.start < cut + 9.5]
+
+
+def test_the_count_does_not_drift_with_length_or_rate(talk, weights):
+    mixture = talk[0].sum(axis=0)
+    forms = [(np.tile(mixture, 6), RATE), *((resample(mixture[None], RATE, r)[0], r) for r in (8000, 48_000))]
+    assert [len(counted(*form).speakers) for form in forms] == [2, 2, 2]
+
+
+def test_no_overlap_is_invented_where_there_is_none(talk, weights):
+    found = counted(talk[0].sum(axis=0))
+    assert not found.notes
+    assert all(first.end <= second.start for first, second in zip(found.turns, found.turns[1:], strict=False))
+
+
+def test_a_short_reply_in_a_pause_reaches_the_one_who_made_it(weights):
+    references, spans = staged("allison", "nsh", turns=5, overlap=-0.9)
+    words = utterances("nsh")[5][RATE // 4 : 3 * RATE // 4]
+    reply = slice(start := round((spans[1][1] + 0.2) * RATE), start + len(words))
+    references[1, reply] = 0.05 * words / words.std() * np.hanning(len(words)) ** 0.2
+    words = utterances("allison")[5][: RATE // 2]
+    other = slice(start := round((spans[3][1] + 0.2) * RATE), start + len(words))
+    references[0, other] = 0.05 * words / words.std() * np.hanning(len(words)) ** 0.2
+    stems = separate(references.sum(axis=0), RATE, people=2).stems
+    assert stems[1, reply].std() > 5 * stems[0, reply].std()
+    assert stems[0, other].std() > 5 * stems[1, other].std()
+
+
+def test_a_doubtful_count_says_what_to_do_in_json(tmp_path, capsys):
+    references, _ = staged("allison", "nsh", turns=5, overlap=-0.4)
+    brief = np.concatenate([references[0], references[1, : round(6.5 * RATE)]])
+    write_audio(tmp_path / "talk.wav", brief, RATE)
+    assert (
+        cli.run(["separate", str(tmp_path / "talk.wav"), "--people=auto", f"--out={tmp_path}", "--json"]) == 0
+    )
+    (said,) = json.loads(capsys.readouterr().out)
+    assert any("is unsure" in note and "say how many" in note for note in said["notes"])
+    assert not doubts(separate(brief, RATE, people=2))
+
+
+def test_windows_are_averaged_with_most_weight_in_their_middles():
+    random, steps = np.random.default_rng(0), np.add.outer([0, 3, 5], np.arange(6))
+    values, taper = random.random((3, 6, 2)), np.hanning(8)[1:-1]
+    expected = [
+        np.average(values[steps == step], axis=0, weights=taper[(steps == step).nonzero()[1]])
+        for step in range(11)
+    ]
+    np.testing.assert_allclose(average_windows(steps, values), expected, rtol=1e-5)
+
+
+def test_local_speakers_tell_which_clusters_differ_and_whose_a_reply_is_not():
+    local = np.eye(3, dtype=np.float32)[np.repeat([0, 0, 1, 1], 40)]
+    joined = Segmentation.join(
+        np.arange(160)[None], [np.hstack([np.ones((160, 1)), np.zeros((160, 1)), local])]
+    )
+    memberships = np.eye(3, dtype=np.float32)[np.repeat([0, 1, 2, 2], 40)]
+    separateness = joined.separateness(memberships)
+    assert separateness[0, 1] < -0.8 and separateness[0, 2] > 0.8
+    assert (joined.exclusions(memberships).argmax(axis=1)[80:] == 2).all()
+
+
+def test_speech_that_the_bundled_detector_denies_is_dropped_but_not_its_brief_lapses():
+    bundled = np.concatenate([np.ones(20), np.zeros(4), np.ones(20), np.zeros(40)])
+    speech = confirmed(np.ones((84, 5)), bundled)[:, 0]
+    assert speech[:44].all() and not speech[48:].any()
