@@ -16,7 +16,8 @@ from sepcore.stft import power
 _LEAST_CONTRAST = 0.4  # below it, the phase network gains more than the channels do
 _MASK_FLOOR = 0.003  # lets the channels give a sound to someone who was thought silent
 _LOADING = 1e-4  # on the diagonal of a covariance whose trace is 1
-_ROBUST_ITERATIONS, _BASIS_ITERATIONS, _POWER_ITERATIONS = 4, 8, 2
+_BORROWED_FRAMES, _NEIGHBOURS = 20, 17  # with few frames, a bin leans on the bins around it
+_ROBUST_ITERATIONS, _BASIS_ITERATIONS, _POWER_ITERATIONS = 8, 8, 2
 _TINY = np.float32(1e-30)
 
 
@@ -25,15 +26,17 @@ def spatial_covariance(spectrum: np.ndarray) -> np.ndarray:
 
     Frames that fit it badly count less, since they may hold someone else's breath or reply.
     """
+    from scipy.ndimage import uniform_filter1d
+
     frames = spectrum.T.astype(np.complex128)  # (bins, frames, channels)
-    weights = np.ones(frames.shape[:2])
+    magnitudes, weights = np.linalg.norm(frames, axis=2), np.ones(frames.shape[:2])
+    borrowed = _BORROWED_FRAMES / (_BORROWED_FRAMES + frames.shape[1])
     for _ in range(_ROBUST_ITERATIONS):
         covariance = (frames.mT * weights[:, None]) @ frames.conj()
         covariance /= np.trace(covariance, axis1=1, axis2=2)[:, None, None] + 1e-300
+        covariance += borrowed * (uniform_filter1d(covariance, _NEIGHBOURS, axis=0) - covariance)
         covariance += _LOADING * np.eye(len(spectrum))
-        distances = np.vecdot(frames, frames @ np.linalg.inv(covariance).mT).real
-        levels = power(frames).sum(axis=2)
-        weights = np.sqrt(levels) / (distances + 1e-300)
+        weights = magnitudes / (np.vecdot(frames, frames @ np.linalg.inv(covariance).mT).real + 1e-300)
     return covariance.astype(np.complex64)
 
 
