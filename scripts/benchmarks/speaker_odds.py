@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from scripts.benchmarks._conversations import groups, talkers
+from scripts.benchmarks._conversations import groups, stage, talkers
 from scripts.benchmarks._surroundings import Surroundings, converse, recorded
 from scripts.benchmarks.common import table
 from scripts.benchmarks.real_talk import TUNED_ON, recordings
@@ -18,6 +18,7 @@ from sepcore.diarisation.features import Features, extract_features
 from sepcore.diarisation.turns import Turn, activity
 
 CONVERSATIONS = {1: 14, 2: 30, 3: 14, 4: 14}  # by the number of people
+CLEAN_CONVERSATIONS = 7  # of each larger group
 REAL_WEIGHT = 10  # so that the few real recordings weigh about as much as all the assembled ones
 
 
@@ -49,6 +50,10 @@ def main(corpora: Path) -> None:
             staged = recorded(
                 converse(group, (30, 50, 80)[seed // 2 % 3], seed=seed), surroundings, seed=seed
             )
+            cases.append((staged.references, staged.turns, 1))
+    for people in (3, 4, 5):
+        for seed, group in enumerate(islice(groups(pool, people, one_sex=None), CLEAN_CONVERSATIONS)):
+            staged = stage(group, 90, seed=seed)
             cases.append((staged.references, staged.turns, 1))
     rows = [
         (*decision, weight)

@@ -142,9 +142,9 @@ class Clustering:
             self._assign(tuning.COSINE_SCALE * self.voices @ self._mean_voices().T)
         voices, directions = self._mean_voices(), self._mean_directions()
         apart = np.square(directions[:, None] - directions).sum(axis=2).clip(0, tuning.FAR_APART)
-        # Sizes are shares of a fixed length, so that the count does not grow with that of the recording.
+        # Sizes are relative to the largest, so that the count does not grow with the recording's length.
         seconds = self.weights @ self.posteriors * self.features.step_seconds
-        sizes = seconds / max(1, seconds.sum() / tuning.FULL_SIZE_SECONDS)
+        sizes = seconds / max(1, seconds.max() / tuning.FULL_SIZE_SECONDS)
         # The embeddings of a cough or a laugh scatter, so their mean is short.
         coherence = np.linalg.norm(self._memberships().T @ self.voices, axis=1) / (
             self.weights @ self.posteriors + 1e-9

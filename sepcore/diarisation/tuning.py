@@ -36,10 +36,9 @@ SWITCH_IN_SPEECH, SWITCH_ELSEWHERE = 0.03, 0.4  # the probability of drawing the
 LDA_SCALE, LDA_SHRINKAGE, LDA_FLOOR = 0.7, 0.2, -3.0  # the floor is on a step's log likelihood ratio
 
 # Counting. The weights turn voice, direction, separateness, size and coherence into log odds, and but for
-# that of direction they come from `scripts/benchmarks/speaker_odds.py`. The bias is 0.6 below its fit,
-# since one person's voice varies more in a real call than in reading.
-EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (8.4, 8, 5, 4.3, 4.3), 4.4
-FULL_SIZE_SECONDS = 20  # a recording with more speech is scaled down to this much
+# that of direction they come from `scripts/benchmarks/speaker_odds.py`.
+EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (9.3, 8, 4.9, 3.5, 4.8), 7.0
+FULL_SIZE_SECONDS = 10  # sizes are scaled down until the largest cluster has this much
 LARGE_SECONDS = 5  # beyond which a cluster's size tells nothing
 SAFE_MERGE_ODDS = -2.0
 SURE_ODDS = 1.0  # log odds that are nearer than this to 0 are doubted

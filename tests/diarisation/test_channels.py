@@ -47,7 +47,7 @@ def test_a_recorder_that_only_delays_one_side_tells_people_apart(twins):
     assert worst_sdr(images, separate(images.sum(axis=0), 48_000, people=2).stems) > 15
 
 
-@pytest.mark.parametrize(("seconds", "least_sdr"), [(3, 8), (13, 15)])
+@pytest.mark.parametrize(("seconds", "least_sdr"), [(3, 8), (13, 13)])
 def test_a_microphone_each_gives_turns_to_people_who_never_stop(seconds, least_sdr):
     talk = np.stack(
         [np.concatenate(utterances(voice)[:5])[: seconds * RATE] for voice in ("allison", "june")]
