@@ -174,7 +174,8 @@ def interludes(call: Recording, sounds: dict[str, list[np.ndarray]]) -> None:
 def drift(calls: Sequence[Recording]) -> None:
     talks = [each.channels.sum(axis=0, keepdims=True) for each in calls]
     forms = {
-        "As it is": [counted(talk) for talk in talks],
+        "Mixed to mono": [counted(talk) for talk in talks],
+        "In its two channels": [counted(each.channels) for each in calls],
         "At 8 kHz": [counted(resample(talk, RATE, 8000), 8000) for talk in talks],
         "At 44.1 kHz": [counted(resample(talk, RATE, 44_100), 44_100) for talk in talks],
         "Repeated eight times": [counted(np.tile(talk, 8)) for talk in talks],

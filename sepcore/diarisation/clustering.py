@@ -140,8 +140,11 @@ class Clustering:
         """Assign the steps to the clusters' means, and weigh the evidence anew."""
         for _ in range(2):
             self._assign(tuning.COSINE_SCALE * self.voices @ self._mean_voices().T)
-        voices, directions = self._mean_voices(), self._mean_directions()
-        apart = np.square(directions[:, None] - directions).sum(axis=2).clip(0, tuning.FAR_APART)
+        voices, directions = self._mean_voices(), self._audible_means(self.features.directions)
+        # A cluster whose direction wanders, as that of an echo does, is not a person in another place.
+        spreads = self._audible_means(np.square(self.features.directions)) - np.square(directions)
+        apart = np.square(directions[:, None] - directions) - np.maximum(spreads[:, None], spreads)
+        apart = apart.sum(axis=2).clip(0, tuning.FAR_APART)
         # Sizes are relative to the largest, so that the count does not grow with the recording's length.
         seconds = self.weights @ self.posteriors * self.features.step_seconds
         sizes = seconds / max(1, seconds.max() / tuning.FULL_SIZE_SECONDS)
@@ -160,7 +163,7 @@ class Clustering:
 
     def _assign(self, by_voice: np.ndarray) -> None:
         """Set the posteriors from log likelihoods (steps, clusters), the directions and the fixed turns."""
-        features, means = self.features, self._mean_directions()
+        features, means = self.features, self._audible_means(self.features.directions)
         by_direction = self.audible[:, None] * (features.directions @ means.T - np.vecdot(means, means) / 2)
         scores = by_voice + tuning.COSINE_SCALE * tuning.DIRECTION_SCALE * by_direction
         scores *= np.minimum(self.weights, 1)[:, None]
@@ -179,9 +182,10 @@ class Clustering:
     def _mean_voices(self) -> np.ndarray:
         return _normalised(self._memberships().T @ self.voices)
 
-    def _mean_directions(self) -> np.ndarray:
+    def _audible_means(self, values: np.ndarray) -> np.ndarray:
+        """Return each cluster's mean of (steps, values), over the steps that rise above the background."""
         loud = self._memberships().T * self.audible + np.float32(1e-12)
-        return loud @ self.features.directions / loud.sum(axis=1, keepdims=True)
+        return loud @ values / loud.sum(axis=1, keepdims=True)
 
 
 def _normalised(vectors: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ LDA_SCALE, LDA_SHRINKAGE, LDA_FLOOR = 0.7, 0.2, -3.0  # the floor is on a step's
 
 # Counting. The weights turn voice, direction, separateness, size and coherence into log odds, and but for
 # that of direction they come from `scripts/benchmarks/speaker_odds.py`.
-EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (9.3, 8, 4.9, 3.5, 4.8), 7.0
+EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (9.3, 12, 4.9, 3.5, 4.8), 7.0
 FULL_SIZE_SECONDS = 10  # sizes are scaled down until the largest cluster has this much
 LARGE_SECONDS = 5  # beyond which a cluster's size tells nothing
 SAFE_MERGE_ODDS = -2.0
