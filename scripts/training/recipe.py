@@ -18,7 +18,7 @@ class Recipe(nn.Module):
     """A network, with its data and its loss. Parameters outside `network` serve training only.
 
     Attributes:
-        path: The ONNX file that sepcore ships.
+        path: The ONNX file that a run starts from, and that an export replaces.
         inputs, outputs: The names in that file, each with its axes of free length.
         peak_rate: The highest learning rate.
     """

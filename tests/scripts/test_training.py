@@ -58,7 +58,9 @@ def banks(tmp_path_factory):
 def small_steps(monkeypatch):
     sizes = {
         embedding: {"ROWS": 4, "TRIALS": 30},
-        masks: {"SHORT": (2, 64), "LONG": (2, 128), "CASTS": 50, "VALIDATION_MIXTURES": 2},
+        masks: {"CASTS": 50, "VALIDATION_MIXTURES": 2},
+        masks.SpeechRecipe: {"lessons": [(own, (2, 128)) for own, _ in masks.SpeechRecipe.lessons[1:4]]},
+        masks.VoicesRecipe: {"lessons": [(own, (2, 64)) for own, _ in masks.VoicesRecipe.lessons]},
         phase: {"POOL": 2, "VALIDATION_EXAMPLES": 2, "CASTS": 20, "SONG_SECONDS": 2},
         song_recipe: {"SHAPES": [(2, 24)], "VALIDATION_BATCHES": 1},
         loop: {"REPORTS": 1, "_tune_process": lambda: None},

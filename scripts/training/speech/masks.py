@@ -115,7 +115,9 @@ class MaskRecipe(Recipe):
 
 
 class SpeechRecipe(MaskRecipe):
-    path = FOLDER / "speech.onnx"
+    """One network for the jobs of `strangers.onnx` and `background.onnx`, which it is to replace."""
+
+    path = Path(__file__).with_name("speech.onnx")  # not in the package until it beats them
     inputs = MaskRecipe.inputs | {"hints": {1: "frames"}}
     outputs = MaskRecipe.outputs | {"overlap": {1: "frames"}}
     lessons = (
