@@ -18,6 +18,7 @@ FRAMES_A_STEP = 4
 CEPSTRA = 19
 
 _WINDOW, _HOP = 156, 112  # steps; the segmentation network was trained on 10 s
+_BATCH = 4  # windows
 _BANDS = 36
 
 
@@ -58,7 +59,8 @@ def extract_features(
     steps = -(-transform.frames(recording.shape[1]) // FRAMES_A_STEP)
     times = transform.frame_times(steps * FRAMES_A_STEP, rate).reshape(steps, -1).mean(axis=1)
     length, step_samples = min(_WINDOW, steps), FRAMES_A_STEP * transform.hop
-    starts, activities, kept = [], [], []
+    starts, kept, waiting = [], [], []
+    activities: list[np.ndarray] = []
     for first in range(0, steps, _HOP):
         start = min(max(0, first - (_WINDOW - _HOP) // 2), steps - length)
         audio = recording[:, start * step_samples : (start + length) * step_samples]
@@ -66,8 +68,13 @@ def extract_features(
         window = network_input(spectrum, rate, denoised)
         embeddings, speech = (_by_step(each, length) for each in predict_embeddings(window))
         if segmenter:
-            samples = resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0]
-            activities.append(confirmed(predict_activity(segmenter, samples, times[:length]), speech))
+            waiting.append(
+                (resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0], speech)
+            )
+            if len(waiting) == _BATCH or first + _HOP >= steps:
+                clips, bundled = zip(*waiting, strict=True)
+                activities += map(confirmed, predict_activity(segmenter, clips, times[:length]), bundled)
+                waiting = []
         else:
             activities.append(np.stack([speech, _by_step(predict_overlap(window), length)], axis=1))
         cues = spatial_cues(spectrum.reshape(len(spectrum), length, FRAMES_A_STEP, -1))

@@ -6,6 +6,7 @@ It is not bundled. It is downloaded once from Hugging Face, or read from a folde
 import hashlib
 import os
 import threading
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -16,7 +17,6 @@ from sepcore.networks.sessions import load
 
 FOLDER_VARIABLE = "SEPCORE_SEGMENTATION_WEIGHTS"
 REPOSITORY, FILE = "onnx-community/pyannote-segmentation-3.0", "onnx/model.onnx"
-LOCAL_SPEAKERS = 3
 
 _REVISION = "733a93b6473d019a773298e08cefa686894b1854"
 _SHA256 = "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25"
@@ -64,17 +64,21 @@ def _from_the_hub() -> str | None:
         return None
 
 
-def predict_activity(path: Path, audio: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Return the probabilities of speech, of an overlap, and of each local speaker: (times, 5).
+def predict_activity(path: Path, clips: Sequence[np.ndarray], times: np.ndarray) -> np.ndarray:
+    """Return the probabilities of speech, of an overlap, and of each local speaker: (clips, times, 5).
 
-    `audio` is about 10 s of one channel at 16 kHz, and `times` are in seconds from its start. A *local*
-    speaker is one of up to three people in this audio, in no fixed order.
+    A clip is about 10 s of one channel at 16 kHz, and `times` are in seconds from its start. A *local*
+    speaker is one of up to three people in a clip, in no fixed order. Four clips at once take half the time.
     """
-    if not (level := audio.std()) > 0:
-        return np.zeros((len(times), 2 + LOCAL_SPEAKERS), np.float32)
-    samples = np.pad((audio - audio.mean()) / level, (0, max(0, 4 * _RECEPTIVE_FIELD - len(audio))))
-    (log_probabilities,) = load(path, bundled=False).run(None, {"input_values": samples[None, None]})
-    classes, counts = np.exp(log_probabilities[0]), _CLASSES.sum(axis=1, keepdims=True)
-    by_frame = classes @ np.hstack([counts > 0, counts > 1, _CLASSES])
-    frame_times = (np.arange(len(by_frame)) * _HOP + _RECEPTIVE_FIELD / 2) / _RATE
-    return np.stack([np.interp(times, frame_times, each) for each in by_frame.T], axis=1, dtype=np.float32)
+    samples = np.zeros((len(clips), 1, max(4 * _RECEPTIVE_FIELD, *map(len, clips))), np.float32)
+    for row, clip in zip(samples, clips, strict=True):
+        if clip.size and (level := clip.std()) > 0:
+            row[0, : len(clip)] = (clip - clip.mean()) / level
+    (log_probabilities,) = load(path, bundled=False).run(None, {"input_values": samples})
+    counts = _CLASSES.sum(axis=1, keepdims=True)
+    by_frame = np.exp(log_probabilities) @ np.hstack([counts > 0, counts > 1, _CLASSES])
+    by_frame *= samples.any(axis=2, keepdims=True)
+    frame_times = (np.arange(by_frame.shape[1]) * _HOP + _RECEPTIVE_FIELD / 2) / _RATE
+    return np.apply_along_axis(lambda each: np.interp(times, frame_times, each), 1, by_frame).astype(
+        np.float32
+    )
