@@ -47,7 +47,7 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
     if isinstance(found, int):
         notes, found = doubts.without_turns(found, features), _all_at_once(found, is_speech)
     fixed = np.pad(fixed, ((0, 0), (0, found.active.shape[1] - len(named))))
-    in_turn, active = (np.where(fixed.any(axis=1)[:, None], fixed, each) for each in found[1:])
+    in_turn, active = (np.where(fixed.any(axis=1, keepdims=True), fixed, each) for each in found[1:])
     order = np.argsort(np.where(in_turn.any(axis=0), in_turn.argmax(axis=0), len(in_turn)), kind="stable")
     speakers, clusters = _names(named, order), found.clusters.reordered(order)
     in_turn, active, fixed = (each[:, order] for each in (in_turn, active, fixed))

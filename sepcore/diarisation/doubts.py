@@ -23,7 +23,7 @@ def without_turns(count: int, features: Features) -> list[str]:
 
 def about_the_speakers(speakers: Sequence[str], clusters: Clusters, in_turn: np.ndarray) -> list[str]:
     """Return the doubts when the user gave the number of speakers."""
-    has_turns = in_turn.any(axis=0)
+    has_turns = in_turn.sum(axis=0) > 0
     silent = [speaker for speaker, speaks in zip(speakers, has_turns, strict=True) if not speaks]
     notes = [f"No turn was found for {speaker}. Mark one, or ask for fewer people." for speaker in silent]
     alike = (clusters.distinctness < 0) & np.outer(has_turns, has_turns)
@@ -39,7 +39,7 @@ def about_the_count(
     speakers: Sequence[str], clusters: Clusters, in_turn: np.ndarray, fixed: np.ndarray, features: Features
 ) -> list[str]:
     """Return at most one doubt when the speakers were counted. Those with `fixed` turns surely exist."""
-    unnamed = ~fixed.any(axis=0)
+    unnamed = fixed.sum(axis=0) == 0
     alike = (clusters.distinctness < tuning.SURE_ODDS) & (unnamed | unnamed[:, None])
     brief = unnamed & (alone(in_turn).sum(axis=0) * features.step_seconds < tuning.BRIEF_SPEAKER_SECONDS)
     overlap_seconds = (features.segmentation.overlap > 0.5).sum() * features.step_seconds
