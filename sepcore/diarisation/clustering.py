@@ -17,7 +17,6 @@ from sepcore.diarisation.request import MAX_SPEAKERS
 _MOST_SEGMENTS = 1500  # Ward's method needs memory for every pair
 _FOLD_LENGTH, _FOLDS = 32, 6
 _IMPOSSIBLE = -30  # a log likelihood
-_SIZE = 3  # its place in the evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +97,10 @@ class Clustering:
         if not np.isfinite(odds.min()):
             return None
         # Where several merges are safe, size is left out, or one talkative person could end up as two.
-        if (safe := odds < tuning.SAFE_MERGE_ODDS).any():
-            odds = np.where(safe, odds - self.evidence[..., _SIZE] * tuning.EVIDENCE_WEIGHTS[_SIZE], np.inf)
+        # The segmentation can take two like voices for one, so its word never makes a merge safe.
+        _, _, by_separateness, by_size, _ = np.moveaxis(self.evidence * tuning.EVIDENCE_WEIGHTS, 2, 0)
+        if (safe := odds - by_separateness.clip(max=0) < tuning.SAFE_MERGE_ODDS).any():
+            odds = np.where(safe, odds - by_size, np.inf)
         return divmod(int(odds.argmin()), self.count)
 
     def merge(self, first: int, second: int) -> None:
