@@ -21,10 +21,11 @@ def spatial_cues(spectrum: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
     powers, products = power(bands).sum(axis=(2, 4)), (bands[1:] * bands[:-1].conj()).sum(axis=(2, 4))
     covariances = np.concatenate([powers, 2**0.5 * products.real, 2**0.5 * products.imag])
-    directions = covariances / (powers.sum(axis=0) + np.float32(1e-30)) / np.float32(_BANDS**0.5)
-    return powers.sum(axis=2).T, directions.swapaxes(0, 1).reshape(steps, -1)[
-        :, : 0 if channels == 1 else None
-    ]
+    shares = covariances / (powers.sum(axis=0) + np.float32(1e-30)) / np.float32(_BANDS**0.5)
+    directions = (
+        shares.swapaxes(0, 1).reshape(steps, -1) if channels > 1 else np.empty((steps, 0), np.float32)
+    )
+    return powers.sum(axis=2).T, directions
 
 
 def mono(audio: np.ndarray) -> np.ndarray:

@@ -98,9 +98,8 @@ def _one_in_each_channel(features: Features, count: int) -> _Speakers | None:
     if count != features.levels.shape[1]:
         return None
     is_speech = features.is_speech[:, None]
-    if (
-        active := activity_by_channel(features.levels, dominant_channels(features.levels) & is_speech)
-    ) is None:
+    active = activity_by_channel(features.levels, dominant_channels(features.levels) & is_speech)
+    if active is None:
         return None
     posteriors = (active + np.float32(1e-3)) / (active + np.float32(1e-3)).sum(axis=1, keepdims=True)
     return _Speakers(

@@ -68,9 +68,8 @@ def extract_features(
         window = network_input(spectrum, rate, denoised)
         embeddings, speech = (_by_step(each, length) for each in predict_embeddings(window))
         if segmenter:
-            waiting.append(
-                (resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0], speech)
-            )
+            clip = resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0]
+            waiting.append((clip, speech))
             if len(waiting) == _BATCH or first + _HOP >= steps:
                 clips, bundled = zip(*waiting, strict=True)
                 activities += map(confirmed, predict_activity(segmenter, clips, times[:length]), bundled)

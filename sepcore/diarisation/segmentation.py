@@ -77,14 +77,16 @@ def average_windows(window_steps: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def confirmed(activity: np.ndarray, bundled: np.ndarray) -> np.ndarray:
-    """Silence pyannote's `activity` (steps, columns) where the bundled detector hears no speech around it.
+    """Silence pyannote's `activity` (steps, columns) where it is unsure and the bundled detector disagrees.
 
-    pyannote's network can take an engine or rain for a voice. The bundled one seldom errs in the same place.
+    pyannote's network can take an engine or rain for a voice, and the bundled one seldom errs in the same
+    place. But that one misses speech in loud noise, so it cannot overrule a firm answer.
     """
     from scipy.ndimage import uniform_filter1d
 
-    agreed, claimed = uniform_filter1d([activity[:, 0] * bundled, activity[:, 0]], tuning.CONFIRMING_STEPS)
-    return activity * (agreed >= tuning.LEAST_AGREEMENT * claimed)[:, None]
+    speech = activity[:, 0]
+    both, claimed = uniform_filter1d([speech * (speech + bundled), speech], tuning.CONFIRMING_STEPS)
+    return activity * (both >= tuning.LEAST_AGREEMENT * claimed)[:, None]
 
 
 def corrected(bundled: Segmentation, level: np.ndarray) -> Segmentation:

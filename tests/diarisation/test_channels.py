@@ -1,14 +1,18 @@
 """Conversations in which people differ in their channels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from sepcore import evaluate, separate
+from sepcore import Settings, evaluate, separate
 from sepcore.audio import resample
 from sepcore.diarisation.channels import activity_by_channel, mono
 from sepcore.diarisation.turns import activity
 from sepcore.models.neural import spatial
+from sepcore.pipeline import plan, prepare
 from sepcore.sources.examples import utterances
+from sepcore.ui.features import prepared_file
 from tests.pipeline.test_conversation import RATE, doubts, staged
 
 BLEED = np.array([[1, 0.1], [0.1, 1]], np.float32)
@@ -79,6 +83,25 @@ def test_one_signal_in_two_channels_gives_the_result_of_mono(gains):
     alone, both = (separate(audio, RATE, people=2) for audio in (mixture, np.outer(gains, mixture)))
     assert both.turns == alone.turns
     np.testing.assert_allclose(both.stems[:, 0], alone.stems, atol=1e-4)
+
+
+@pytest.mark.parametrize(("gain", "channels"), [(1e-7, 2), (1e4, 2), (1, 8)])
+def test_any_level_many_channels_and_digital_silence_are_separated_alike(twins, gain, channels):
+    gains = gain * np.pad(BLEED, ((0, 0), (0, channels - 2)), mode="wrap")
+    images = np.pad(twins[0][:, : 10 * RATE], ((0, 0), (RATE, 0)))[:, None] * gains[..., None]
+    stems = separate(images.sum(axis=0), RATE, people=2).stems
+    assert worst_sdr(images, stems) > 20
+    assert not stems[..., : RATE // 2].any()
+
+
+def test_an_export_keeps_how_the_voices_spread_over_the_channels(twins, tmp_path):
+    mixture = BLEED @ twins[0]
+    job = prepare(plan(Settings(), people=2), mixture, RATE)
+    prepared_file.save(job.prepared, 0, 5, tmp_path / prepared_file.NAME)
+    replayed = replace(job, prepared=prepared_file.load(tmp_path / prepared_file.NAME, job.sources))
+    np.testing.assert_allclose(
+        replayed.block(mixture[:, : 5 * RATE]), job.block(mixture[:, : 5 * RATE]), atol=1e-6
+    )
 
 
 def test_channels_of_opposite_polarity_do_not_cancel():

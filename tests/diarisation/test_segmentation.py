@@ -140,7 +140,15 @@ def test_local_speakers_tell_which_clusters_differ_and_whose_a_reply_is_not():
     assert (joined.exclusions(memberships).argmax(axis=1)[80:] == 2).all()
 
 
-def test_speech_that_the_bundled_detector_denies_is_dropped_but_not_its_brief_lapses():
+def test_the_bundled_detector_overrules_only_unsure_speech_and_not_in_a_brief_lapse():
     bundled = np.concatenate([np.ones(20), np.zeros(4), np.ones(20), np.zeros(40)])
-    speech = confirmed(np.ones((84, 5)), bundled)[:, 0]
-    assert speech[:44].all() and not speech[48:].any()
+    unsure, firm = (confirmed(np.full((84, 5), probability), bundled)[:, 0] for probability in (0.6, 0.95))
+    assert unsure[:44].all() and not unsure[48:].any()
+    assert firm.all()
+
+
+def test_speech_under_louder_noise_still_gets_turns(talk, weights):
+    mixture = talk[0].sum(axis=0)
+    noise = 2 * mixture.std() * np.random.default_rng(0).standard_normal(len(mixture), np.float32)
+    clean, noisy = (counted(audio).active.any(axis=1) for audio in (mixture, mixture + noise))
+    assert noisy[clean].mean() > 0.8

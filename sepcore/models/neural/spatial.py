@@ -1,8 +1,8 @@
 """Parting speakers by where they are, with the multichannel Wiener filter (Duong, Vincent & Gribonval 2010).
 
 Each speaker has a *spatial covariance* in each bin: how their voice spreads over the channels. One change of
-basis makes all of them nearly diagonal. In that basis the filter is a mask for each
-*beam*, so no matrix is inverted for any frame.
+basis makes all of them nearly diagonal. In that basis the filter is a mask for each *beam*, so no matrix is
+inverted for any frame.
 """
 
 from collections.abc import Sequence
