@@ -59,7 +59,7 @@ def extract_features(
     steps = -(-transform.frames(recording.shape[1]) // FRAMES_A_STEP)
     times = transform.frame_times(steps * FRAMES_A_STEP, rate).reshape(steps, -1).mean(axis=1)
     length, step_samples = min(_WINDOW, steps), FRAMES_A_STEP * transform.hop
-    starts, kept, waiting = [], [], []
+    starts, kept, bundled, clips = [], [], [], []
     activities: list[np.ndarray] = []
     for first in range(0, steps, _HOP):
         start = min(max(0, first - (_WINDOW - _HOP) // 2), steps - length)
@@ -68,12 +68,11 @@ def extract_features(
         window = network_input(spectrum, rate, denoised)
         embeddings, speech = (_by_step(each, length) for each in predict_embeddings(window))
         if segmenter:
-            clip = resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0]
-            waiting.append((clip, speech))
-            if len(waiting) == _BATCH or first + _HOP >= steps:
-                clips, bundled = zip(*waiting, strict=True)
-                activities += map(confirmed, predict_activity(segmenter, clips, times[:length]), bundled)
-                waiting = []
+            bundled.append(speech)
+            clips.append(resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0])
+            if len(clips) == _BATCH or first + _HOP >= steps:
+                activities += list(predict_activity(segmenter, clips, times[:length]))
+                clips = []
         else:
             activities.append(np.stack([speech, _by_step(predict_overlap(window), length)], axis=1))
         cues = spatial_cues(spectrum.reshape(len(spectrum), length, FRAMES_A_STEP, -1))
@@ -83,8 +82,13 @@ def extract_features(
         if progress:
             progress(min(1, (first + _HOP) / steps))
     embeddings, bands, levels, directions = map(np.concatenate, zip(*kept, strict=True))
-    segmentation = Segmentation.join(np.add.outer(starts, np.arange(length)), activities)
-    level = bands.sum(axis=1)
+    level, window_steps = bands.sum(axis=1), np.add.outer(starts, np.arange(length))
+    if segmenter:
+        segmentation = Segmentation.join(
+            window_steps, confirmed(np.stack(activities), np.stack(bundled), level)
+        )
+    else:
+        segmentation = corrected(Segmentation.join(window_steps, np.stack(activities)), level)
     log_bands = np.log(bands + np.float32(1e-6 * np.quantile(level, 0.95) + 1e-30))
     return Features(
         seconds=recording.shape[1] / rate,
@@ -94,7 +98,7 @@ def extract_features(
         cepstra=scipy.fft.dct(log_bands, norm="ortho")[:, 1 : CEPSTRA + 1],
         levels=levels,
         directions=directions,
-        segmentation=segmentation if segmenter else corrected(segmentation, level),
+        segmentation=segmentation,
     )
 
 

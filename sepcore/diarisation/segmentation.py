@@ -1,6 +1,5 @@
 """Segmentation: when anyone speaks, when two do, and which steps of a window share a voice."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,11 +32,10 @@ class Segmentation:
     local: np.ndarray
 
     @classmethod
-    def join(cls, window_steps: np.ndarray, activities: Sequence[np.ndarray]) -> "Segmentation":
+    def join(cls, window_steps: np.ndarray, activities: np.ndarray) -> "Segmentation":
         """Join windows whose columns are speech, overlap, and then any local speakers."""
-        stacked = np.stack(activities)
-        speech, overlap = average_windows(window_steps, stacked[..., :2]).T
-        return cls(speech, overlap, _mean_where(overlap, speech > 0.5), window_steps, stacked[..., 2:])
+        speech, overlap = average_windows(window_steps, activities[..., :2]).T
+        return cls(speech, overlap, _mean_where(overlap, speech > 0.5), window_steps, activities[..., 2:])
 
     @property
     def is_crowded(self) -> bool:
@@ -76,17 +74,20 @@ def average_windows(window_steps: np.ndarray, values: np.ndarray) -> np.ndarray:
     return (np.stack(sums, axis=1) / np.bincount(steps, taper)[:, None]).astype(np.float32)
 
 
-def confirmed(activity: np.ndarray, bundled: np.ndarray) -> np.ndarray:
-    """Silence pyannote's `activity` (steps, columns) where it is unsure and the bundled detector disagrees.
+def confirmed(activities: np.ndarray, bundled: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """Silence pyannote's `activities` (windows, length, columns) where the bundled detector hears no speech.
 
-    pyannote's network can take an engine or rain for a voice, and the bundled one seldom errs in the same
-    place. But that one misses speech in loud noise, so it cannot overrule a firm answer.
+    pyannote's network can take an engine or music for a voice, and the bundled one seldom errs in the same
+    place. But that one misses speech in loud noise, so it has no say if the steps' `level` never falls far.
     """
     from scipy.ndimage import uniform_filter1d
 
-    speech = activity[:, 0]
-    both, claimed = uniform_filter1d([speech * (speech + bundled), speech], tuning.CONFIRMING_STEPS)
-    return activity * (both >= tuning.LEAST_AGREEMENT * claimed)[:, None]
+    quiet, loud = np.quantile(level, (0.1, 0.9))
+    if loud < tuning.QUIET_PAUSES * quiet:
+        return activities
+    speech = activities[..., 0]
+    agreed, claimed = uniform_filter1d([speech * bundled, speech], tuning.CONFIRMING_STEPS)
+    return activities * (agreed >= tuning.LEAST_AGREEMENT * claimed)[..., None]
 
 
 def corrected(bundled: Segmentation, level: np.ndarray) -> Segmentation:

@@ -5,7 +5,8 @@ They were chosen on conversations of the validation speakers, and on the real re
 """
 
 # Speech and overlap
-LEAST_AGREEMENT, CONFIRMING_STEPS = 0.9, 15  # the sum of both detectors' probabilities, and over how long
+LEAST_AGREEMENT, CONFIRMING_STEPS = 0.35, 15  # the bundled detector's mean probability, and over how long
+QUIET_PAUSES = 50  # how much more power loud steps have than quiet ones, where that detector is trusted
 POSSIBLE_OVERLAP = 0.25  # the probability from which the stems allow for an overlap; the turns need 0.5
 MOSTLY_OVERLAP = 0.62  # the mean probability of overlap above which there are too few clear turns to go by
 

@@ -132,7 +132,7 @@ def test_windows_are_averaged_with_most_weight_in_their_middles():
 def test_local_speakers_tell_which_clusters_differ_and_whose_a_reply_is_not():
     local = np.eye(3, dtype=np.float32)[np.repeat([0, 0, 1, 1], 40)]
     joined = Segmentation.join(
-        np.arange(160)[None], [np.hstack([np.ones((160, 1)), np.zeros((160, 1)), local])]
+        np.arange(160)[None], np.hstack([np.ones((160, 1)), np.zeros((160, 1)), local])[None]
     )
     memberships = np.eye(3, dtype=np.float32)[np.repeat([0, 1, 2, 2], 40)]
     separateness = joined.separateness(memberships)
@@ -140,11 +140,13 @@ def test_local_speakers_tell_which_clusters_differ_and_whose_a_reply_is_not():
     assert (joined.exclusions(memberships).argmax(axis=1)[80:] == 2).all()
 
 
-def test_the_bundled_detector_overrules_only_unsure_speech_and_not_in_a_brief_lapse():
+def test_the_bundled_detector_overrules_speech_but_not_in_a_brief_lapse_or_in_noise():
     bundled = np.concatenate([np.ones(20), np.zeros(4), np.ones(20), np.zeros(40)])
-    unsure, firm = (confirmed(np.full((84, 5), probability), bundled)[:, 0] for probability in (0.6, 0.95))
-    assert unsure[:44].all() and not unsure[48:].any()
-    assert firm.all()
+    clean, noisy = (
+        confirmed(np.ones((1, 84, 5)), bundled, bundled + floor)[0, :, 0] for floor in (1e-4, 0.5)
+    )
+    assert clean[:44].all() and not clean[48:].any()
+    assert noisy.all()
 
 
 def test_speech_under_louder_noise_still_gets_turns(talk, weights):

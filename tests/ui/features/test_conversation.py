@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import sepcore
 from sepcore.cli import app
+from sepcore.diarisation.segmentation import STAND_IN_NOTE
 from sepcore.diarisation.turn_files import parse_turns
 from sepcore.pipeline import job
 from sepcore.sources.examples import utterances
@@ -35,6 +36,10 @@ def interview(turns=6):
 
 def mark(*turns, afresh=False):
     return {"turns": turns, "afresh": afresh}
+
+
+def doubts(diarisation):
+    return [note for note in diarisation["notes"] if note != STAND_IN_NOTE]
 
 
 def who_speaks(answer, seconds):
@@ -147,9 +152,7 @@ def test_a_name_changes_no_sound_and_stays_with_its_voice(visitor, opened):
 def test_doubts_are_passed_on_in_the_names_on_screen(visitor):
     one_voice = interview(10)[0].reshape(-1, TURN * RATE)[::2].ravel()
     marks = [mark([0, 3, "Ada"], [6, 9, "person1"])]
-    [note] = upload(visitor, one_voice, kind="people", people=2, marks=marks)["result"]["diarisation"][
-        "notes"
-    ]
+    [note] = doubts(upload(visitor, one_voice, kind="people", people=2, marks=marks)["result"]["diarisation"])
     assert note.startswith("Ada and Person 2 sound too alike")
 
 
@@ -185,7 +188,7 @@ def test_the_pieces_join_into_the_whole_recording_at_one_gain(visitor, opened):
 
 def test_vq_shows_the_codewords_that_the_recording_trained(visitor, opened):
     result = visitor.change(method="linear-vq")["result"]
-    assert (result["codebooks"], result["diarisation"]["notes"]) == (True, [])
+    assert (result["codebooks"], doubts(result["diarisation"])) == (True, [])
     for source in range(2):
         message, _ = unpack(visitor.ask("codeword", source=source).content)
         assert len(message["order"]) < sepcore.load_source("speech").sizes[-1]
