@@ -23,13 +23,10 @@ SPACE_HOST_ADDS = "gradio[oauth,mcp]\nspaces\n"
 
 @dataclass(frozen=True)
 class System:
-    """`prefer_binary` is for a system that needs pip's option of that name."""
-
     name: str
     platform: str
     newest_python: str = NEWEST_PYTHON
     macos: str = "14.0"
-    prefer_binary: bool = False
 
 
 LINUX = System("Linux, x86-64", "x86_64-manylinux_2_28")
@@ -39,7 +36,7 @@ SYSTEMS = (
     # soxr, which librosa needs too, has no wheel for Windows on Arm. The x86-64 Python runs there.
     System("Windows, x86-64", "x86_64-pc-windows-msvc"),
     System("macOS 14, Apple silicon", "aarch64-apple-darwin"),
-    System("macOS 13, Apple silicon", "aarch64-apple-darwin", "3.13", "13.0", prefer_binary=True),
+    # PyAV has no wheel for macOS 13 on Apple silicon. The Intel Python runs there.
     System("macOS 13, Intel", "x86_64-apple-darwin", "3.13", "13.0"),
 )
 
@@ -48,8 +45,6 @@ def failure(requirements: Path, system: System, python: str) -> str:
     """Why these requirements would not install from wheels, or nothing."""
     options = ["--format", "pylock.toml", "--python-platform", system.platform, "--python-version", python]
     options += ["--no-python-downloads"]
-    # Otherwise pip takes the newest release, even if it would have to compile it, and so does this.
-    options += ["--only-binary", ":all:"] if system.prefer_binary else []
     resolved = subprocess.run(
         [sys.executable, "-m", "uv", "pip", "compile", "--no-header", *options, requirements],
         env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": system.macos},
