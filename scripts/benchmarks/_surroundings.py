@@ -6,18 +6,16 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import scipy.io
-import soxr
 from numpy.random import Generator
 from scipy import signal
 from scipy.ndimage import uniform_filter1d
 
 from scripts.benchmarks._conversations import Staged, Talker
 from scripts.recordings import RATE, STEP, music_clips, read
+from scripts.training.speech.corpus import VALIDATION_ROOMS, room_response
 from sepcore.diarisation.turns import Turn
 
 REPLY_SECONDS = 0.25, 0.7
-VALIDATION_ROOMS = "*binaural_meeting*", "*phone_kitchen*"  # no network is trained on these
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +33,14 @@ class Surroundings:
             [read(path) for path in sorted(noises)],
             [audio for _, audio in music_clips(corpora / "packages/root", split)],
             [
-                list(map(response, sorted(corpora.glob(f"large/rooms/aachen/{room}"))))
+                list(map(response, sorted(corpora.glob(f"large/rooms/aachen/*{room}*"))))
                 for room in VALIDATION_ROOMS
             ],
         )
 
 
 def response(path: Path) -> np.ndarray:
-    measured = soxr.resample(scipy.io.loadmat(path)["h_air"].ravel(), 48_000, RATE)
-    return measured[: RATE // 2].astype(np.float32)
+    return room_response(path)[: RATE // 2].astype(np.float32)
 
 
 def converse(group: Sequence[Talker], seconds: float, *, seed: int) -> Staged:

@@ -17,6 +17,7 @@ from sepcore import evaluate, separate
 from sepcore.diarisation.diarising import diarise
 from sepcore.diarisation.features import extract_features
 from sepcore.diarisation.request import SpeakerRequest
+from sepcore.diarisation.result import Diarisation
 from sepcore.diarisation.turns import Turn, activity
 
 SECONDS = 92
@@ -63,13 +64,19 @@ def gated(mixture: np.ndarray, active: np.ndarray) -> np.ndarray:
     )
 
 
+def counted(audio: np.ndarray, rate: int = RATE) -> Diarisation:
+    return diarise(extract_features(np.atleast_2d(audio), rate, denoised=False), SpeakerRequest(None))
+
+
+def mean_sdr(references: np.ndarray, stems: np.ndarray) -> float:
+    return float(np.mean([-99 if each.sdr is None else each.sdr for each in evaluate(references, stems)]))
+
+
 def judge(staged: Staged, stems: np.ndarray) -> tuple[float, float]:
     """Time in the right stem, and the mean SDR."""
     samples = stems.shape[1]
     right, order = time_right(by_step(staged.turns, samples), stems)
-    return right, float(
-        np.mean([-99 if each.sdr is None else each.sdr for each in evaluate(staged.references, stems[order])])
-    )
+    return right, mean_sdr(staged.references, stems[order])
 
 
 def measure(staged: Staged) -> dict[str, float]:
@@ -124,13 +131,11 @@ def counting(pool: Sequence[Talker]) -> None:
         "`studio`": [each for each in pool if each.corpus == "studio"],
     }
 
-    def counted(staged: Staged) -> bool:
-        mixture = staged.references.sum(axis=0)[None]
-        found = diarise(extract_features(mixture, RATE, denoised=False), SpeakerRequest(None))
-        return len(found.speakers) == len(staged.references)
+    def is_right(staged: Staged) -> bool:
+        return len(counted(staged.references.sum(axis=0)).speakers) == len(staged.references)
 
     lines = [
-        [name, *(f"{sum(map(counted, staged_row(own, people, None, 5)))} of 5" for people in range(1, 5))]
+        [name, *(f"{sum(map(is_right, staged_row(own, people, None, 5)))} of 5" for people in range(1, 5))]
         for name, own in sets.items()
     ]
     table(["Counted rightly", "One", "Two", "Three", "Four"], lines)

@@ -11,13 +11,10 @@ from scipy.signal import oaconvolve
 from scripts.benchmarks._conversations import Staged, Talker, groups, talkers
 from scripts.benchmarks._surroundings import REPLY_SECONDS, Surroundings, converse, recorded, response
 from scripts.benchmarks.common import table
-from scripts.benchmarks.conversations import by_step, error_rate, judge, time_right
+from scripts.benchmarks.conversations import by_step, counted, error_rate, judge, mean_sdr, time_right
 from scripts.recordings import RATE, read
-from sepcore import evaluate, read_audio, read_turns, separate
+from sepcore import read_audio, read_turns, separate
 from sepcore.audio import resample
-from sepcore.diarisation.diarising import diarise
-from sepcore.diarisation.features import extract_features
-from sepcore.diarisation.request import SpeakerRequest
 from sepcore.diarisation.result import Diarisation
 from sepcore.diarisation.turns import Turn
 
@@ -43,10 +40,6 @@ def recordings(corpora: Path, folder: str) -> list[Recording]:
         Recording(path.stem, resample(*read_audio(path), RATE), read_turns(path.with_suffix(".rttm")))
         for path in sorted((corpora / folder).glob("*.flac"))
     ]
-
-
-def counted(audio: np.ndarray, rate: int = RATE) -> Diarisation:
-    return diarise(extract_features(np.atleast_2d(audio), rate, denoised=False), SpeakerRequest(None))
 
 
 def count_cells(people: Sequence[int], found: Sequence[Diarisation]) -> list[object]:
@@ -75,10 +68,6 @@ def real_row(own: Sequence[Recording]) -> list[object]:
         *(f"{error:.1%}" for error in np.mean(errors, axis=0)),
         *count_cells([each.people for each in own], found),
     ]
-
-
-def mean_sdr(references: np.ndarray, stems: np.ndarray) -> float:
-    return float(np.mean([-99 if each.sdr is None else each.sdr for each in evaluate(references, stems)]))
 
 
 def real(calls: Sequence[Recording], meetings: Sequence[Recording]) -> None:
@@ -125,9 +114,7 @@ def channels(calls: Sequence[Recording], pool: Sequence[Talker], corpora: Path) 
     talks = [converse(group, 40, seed=seed).references for seed, group in enumerate(pairs)]
     bleeding = np.array([[1, BLEED], [BLEED, 1]], np.float32)[..., None]
     name = "large/rooms/aachen/air_binaural_meeting_{}_0_{}.mat"
-    room = np.array(
-        [[response(corpora / name.format(ear, seat))[:8000] for ear in (0, 1)] for seat in (1, 4)]
-    )
+    room = np.array([[response(corpora / name.format(ear, seat)) for ear in (0, 1)] for seat in (1, 4)])
     room /= np.linalg.norm(room, axis=2).mean()
     lapels = np.where(
         np.eye(2, dtype=bool)[..., None], np.eye(1, room.shape[2], dtype=np.float32), BLEED * room

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sepcore.diarisation.activity import alone
 from sepcore.diarisation.request import MAX_SPEAKERS
 from sepcore.diarisation.turns import Turn, runs
 
@@ -46,7 +47,7 @@ class Diarisation:
 
     def clear_spans(self, speaker: int) -> list[tuple[float, float]]:
         """Return the spans in seconds in which only this speaker is active, the longest first."""
-        steps = runs(self.active[:, speaker] & (self.active.sum(axis=1) == 1))
+        steps = runs(alone(self.active)[:, speaker])
         spans = [(max(0.0, float(self.times[start])), float(self.times[stop - 1])) for start, stop in steps]
         return sorted(spans, key=lambda span: span[0] - span[1])
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import av
 import numpy as np
-import scipy.io
 import soxr
 from numpy.random import Generator
 from scipy import ndimage
@@ -17,7 +16,6 @@ from scripts.training.speech import corpus
 from scripts.training.speech.conditions import ROOM_SAMPLES
 from sepcore.stft import Transform, power
 
-VALIDATION_ROOMS = ("binaural_meeting", "phone_kitchen")
 CODED_SHARE, WHISPERED_SHARE = 0.15, 0.02  # of the speech's clips, which are added again in that form
 MADE_UP_NOISES = 24  # of each sort
 # Container, codec, sample rate, and the range of bits a second.
@@ -35,8 +33,8 @@ def rooms(corpora: Path, split: str) -> Iterator[Sound]:
     """The Aachen responses, from just before the direct sound."""
     for path in sorted(corpora.glob("large/rooms/aachen/*.mat")):
         room = "_".join([word for word in path.stem.split("_") if word != "BT"][1:3])
-        if split == ("validation" if room in VALIDATION_ROOMS else "train"):
-            response = soxr.resample(scipy.io.loadmat(path)["h_air"].ravel(), 48_000, RATE)
+        if split == ("validation" if room in corpus.VALIDATION_ROOMS else "train"):
+            response = corpus.room_response(path)
             size = np.abs(response)
             start = max(0, np.argmax(size > size.max() / 4) - 16)
             yield Sound(room, "room", 20 * response[start : start + ROOM_SAMPLES] / size.max())

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import scipy.io
+import soxr
 
 from scripts import recordings
 from scripts.recordings import RATE, STEP
@@ -21,6 +23,7 @@ BACKGROUNDS = ("noise", "music")
 
 BRIEF_VALIDATION_SPEAKERS = 8  # of each sex
 VALIDATION_SHARE = 0.08  # of the Common Voice speakers with three clips or more
+VALIDATION_ROOMS = ("binaural_meeting", "phone_kitchen")  # no network is trained on these
 OLDEST_CHILD = 13
 WORDS_A_CLIP = 8
 SCRATCH = "usr/share/scratch/Media/Sounds"
@@ -52,6 +55,11 @@ def listed_speakers(corpora: Path, split: str) -> Iterator[Speaker]:
         if files and row["split"] == split:
             role = "child" if child else {"F": "female", "M": "male"}[row["sex"]]
             yield Speaker(row["corpus"], name if "libri" in row["corpus"] else f"ocean{name}", role, files)
+
+
+def room_response(path: Path) -> np.ndarray:
+    """Read one of the Aachen responses."""
+    return soxr.resample(scipy.io.loadmat(path)["h_air"].ravel(), 48_000, RATE)
 
 
 def trimmed(audio: np.ndarray) -> np.ndarray:
