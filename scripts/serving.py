@@ -101,13 +101,16 @@ class Visitor:
         response = self.ask("show", gestures=list(gestures.items()), have=list(self.files))
         answer, files = unpack(response.raise_for_status().content)
         self.state = answer["state"]
-        self.keep(answer["result"], files)
+        self.keep(answer, files)
         return answer
 
-    def keep(self, result: Mapping[str, Any] | None, fresh: Mapping[str, bytes]) -> None:
-        """Hold this result's sounds and pictures, and no others."""
-        if result:
-            keys = [track[kind] for track in result["tracks"] for kind in ("sound", "picture")]
+    def keep(self, answer: Mapping[str, Any], fresh: Mapping[str, bytes]) -> None:
+        """Hold this answer's sounds and pictures, and no others."""
+        if answer["result"]:
+            tracks = [
+                track for each in ("result", "pinned") if answer[each] for track in answer[each]["tracks"]
+            ]
+            keys = [track[kind] for track in tracks for kind in ("sound", "picture")]
             self.files = {key: fresh.get(key) or self.files[key] for key in keys}
 
     def send(self, content: bytes, name: str, kind: str = "audio", **about: Any) -> httpx.Response:
@@ -126,9 +129,11 @@ class Visitor:
     def download(self, offer: Mapping[str, str]) -> bytes:
         return self.client.get(f"/lab/files/{offer['ticket']}").raise_for_status().content
 
-    def sounds(self, result: Mapping[str, Any], role: str) -> np.ndarray:
-        """The tracks of one role as the player would sound them, (tracks, samples) or with channels last."""
-        tracks = [track for track in result["tracks"] if track["role"] == role]
+    def sounds(self, result: Mapping[str, Any]) -> np.ndarray:
+        """The mixture and then each stem, as they would play: (tracks, samples), or channels last."""
         return np.stack(
-            [soundfile.read(io.BytesIO(self.files[each["sound"]]))[0] * each["gain"] for each in tracks]
+            [
+                soundfile.read(io.BytesIO(self.files[each["sound"]]))[0] * each["gain"]
+                for each in result["tracks"]
+            ]
         )

@@ -37,10 +37,9 @@ _REST_SECONDS = 0.4
 _VOICES = list(VOICE_CREDITS)
 # The controls that a visitor moves, if they are in view. None stands for any of the choices on offer.
 _MOVES: dict[str, Any] = {
-    "method": None,
-    "mask": ["binary", "continuous"],
+    "model": None,
+    "filter": None,
     "size": None,
-    "powers": None,
     "first": None,
     "example": None,
     "kappa": np.arange(0, 20, 0.1).round(1).tolist(),
@@ -60,10 +59,10 @@ def _crossed(visitor: Visitor, answer: dict[str, Any], move: dict[str, Any], own
     """Whether the answer is not to this visitor's move, or its stems are not of this visitor's mixture."""
     if any(answer["controls"][name]["value"] != value for name, value in move.items()):
         return True
-    [mixture], stems = (visitor.sounds(answer["result"], role) for role in ("mixture", "estimate"))
+    mixture, *stems = visitor.sounds(answer["result"])
     if own is not None and (own.shape != mixture.shape or np.corrcoef(own, mixture)[0, 1] < 0.9999):
         return True
-    return bool(np.abs(stems.sum(axis=0) - mixture).max() > 1e-3)
+    return bool(np.abs(sum(stems) - mixture).max() > 1e-3)
 
 
 @dataclass
@@ -167,7 +166,7 @@ def _slide(visitor: Visitor, move: int) -> float:
 
 def _sliders(server: Server, moves: int) -> None:
     visitor, process = THIS.attendee(server), psutil.Process(server.pid)
-    visitor.change(method="anisotropic")
+    visitor.change(model="oracle", filter="anisotropic")
     rows, times = [], []
     for move in range(moves + 1):
         if move % (moves // 4) == 0:

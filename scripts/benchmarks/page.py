@@ -1,4 +1,4 @@
-"""In Chromium: the time from launch to the first result, and from a gesture to the new sound and picture."""
+"""In Chromium: the time from launch to the first result, and from a gesture or a seek to the new sound."""
 
 import sys
 import tempfile
@@ -8,11 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from playwright.sync_api import Browser, Page, sync_playwright
+import numpy as np
+from playwright.sync_api import Browser, FilePayload, Page, sync_playwright
 
 from scripts.benchmarks._checkouts import THIS, Checkout, compile_kernels, wait_until_warm
 from scripts.benchmarks.common import table
-from scripts.serving import Server, launch_chromium, serve
+from scripts.serving import Server, launch_chromium, serve, wav_bytes
+from sepcore.sources.examples import load_example
+from sepcore.stft import MODEL_RATE
 
 FIRST, LATER, FIRST_GESTURE = "The very first launch", "A later launch", "A later launch and a gesture"
 AIMS = {
@@ -46,7 +49,7 @@ _TIME_GESTURE = """async ([selector, value]) => {
     control.dispatchEvent(new Event("input", { bubbles: true }));
   }
   const sounding = () =>
-    playback.voice !== voice && playback.voice.source.context.currentTime >= playback.voice.began;
+    playback.voice !== voice && playback.voice.level.context.currentTime >= playback.voice.began;
   const until = async (done) => {
     do {
       if (performance.now() - began > 60000) throw new Error(`${selector} brought no new result`);
@@ -56,6 +59,22 @@ _TIME_GESTURE = """async ([selector, value]) => {
   await until(() => player.dataset.result !== shown);
   await until(sounding);
   return (performance.now() - began) / 1000;
+}"""
+
+
+# Seeks, and resolves to the seconds until there is sound from there, and until its pictures show.
+_TIME_SEEK = """async (seconds) => {
+  const { lab, playback } = sepcore;
+  const began = performance.now();
+  const until = async (done) => {
+    while (!done()) await new Promise(requestAnimationFrame);
+    return (performance.now() - began) / 1000;
+  };
+  playback.seek(seconds);
+  return [
+    await until(() => playback.voice && playback.voice.level.context.currentTime >= playback.voice.began),
+    await until(() => lab.result.start <= seconds && seconds < lab.result.start + lab.result.seconds),
+  ];
 }"""
 
 
@@ -104,7 +123,7 @@ def launched(
             seconds[FIRST] = time.perf_counter() - began
     with _launch(browser, checkout) as (server, page, began):
         seconds[LATER] = time.perf_counter() - began
-        page.locator("#mask input[value='binary']").evaluate("(radio) => radio.click()")
+        page.locator("#filter input[value='binary']").evaluate("(radio) => radio.click()")
         _until(page, "document.querySelector('sep-player .caption').textContent.includes('Binary')")
         seconds[FIRST_GESTURE] = time.perf_counter() - began
         wait_until_warm(server)
@@ -114,7 +133,7 @@ def launched(
 def _load(page: Page, **setup: object) -> None:
     """Set the lab up, and wait until that result is playing."""
     page.evaluate("(setup) => void sepcore.lab.act({ link: `${new URLSearchParams(setup)}` })", setup)
-    _until(page, "!sepcore.lab.working && sepcore.playback.voice?.wav === sepcore.playback.track.wav")
+    _until(page, "!sepcore.lab.working && sepcore.playback.voice?.clips === sepcore.playback.clips")
 
 
 def gestures(page: Page, repeats: int = 5) -> dict[str, list[float]]:
@@ -136,14 +155,63 @@ def gestures(page: Page, repeats: int = 5) -> dict[str, list[float]]:
 
     page.locator("sep-player .name").nth(1).click()
     runs = [
-        choices("linear-vq", "mask", "binary", 1),
+        choices("linear-vq", "filter", "binary", 1),
         slides("woman-man", "kappa", 6),
         slides("woman-man", "tau", 1),
-        choices("oracle", "method", "linear-vq", 11),
-        choices("linear-vq", "method", "max-vq", 21),
+        choices("oracle", "model", "linear-vq", 11),
+        choices("linear-vq", "model", "max-vq", 21),
         slides("four-stems", "kappa", 6),
     ]
     return dict(zip(AIMS, map(list, runs), strict=True))
+
+
+def _long_recordings() -> Iterator[tuple[str, np.ndarray, int, dict[str, object]]]:
+    song, rate = load_example("four-stems")
+    stereo = np.tensordot([[1, 0.8, 0.5, 1], [1, 0.5, 0.9, 1]], song.references[:, 0], axes=1)
+    stereo = np.tile(stereo, 180 * rate // stereo.shape[1] + 1)[:, : 180 * rate]
+    yield "A stereo song, vocals and backing", stereo, rate, {"kind": "song"}
+    yield "A stereo song, four stems", stereo, rate, {"kind": "song", "stems": 4}
+    talk, rate = load_example("conversation")
+    yield "Three people", np.tile(talk.mixture, 5), rate, {"kind": "people", "people": 3}
+
+
+def _upload(page: Page, audio: np.ndarray, rate: int, setup: dict[str, object]) -> None:
+    page.evaluate("void sepcore.lab.act({ link: '', origin: 'upload' })")
+    file: FilePayload = {"name": f"{len(setup)}-{rate}.wav", "mimeType": "", "buffer": wav_bytes(audio, rate)}
+    page.locator("sep-mixture-input[origin=upload] input").set_input_files(file)
+    _until(page, f"sepcore.lab.result.subject === '{file['name']}'")
+    page.evaluate("(setup) => void sepcore.lab.act(setup)", setup)
+    _until(page, "!sepcore.lab.working && sepcore.lab.result.ids.length")
+
+
+def seeks(page: Page) -> Iterator[tuple[str, float, float, float]]:
+    """Seek to places that were never separated, each as soon as the excerpt after the last is ready."""
+    for label, audio, rate, setup in _long_recordings():
+        _upload(page, audio, rate, setup)
+        times = []
+        for seconds in (150, 40, 120, 70, 95):
+            _until(page, "sepcore.playback.voice?.clips.at(-1).start > sepcore.playback.position")
+            times.append(page.evaluate(_TIME_SEEK, seconds))
+        sound, pictures = zip(*times, strict=True)
+        yield label, median(sound), max(sound), median(pictures)
+
+
+def memory_over_a_recording(page: Page, excerpts: int = 100) -> list[float]:
+    """The megabytes of the page's heap and buffers, as it plays across the end of many excerpts."""
+    _upload(page, np.tile(load_example("speech-noise")[0].mixture, 160), MODEL_RATE, {"kind": "speech-noise"})
+    session, sizes = page.context.new_cdp_session(page), []
+    for number in range(excerpts + 1):
+        _until(page, "sepcore.playback.voice?.clips.at(-1).start > sepcore.playback.position")
+        if number % (excerpts // 4) == 0:
+            session.send("HeapProfiler.collectGarbage")
+            usage = session.send("Runtime.getHeapUsage")
+            sizes.append(
+                (usage["usedSize"] + usage["backingStorageSize"] + usage["embedderHeapUsedSize"]) / 1e6
+            )
+        page.evaluate("sepcore.playback.seek(sepcore.playback.clips[0].handover - 0.1)")
+        _until(page, "sepcore.playback.position < sepcore.lab.result.start + 5")
+        page.evaluate("sepcore.playback.position > 500 && sepcore.playback.seek(0)")
+    return sizes
 
 
 def main(corpora: Path) -> None:
@@ -158,3 +226,6 @@ def main(corpora: Path) -> None:
                 ["Gesture to new sound and picture, s", "Median", "Slowest", "Aim"],
                 [(label, median(each), max(each), AIMS[label]) for label, each in gestures(page).items()],
             )
+            table(["Seek, s", "To sound, median", "Slowest", "To pictures, median"], list(seeks(page)))
+            sizes = memory_over_a_recording(page)
+            table(["Excerpts played", *map(str, range(0, 101, 25))], [("The page's memory, MB", *sizes)])

@@ -12,7 +12,6 @@ from sepcore.diarisation.clustering import Clusters, cluster_speakers
 from sepcore.diarisation.features import Features
 from sepcore.diarisation.request import SpeakerRequest
 from sepcore.diarisation.result import Diarisation, is_anonymous
-from sepcore.diarisation.turns import activity
 from sepcore.errors import SepcoreError
 from sepcore.networks.speech import SLOTS
 
@@ -35,8 +34,8 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
     named, count, is_speech = request.names, request.count, features.is_speech
     if is_speech.sum() * features.step_seconds < tuning.LEAST_SPEECH_SECONDS and not (count or named):
         raise SepcoreError("No speech was found in the recording, so there are no people to count.")
-    fixed = activity(request.turns, named, features.times)
-    all_fixed = is_speech[fixed.any(axis=1)].sum() >= tuning.FULL_COVERAGE * is_speech.sum()
+    fixed, silent = request.marked(features.times)
+    all_fixed = is_speech[fixed.any(axis=1) | silent].sum() >= tuning.FULL_COVERAGE * is_speech.sum()
     if named and all_fixed:
         count = count or len(named)
 
@@ -47,7 +46,8 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
     if isinstance(found, int):
         notes, found = doubts.without_turns(found, features), _all_at_once(found, is_speech)
     fixed = np.pad(fixed, ((0, 0), (0, found.active.shape[1] - len(named))))
-    in_turn, active = (np.where(fixed.any(axis=1, keepdims=True), fixed, each) for each in found[1:])
+    is_marked = (fixed.any(axis=1) | silent)[:, None]
+    in_turn, active = (np.where(is_marked, fixed, each) for each in found[1:])
     order = np.argsort(np.where(in_turn.any(axis=0), in_turn.argmax(axis=0), len(in_turn)), kind="stable")
     speakers, clusters = _names(named, order), found.clusters.reordered(order)
     in_turn, active, fixed = (each[:, order] for each in (in_turn, active, fixed))

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from sepcore.diarisation.turn_files import read_turns
-from sepcore.diarisation.turns import Turn, check_turns
+from sepcore.diarisation.turns import NOBODY, Turn, activity, check_turns
 from sepcore.errors import SepcoreError
 
 MAX_SPEAKERS = 6
@@ -55,7 +57,14 @@ class SpeakerRequest:
     @property
     def names(self) -> list[str]:
         """The speakers whom the turns name, in order of appearance."""
-        return list(dict.fromkeys(turn.person for turn in self.turns))
+        return list(dict.fromkeys(turn.person for turn in self.turns if turn.person.casefold() != NOBODY))
+
+    def marked(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return when the turns give the word to each of `names`, (times, names), and when to nobody."""
+        names = self.names
+        turns = (turn if turn.person in names else turn._replace(person=NOBODY) for turn in self.turns)
+        active = activity(turns, [*names, NOBODY], times)
+        return active[:, :-1], active[:, -1] & ~active[:, :-1].any(axis=1)
 
 
 def parse_people(text: str | None) -> Any:

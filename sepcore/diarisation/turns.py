@@ -12,6 +12,7 @@ import numpy as np
 from sepcore.errors import SepcoreError
 
 MAX_NAME_LENGTH = 60
+NOBODY = "nobody"  # a turn of this name says that no one speaks
 
 
 class Turn(NamedTuple):

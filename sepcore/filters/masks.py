@@ -62,13 +62,13 @@ def _wiener_kernel(mixture: np.ndarray, powers: np.ndarray, out: np.ndarray, sta
 CONTINUOUS = Filter(
     name="continuous",
     title="Continuous",
-    summary="The Wiener mask: each source gets its share of the power in each bin.",
+    summary="Shares each spot of the spectrogram out among the sources, by their power.",
     apply=lambda channel, _: Filtered(_apply_continuous_mask(channel.mixture, channel.powers)),
 )
 
 BINARY = Filter(
     name="binary",
     title="Binary",
-    summary="Each bin goes wholly to its loudest source.",
+    summary="Gives each spot of the spectrogram wholly to its loudest source.",
     apply=lambda channel, _: Filtered(binary_mask(channel.powers) * channel.mixture),
 )

@@ -37,7 +37,7 @@ def stems_as_prior(spectrum: np.ndarray, stems: np.ndarray) -> Estimate:
 ORACLE = Model(
     name="oracle",
     title="True powers",
-    summary="Reads the true sources: a ceiling, not a method.",
+    summary="Reads the true sources, to show the best that a model could do: a ceiling, not a method.",
     needs="references",
     estimate=_powers_of_stems,
     transform=chosen_transform,

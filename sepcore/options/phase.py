@@ -12,7 +12,7 @@ class PhaseOptions:
         float | None,
         Option(
             "κ",
-            "How firmly each phase is held to its favoured value; 0 is the Wiener mask.",
+            "How firmly each phase is held to its favoured value; 0 is the continuous mask.",
             # Beyond 100 the mixture's covariance is singular wherever the phases align.
             Range(0, 100),
             useful=Range(0, 20, 0.1),

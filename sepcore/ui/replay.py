@@ -16,9 +16,8 @@ from sepcore.settings import Settings
 from sepcore.sources.bundled import SOURCES, find_source
 from sepcore.ui.features import prepared_file
 from sepcore.ui.features.export import FORMAT, VERSION
-from sepcore.ui.lab.painting import paint
+from sepcore.ui.lab.painting import Region, paint
 from sepcore.ui.state.checking import check
-from sepcore.ui.state.holdings import Stroke
 
 
 def replay(folder: Path) -> None:
@@ -34,7 +33,8 @@ def replay(folder: Path) -> None:
     )
     stems = [read_audio(path)[0] for path in given.get(job.model.needs, [])]
     analysis = job.analyse(mixture, stems=np.stack(stems) if stems else None)
-    painted = paint(analysis, [check(Stroke, stroke) for stroke in record["strokes"]])
+    regions = [check(Region, {key: each[key] for key in Region.model_fields}) for each in record["strokes"]]
+    painted = paint(analysis, regions)
     for name, stem in zip(job.file_names(), render(painted, job.settings).stems, strict=True):
         write_audio(folder / "reproduced" / "mixture" / name, stem, rate)
 

@@ -18,14 +18,15 @@ _READ_HEARD = """(from) => new Promise((resolve) => {
 })"""
 
 _RESET = """async () => {
-  const { lab, playback } = sepcore;
+  const { lab, playback, shown } = sepcore;
   playback.pause();
+  await lab.outbox.settled();
+  for (const id of Object.keys(lab.state.has)) lab.hold(id, "delete", true);
+  lab.act({ pin: false, link: "" });
+  await lab.outbox.settled();
   playback.seek(0);
   playback.setLoop(true);
-  lab.setPin(null);
-  lab.act({ "upload.file": null, "upload.kind": null, link: "", strokes: [] });
-  await lab.outbox.settled();
-  (await import("./lab/static/player/listening.js")).listening.choose({ source: -1, truth: false });
+  shown.choose({ wanted: "Mixture" });
   document.querySelector("#more").open = false;
   heard.blocks.length = 0;
 }"""
@@ -38,11 +39,13 @@ def wav(name, audio, rate=16_000):
 class Driver:
     def __init__(self, page, address):
         self.page, self.address = page, address
-        self.errors, self.requests = [], []
+        self.errors, self.requests, self.questions = [], [], []
         page.on("pageerror", lambda error: self.errors.append(error.stack))
+        page.on("dialog", lambda dialog: self.questions.append(dialog.message) or dialog.accept())
         page.on("request", lambda request: self.requests.append(request.url))
         page.add_init_script(path=Path(__file__).with_name("tap.js"))
         self.caption = page.locator("sep-player .caption")
+        self.time = page.locator("sep-player .time")
         self.notice = page.locator("sep-player .notice")
         self.names = page.locator("sep-player .name")
         self.surfaces = page.locator("sep-player .surface")
@@ -52,7 +55,7 @@ class Driver:
         self.page.wait_for_selector("sep-player[data-result]")
 
     def reset(self):
-        self.page.unroute_all()
+        self.page.unroute_all(behavior="ignoreErrors")
         self.page.set_viewport_size({"width": 1400, "height": 1000})
         self.tab("Separate")
         self.tab("Scores")
@@ -108,8 +111,9 @@ class Driver:
         self.pick("origin", "Upload")
         self.page.locator("sep-mixture-input[origin=upload] input").set_input_files(file)
         if kind:
+            self.page.wait_for_function("(name) => sepcore.lab.result.subject === name", arg=file["name"])
             self.pick("kind", kind)
-            self.page.wait_for_function("sepcore.lab.state.has.upload.kind")
+            self.has()
 
     def save(self, locator):
         with self.page.expect_download() as download:
@@ -129,9 +133,20 @@ class Driver:
         encoded = self.page.evaluate(_READ_HEARD, start if since is None else since)
         return rate, np.frombuffer(base64.b64decode(encoded), np.float32)
 
+    def seek(self, seconds):
+        """Click the overview there."""
+        row, total = (
+            self.page.locator(".overview .turns").first,
+            self.page.evaluate("sepcore.lab.result.total"),
+        )
+        row.click(position={"x": seconds / total * row.bounding_box()["width"], "y": 10})
+
+    def plays_past(self, seconds):
+        self.page.wait_for_function("(seconds) => sepcore.playback.position > seconds", arg=seconds)
+
     def settle(self):
         """Wait until the chosen track has faded in, and the tap has caught up with it."""
         self.page.wait_for_function(
-            "heard.rate && sepcore.playback.voice?.wav === sepcore.playback.track.wav"
+            "heard.rate && !sepcore.lab.working && sepcore.playback.voice?.clips === sepcore.playback.clips"
         )
         self.listen(0.25)

@@ -1,7 +1,6 @@
 """The page on a phone, by keyboard, and to axe-core."""
 
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -48,12 +47,11 @@ def test_axe_finds_nothing_on_any_tab(lab):
     lab.press("Run the sweep: Any slider")
     expect(lab.page.locator("sep-sweep[kind=slider] .point")).to_have_count(7)
     lab.tab("Separate")
-    lab.page.evaluate("sepcore.lab.setPin(sepcore.lab.result)")
-    lab.act(lesson=[1, 0], mask="binary")
+    lab.act(pin=True, lesson=[1, 0], filter="binary")
     faults = {tab: lab.page.evaluate(_FAULTS) for tab in each_tab(lab)}
     lab.reset()
     lab.upload(wav("memo.wav", speech("june", 11)), "My trained voices")
-    lab.act(method="anisotropic", powers="linear-vq", size=50, monotone=True, iterations=5)
+    lab.act(filter="anisotropic", model="linear-vq", size=50, monotone=True, iterations=5)
     lab.more()
     lab.page.set_viewport_size(PHONE)
     lab.press("Switch between light and dark")
@@ -66,7 +64,10 @@ def test_axe_finds_nothing_on_any_tab(lab):
 
 def test_nothing_is_wider_than_a_small_phone(lab):
     lab.page.set_viewport_size(PHONE)
+    lab.act(pin=True, filter="binary")
     for tab in each_tab(lab):
+        clipped = "(parts) => parts.filter((part) => part.scrollWidth > part.clientWidth + 1).length"
+        assert lab.page.locator(".katex-display, sep-compare .table-frame").evaluate_all(clipped) == 0, tab
         edges = "(parts) => parts.map((part) => part.getBoundingClientRect().right)"
         assert max(lab.page.locator(".card, .sep, .control, [role=tab]").evaluate_all(edges)) <= 320, tab
         assert lab.page.evaluate("document.documentElement.scrollWidth") <= 320, tab
@@ -75,14 +76,18 @@ def test_nothing_is_wider_than_a_small_phone(lab):
 def test_on_a_phone_a_controls_effect_and_errors_stay_in_view(lab):
     page, dock = lab.page, lab.page.locator("sep-dock")
     page.set_viewport_size(PHONE)
-    lab.act(method="anisotropic")
-    slider = lab.control("tau").get_by_role("slider")
+    expect(lab.control("model")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_role("button", name="Play")).to_be_in_viewport(ratio=1)  # and there is only one
+    lab.more()
+    slider = lab.control("level_db").get_by_role("slider")
+    lab.act(published=True)
     slider.focus()
-    dock.get_by_label("Allison").click()
+    dock.get_by_label("Nickolay").click()
     picture = dock.locator("canvas").evaluate("(canvas) => canvas.toDataURL()")
     scores = dock.locator("b").all_inner_texts()
     slider.press("Home")
-    expect(dock).to_contain_text(re.compile(r"τ = 0(?!\.)"))
+    expect(dock).to_contain_text("Nickolay")
+    lab.has(level_db=-60)
     assert dock.locator("canvas").evaluate("(canvas) => canvas.toDataURL()") != picture
     assert dock.locator("b").all_inner_texts() != scores
     assert lab.listen(0.2)[1].any()
@@ -103,4 +108,4 @@ def test_quick_arrow_presses_all_count_and_keep_the_focus(lab):
     for key in ("ArrowDown", "ArrowDown", "Tab"):
         lab.page.keyboard.press(key)
     lab.has(example="two-men")
-    expect(lab.control("method").get_by_label("Linear-VQ")).to_be_focused()
+    expect(lab.control("model").get_by_label("Linear-VQ")).to_be_focused()

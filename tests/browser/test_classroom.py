@@ -12,7 +12,7 @@ TWO_POINTS = {
     "subject": "Another mixture",
     "note": "",
     "conditions": [],
-    "mixtures": [],
+    "basis": "",
     "axis": "κ",
     "map": "τ",
 }
@@ -44,7 +44,8 @@ def test_inside_the_model(lab):
     page.get_by_text("The code of Linear-VQ").click()
     expect(page.locator("sep-code pre").first).to_contain_text("def linear_vq(")
 
-    lab.pick("method", "Anisotropic")
+    lab.pick("model", "True powers")
+    lab.pick("filter", "Anisotropic")
     expect(inside).to_contain_text("κ = 5.0")
     wide = float(inside.locator("svg.plane ellipse").first.get_attribute("ry"))
     lab.type("kappa", 15)
@@ -72,7 +73,11 @@ def test_painting_and_undo(lab):
     lab.shows("painted")
     assert float(score.inner_text().replace("−", "-")) < float(before) - 2
     page.get_by_role("slider", name="Position").press("Enter")
-    page.wait_for_function("sepcore.lab.result.strokes.length === 2")
+    strokes = "sepcore.lab.held(sepcore.lab.recording, 'painting').length"
+    lab.act(filter="anisotropic")
+    lab.control("kappa").get_by_role("spinbutton").press("Control+z")
+    assert page.evaluate(strokes) == 2
+    lab.pick("filter", "Continuous")
     page.keyboard.press("Control+z")
     lab.press("Undo")
     expect(score).to_have_text(before)
@@ -87,7 +92,7 @@ def test_experiments_run_cancel_and_load(lab):
     lab.press("Run the sweep: κ × τ")
     expect(phase).to_contain_text("Partial: 1 of 2 points")
     expect(phase).not_to_contain_text("★")
-    expect(phase).to_contain_text("The mixture has changed since")
+    expect(phase).to_contain_text("have changed since")
     held = []
     page.route("**/sweep/size", lambda route: held.append(route), times=1)
     lab.press("Run the sweep: Codebook size")
@@ -127,7 +132,7 @@ def test_every_lesson_sets_the_lab_up(lab):
     expect(lab.page.locator("#lessons .katex-display")).to_have_count(len(LESSONS))
     lab.press(f"Set up the lab: {LESSONS[0].title}")
     for lesson in LESSONS:
-        expect(card).to_contain_text(lesson.question)
+        expect(card).to_contain_text(lesson.text + lesson.question)
         expect(card.get_by_role("button", name=lesson.steps[0].label, exact=True)).to_have_attribute(
             "aria-pressed", "true"
         )
@@ -142,3 +147,29 @@ def test_every_lesson_sets_the_lab_up(lab):
         lab.press("Close the lesson" if lesson is LESSONS[-1] else "Next lesson")
     expect(card).to_be_hidden()
     lab.has(example="two-men", size=50)
+
+
+def test_a_stroke_reaches_the_picture_that_it_was_made_on(lab):
+    page, held = lab.page, []
+    lab.tab("Paint")
+    expect(page.locator(".lanes.painting")).to_be_visible()
+    page.route("**/lab/show", lambda route: held.append(route), times=1)
+    with page.expect_request("**/lab/show"):
+        lab.select("example", "Two men")
+    lab.surfaces.first.click()
+    held[0].continue_()
+    lab.has(example="two-men")
+    expect(lab.caption).not_to_contain_text("painted")
+    lab.select("example", "A woman and a man")
+    lab.shows("painted")
+
+
+def test_the_code_follows_the_settings_and_outlives_a_failed_request(lab):
+    lab.page.route("**/lab/code", lambda route: route.abort(), times=1)
+    lab.act(model="neural")
+    lab.tab("Inside the model")
+    code = lab.page.locator("sep-code")
+    expect(code).to_contain_text(re.compile("cannot be reached|def anisotropic_with_prior"))
+    lab.act(monotone=True, iterations=2)
+    expect(code).to_contain_text("def anisotropic_em")
+    expect(code).to_contain_text("Neural has no short form")

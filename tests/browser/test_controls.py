@@ -9,20 +9,20 @@ from playwright.sync_api import expect
 
 def test_it_opens_separated_and_the_main_controls_work(lab):
     expect(lab.names).to_have_text(["Mixture", "Allison", "Nickolay"])
-    lab.shows("Linear-VQ · K = 500 · Continuous mask")
+    lab.shows("Linear-VQ · 500 codewords · Continuous mask")
     expect(lab.page.locator("sep-scores tr.floor, sep-scores tr.ceiling")).to_have_count(2)
     expect(lab.control("kappa")).to_be_hidden()
     opening = lab.mean_sdr()
     assert opening > 6.5
-    lab.page.get_by_role("radiogroup", name="Mask").get_by_label("Continuous").press("ArrowLeft")
+    lab.page.get_by_role("radiogroup", name="Mask or filter").get_by_label("Continuous").press("ArrowLeft")
     lab.pick("size", "50")
-    lab.pick("method", "Max-VQ")
-    lab.shows("Max-VQ · K = 50 · Binary mask")
+    lab.pick("model", "Max-VQ")
+    lab.shows("Max-VQ · 50 codewords · Binary mask")
     assert lab.mean_sdr() < opening
 
-    lab.pick("method", "Anisotropic")
+    lab.pick("model", "True powers")
+    lab.pick("filter", "Anisotropic")
     lab.shows("Ceiling: reads the true sources")
-    expect(lab.control("mask")).to_be_hidden()
     lab.control("kappa").get_by_role("slider").press("ArrowRight")
     lab.type("tau", 2)
     lab.shows("κ = 5.1, τ = 2")
@@ -30,12 +30,12 @@ def test_it_opens_separated_and_the_main_controls_work(lab):
     lab.type("kappa", 900)
     lab.shows("κ = 20,")
     expect(lab.control("kappa").get_by_role("spinbutton")).to_have_value("20")
-    lab.select("powers", "Linear-VQ")
-    lab.shows("Linear-VQ · K = 50 · Anisotropic")
+    lab.pick("model", "Linear-VQ")
+    lab.shows("Linear-VQ · 50 codewords · Anisotropic")
     expect(lab.caption).not_to_contain_text("Ceiling")
 
     pictures = set()
-    for view in ("Mask", "True source", "Error", "Estimate"):
+    for view in ("Share", "True source", "Error", "Stem"):
         lab.page.locator("sep-player .views").get_by_label(view, exact=True).click()
         canvas = lab.page.get_by_role("img", name=f"Spectrogram of Allison: {view}")
         pictures.add(canvas.evaluate("(canvas) => canvas.toDataURL()"))
@@ -44,12 +44,41 @@ def test_it_opens_separated_and_the_main_controls_work(lab):
     expect(lab.names).to_have_text(["Mixture", "Vocals", "Drums", "Bass", "Other"])
 
 
+def test_a_newcomer_presses_play_and_hears_the_mixture_turn_into_one_voice(visit):
+    lab, held = visit(), []
+    guide = lab.page.locator(".guide")
+    expect(guide).to_contain_text("already separated. Press Play")
+    lab.press("Play")
+    expect(lab.caption.locator("strong")).to_have_text("Mixture")
+    expect(lab.caption.locator("strong")).to_have_text("Allison")
+    expect(guide).to_have_text("Next, choose Nickolay, try another model, or use your own audio.")
+    # No method changes the mixture, so choosing one goes on to a stem.
+    lab.names.first.click()
+    lab.pick("model", "Neural")
+    expect(lab.caption.locator("strong")).to_have_text("Allison")
+    lab.press("use your own audio")
+    expect(lab.notice).to_contain_text("Choose a file")
+
+    lab.page.route("**/lab/show", lambda route: held.append(route))
+    lab.page.goto(f"{lab.address}?example=two-men")
+    expect(lab.notice).to_contain_text("Separating")
+
+
+def test_the_chosen_row_keeps_its_dot_in_focus(lab):
+    chosen = lab.names.first.locator("input")
+    plain = chosen.evaluate("(input) => (input.blur(), getComputedStyle(input).border)")
+    chosen.focus()
+    expect(chosen).to_have_css("border", plain)
+
+
 def test_mixing(lab):
     lab.act(size=50)
     lab.pick("origin", "Mix")
     lab.select("first", "June")
     lab.select("second", "Carlo")
     lab.type("take", 4)
+    lab.type("ratio_db", -20)
+    expect(lab.control("ratio_db").get_by_role("spinbutton")).to_have_value("-12")
     lab.type("ratio_db", 9)
     lab.pick("snr_db", "10 dB")
     lab.has(first="june", second="carlo", take=4, ratio_db=9, snr_db=10)
@@ -70,9 +99,9 @@ def test_more_and_the_link_that_restores_it(lab, visit):
     lab.has(published=True, level_db=-20)
     expect(lab.control("decoding").get_by_role("combobox")).to_be_disabled()
     lab.control("published").get_by_role("checkbox").uncheck()
-    lab.select("model", "NMF")
+    lab.select("any-model", "NMF")
     lab.shows("NMF · Continuous mask")
-    lab.select("filter", "Anisotropic")
+    lab.select("any-filter", "Anisotropic")
     lab.type("iterations", 10)
     lab.control("auto_phase").get_by_role("checkbox").uncheck()
     for switch in ("update_powers", "consistent", "monotone"):
@@ -84,7 +113,7 @@ def test_more_and_the_link_that_restores_it(lab, visit):
     link = lab.page.get_by_label("Link", exact=True).input_value()
     expect(lab.page).to_have_url(link)
     other = visit(link.partition("?")[2] + ".")
-    expect(other.caption).to_have_text(lab.caption.text_content())
+    other.shows(lab.page.evaluate("sepcore.lab.result.title"))
     other.more()
     expect(other.control("monotone").get_by_role("checkbox")).to_be_checked()
 
@@ -95,7 +124,7 @@ def test_more_and_the_link_that_restores_it(lab, visit):
 
 
 def test_a_dragged_slider_builds_no_backlog(lab):
-    lab.act(method="anisotropic")
+    lab.act(model="oracle", filter="anisotropic")
     held = []
     lab.page.route("**/lab/show", lambda route: held.append(route), times=1)
     slider = lab.control("kappa").get_by_role("slider")
@@ -116,12 +145,12 @@ def test_a_dragged_slider_builds_no_backlog(lab):
 
 def test_a_gesture_waits_for_a_busy_or_lost_server(lab):
     lab.page.route("**/lab/show", lambda route: route.fulfill(status=503, json={"error": "It is busy."}))
-    lab.pick("mask", "Binary")
+    lab.pick("filter", "Binary")
     expect(lab.notice).to_contain_text("It is busy. Trying again")
     lab.page.unroute("**/lab/show")
     lab.shows("Binary mask")
     lab.page.route("**/lab/show", lambda route: route.abort())
-    lab.pick("mask", "Continuous")
+    lab.pick("filter", "Continuous")
     expect(lab.notice).to_contain_text("cannot be reached")
     expect(lab.notice).to_contain_text("Still shown")
     lab.page.unroute("**/lab/show")
@@ -129,7 +158,7 @@ def test_a_gesture_waits_for_a_busy_or_lost_server(lab):
 
 
 def test_a_stand_in_is_named(lab):
-    lab.pick("method", "Max-VQ")
+    lab.pick("model", "Max-VQ")
     lab.select("example", "Guitar and backing")
     expect(lab.page.locator("sep-player .differences")).to_contain_text("Song network stands in for Max-VQ")
 
@@ -139,9 +168,9 @@ def test_a_download_is_of_what_the_controls_show(lab):
     held = []
     lab.page.route("**/lab/show", lambda route: held.append(route), times=1)
     with lab.page.expect_request("**/lab/show"):
-        lab.pick("mask", "Binary")
+        lab.pick("filter", "Binary")
     with lab.page.expect_download() as download:
-        lab.press("Download everything (.zip)")
+        lab.press("Download the experiment (.zip)")
         held[0].continue_()
     assert (
         json.loads(zipfile.ZipFile(download.value.path()).read("settings.json"))["settings"]["filter"]
@@ -155,6 +184,6 @@ def test_in_a_frame_the_link_goes_to_the_page_around_it(lab):
     markup += '<iframe src="./?size=50" width="1200" height="900"></iframe>'
     host.route("**/host", lambda route: route.fulfill(body=markup, content_type="text/html"))
     host.goto(f"{lab.address}host")
-    host.frame_locator("iframe").locator("#mask").get_by_label("Binary").click()
+    host.frame_locator("iframe").locator("#filter").get_by_label("Binary").click()
     host.wait_for_function("window.link === 'v=2&filter=binary&size=50'")
     host.close()

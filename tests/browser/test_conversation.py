@@ -1,12 +1,10 @@
-"""People talking: the timeline, playing all of it, marks, names and voices."""
+"""People talking: the overview, marks, names and voices."""
 
-import numpy as np
 from playwright.sync_api import expect
 
 from tests.browser.driver import wav
 from tests.browser.test_access import AXE, PHONE
 from tests.ui.features.test_conversation import interview
-from tests.ui.helpers import RATE, speech
 
 
 def click_at(track, share):
@@ -19,16 +17,16 @@ def test_a_long_upload_is_heard_then_marked_named_and_kept(visit):
     held = []
     page.route("**/jobs/prepare", lambda route: held.append(route))
     lab.upload(wav("talk.wav", interview(32).sum(axis=0)), "People talking")
-    expect(panel).to_contain_text("Finding who speaks when…")
+    expect(page.locator("sep-preparation")).to_contain_text("Finding who speaks when…")
     lab.press("Cancel")
     page.unroute_all()
     lab.press("Find who speaks when")
     expect(panel).to_contain_text("2 people found")
 
-    click_at(panel.locator(".turns[data-who='1']"), 28.75 / 96)
-    lab.has(start=28)
-    panel.get_by_label("A minute").click()
-    expect(panel.locator(".times span").first).to_have_text("0:15")
+    click_at(page.locator(".turns[data-who='1']"), 28.75 / 96)
+    page.wait_for_function("sepcore.lab.result.start === 28")
+    page.get_by_label("A minute").click()
+    expect(page.locator(".overview .times span").first).to_have_text("0:15")
     panel.get_by_text("Names, voices and files of turns").click()
     page.get_by_label("Name of person 2").fill("<b>Nick")
     page.keyboard.press("Enter")
@@ -51,6 +49,8 @@ def test_a_long_upload_is_heard_then_marked_named_and_kept(visit):
 
     lab.press("Keep under Your voices: <b>Nick")
     expect(panel).to_contain_text("“<b>Nick” is under Your voices.")
+    lab.press("Keep under Your voices: <b>Nick")
+    expect(panel).to_contain_text("under Your voices already")
     page.set_viewport_size(PHONE)
     edges = "(parts) => parts.map((part) => part.getBoundingClientRect().right)"
     assert max(panel.locator("button, input, svg, p").evaluate_all(edges)) <= PHONE["width"]
@@ -61,34 +61,43 @@ def test_a_long_upload_is_heard_then_marked_named_and_kept(visit):
     expect(lab.names).to_have_text(["Mixture", "Person 1", "<b>Nick"])
 
 
-def test_all_of_it_plays_without_a_seam_and_switches_stems(lab):
-    # She speaks, then he does. Between them, a steady tone shows any gap or doubling where two pieces meet.
-    tone = 0.05 * np.sin(2 * np.pi * 500 * np.arange(2 * RATE) / RATE)
-    page, talk = lab.page, np.concatenate([speech("allison", 7), tone, speech("nsh", 30)])
-    lab.act(mask="continuous")
-    lab.upload(wav("talk.wav", talk), "People talking")
-    lab.act(people=2, start=7)
-    page.evaluate("import('./lab/static/player/whole.js').then((module) => (window.whole = module.whole))")
-    # The clock waits for both pieces, however slow the machine.
-    page.evaluate("addEventListener('click', () => whole.context.suspend(), { once: true })")
-    lab.press("Play all")
-    page.wait_for_function("whole.pieces.length === 2")
-    since = lab.mark()
-    page.evaluate("whole.context.resume()")
-    rate, heard = lab.listen(2.5, since)
-    steady = heard[np.flatnonzero(heard)[0] :][round(0.2 * rate) :][: rate // 50 * 80]
-    levels = steady.reshape(80, -1).std(axis=1)
-    assert levels.max() < 1.02 * levels.min()
+def test_marks_add_someone_and_silence_a_span_and_an_edited_file_of_turns_holds(lab):
+    page, panel = lab.page, lab.page.locator("sep-conversation")
+    lab.act(filter="continuous")
+    lab.upload(wav("talk.wav", interview().sum(axis=0)), "People talking")
+    lab.pick("people", "2")
+    lab.has(people=2)
+    for summary in panel.locator("details:not([open]) summary").all()[::-1]:
+        summary.click()
 
-    def level():
-        lab.listen(0.3)
-        return lab.listen(1)[1].std()
+    def mark(start, end, who):
+        panel.get_by_label("From (s)").fill(str(start))
+        panel.get_by_label("To (s)").fill(str(end))
+        panel.get_by_role("button", name=who, exact=True).click()
+        expect(panel).to_contain_text(f"is marked as {who}")
+        lab.has()
 
-    page.keyboard.press("2")
-    his = level()
-    lab.names.nth(1).click()
-    assert level() < his / 5
-    assert page.evaluate("whole.playing && whole.pieces.length <= 2")
+    def speaking(time):
+        people = page.evaluate("sepcore.lab.result.diarisation.people")
+        return [who for who, each in enumerate(people) if any(a <= time <= b for a, b in each["turns"])]
 
-    page.locator("sep-player .play").click()
-    expect(page.get_by_role("button", name="Play all")).to_be_visible()
+    lines = lab.save(panel.get_by_role("button", name="Download turns for Audacity")).path().read_bytes()
+    mark(13, 13.1, "Nobody")
+    assert (speaking(12.7), speaking(13.05)) == ([0], [])
+    mark(6, 9, "Someone else")
+    expect(lab.names).to_have_count(4)
+    panel.get_by_role("button", name="Clear marks").click()
+    expect(lab.names).to_have_count(3)
+
+    kept = b"".join(line for line in lines.splitlines(True) if not 8.5 < float(line.split()[0]) < 11.5)
+    panel.get_by_label("Load turns").set_input_files({"name": "t.txt", "mimeType": "", "buffer": kept})
+    expect(panel).to_contain_text("Nobody speaks outside them")
+    lab.has()
+    assert (speaking(4.5), speaking(10.5)) == ([1], [])
+
+    panel.get_by_label("Load turns").set_input_files(
+        {"name": "bad.txt", "mimeType": "", "buffer": b"5\t2\tBen"}
+    )
+    expect(panel).to_contain_text("bad.txt")
+    lab.act(origin="example", example="conversation")
+    expect(panel).not_to_contain_text("bad.txt")

@@ -20,7 +20,15 @@ _STORE_VOICE = f"""async ([record, ...files]) => {{
 _STORED_KINDS = f"async () => (await {_SHELF}.all()).map(({{ file }}) => file.constructor.name).sort()"
 
 
-def test_an_upload_from_the_question_to_the_whole_file(lab, server):
+def lose(page, ids):
+    """The server loses its copies of these files, and the tab is not told."""
+    page.evaluate(
+        f"async () => (await import('./lab/static/core/server.js')).post('forget', {{ ids: {ids} }})"
+    )
+
+
+def test_an_upload_from_the_question_to_the_whole_file(visit, server):
+    lab = visit()
     page, truth = lab.page, two_talkers(13)
     lab.upload({"name": "notes.WAV", "mimeType": "audio/wav", "buffer": b"not audio"})
     expect(page.locator("sep-mixture-input[origin=upload] .notice")).to_contain_text("'notes.WAV'")
@@ -29,7 +37,7 @@ def test_an_upload_from_the_question_to_the_whole_file(lab, server):
     lab.upload(wav(f"{NAME}.wav", truth.sum(axis=0)))
     expect(lab.notice).to_contain_text("say what is in it")
     expect(lab.names).to_have_text(["Mixture"])
-    expect(page.locator("sep-mixture-input[origin=upload] .file span")).to_have_text(f"{NAME}.wav")
+    expect(page.locator("sep-mixture-input[origin=upload] .file strong")).to_have_text(f"{NAME}.wav")
     lab.pick("kind", "A woman and a man")
     expect(lab.names).to_have_text(["Mixture", "Woman", "Man"])
     expect(page.locator("sep-scores")).to_contain_text("needs the true sources")
@@ -50,37 +58,49 @@ def test_an_upload_from_the_question_to_the_whole_file(lab, server):
     expect(page.locator("sep-scores")).to_contain_text("Woman against “a”")
 
     # As if the tab had been idle for longer than the server keeps files.
-    page.evaluate(
-        """async () => (await import('./lab/static/core/server.js'))
-        .post('forget', { ids: [sepcore.lab.state.has.upload.file.id] })"""
-    )
-    lab.type("start", 2.5)
-    expect(page.locator("sep-player .time")).to_have_text("0:02.5 / 0:12.5")
+    lose(page, "[sepcore.lab.state.upload]")
+    lab.seek(12)
+    page.wait_for_function("sepcore.lab.result.start === 3")
 
-    lab.press("Separate the whole file")
-    links = page.locator("sep-whole-file [role=status] button")
-    downloads = [lab.save(links.nth(source)) for source in range(2)]
+    lab.tab("Download")
+    panel = page.locator("sep-export")
+    downloads = [lab.save(panel.get_by_role("button", name=f"Download {name}")) for name in ("Woman", "Man")]
     assert downloads[0].suggested_filename == "絆 _img src=x_ é#1%-1-Woman.wav"
     assert np.corrcoef(soundfile.read(downloads[1].path())[0], truth[1])[0, 1] > 0.85
-    lab.pick("mask", "Binary")
-    expect(page.locator("sep-whole-file")).to_contain_text("Made earlier, not as on screen")
-    page.route("**/lab/files/*", lambda route: route.fulfill(status=410), times=1)
-    links.first.click()
-    expect(page.locator("sep-whole-file .notice")).to_contain_text("no longer has these stems")
-    expect(links).to_have_count(0)
+    assert sum(url.endswith("jobs/stems") for url in lab.requests) == 1
+    panel.get_by_label("Format").select_option("flac")
+    expect(panel).to_contain_text("Made earlier, not as on screen")
+    with page.expect_download(lambda download: download.suggested_filename.endswith(".zip")) as zipped:
+        panel.get_by_role("button", name="Download Man").click()
+        lab.press("Download the experiment (.zip)")
+    assert {"settings.json", "scores.json", "stems/1-Woman.wav"} <= set(
+        zipfile.ZipFile(zipped.value.path()).namelist()
+    )
+
+    # Another file, a reload, and a true source that the server has lost: all the work comes back.
+    lab.upload(wav("other.wav", truth[0]), "A song")
+    page.reload()
+    lab.press(f"Use: {NAME}.wav")
+    expect(lab.names).to_have_text(["Mixture", "Woman", "Man"])
+    expect(lab.time).to_have_text("0:03.0 / 0:13.0")
     lab.tab("Download")
-    page.locator("sep-export").get_by_label("Format").select_option("flac")
-    assert soundfile.info(lab.save(page.get_by_role("button", name="2-Man.flac")).path()).duration == 10
-    page.locator("sep-export").get_by_label("Format").select_option("wav")
-    archive = zipfile.ZipFile(lab.save(page.get_by_role("button", name="Download everything")).path())
-    assert {"settings.json", "scores.json", "stems/1-female.wav"} <= set(archive.namelist())
+    made = panel.get_by_role("button", name="-2-Man.")
+    assert soundfile.info(lab.save(made.first).path()).format == "FLAC"
+    lose(page, "[sepcore.lab.held(sepcore.lab.recording, 'references')[0].id]")
+    made.last.click()
+    expect(panel.locator(".notice")).to_contain_text("no longer has")
+    lab.pick("filter", "Binary")
+    expect(lab.notice).to_contain_text("“b.wav” is no longer on the server")
+    page.locator("sep-controls[place=mixture] [field=references] input").set_input_files(picked[0])
+    lab.shows("Binary")
 
     before = server.disk_bytes()
     with page.expect_response("**/lab/forget") as forgotten:
-        lab.press("Delete")
+        lab.press(f"Delete: {NAME}.wav")
+    assert "with your work on it?" in lab.questions[-1]
     assert len(forgotten.value.request.post_data_json["ids"]) == 3
     expect(lab.names).to_have_text(["Mixture", "Allison", "Nickolay"])
-    assert server.disk_bytes() < before - 5 * truth[0].nbytes
+    assert server.disk_bytes() < before - 2.9 * truth[0].nbytes
 
 
 def test_a_recording_is_untouched_and_is_lost_only_on_purpose(visit):
@@ -106,10 +126,7 @@ def test_a_recording_is_untouched_and_is_lost_only_on_purpose(visit):
     expect(lab.names).to_have_text(["Mixture", "Speech", "Noise"])
 
     # The server loses its copy, and the tab is reloaded.
-    page.evaluate(
-        """async () => (await import('./lab/static/core/server.js'))
-        .post('forget', { ids: [sepcore.lab.state.has.record.file.id] })"""
-    )
+    lose(page, "[sepcore.lab.state.record]")
     page.reload()
     expect(lab.names).to_have_text(["Mixture", "Speech", "Noise"])
     recorded, rate = soundfile.read(lab.save(page.get_by_label("Download: recording-1.wav")).path())
@@ -125,6 +142,9 @@ def test_a_recording_is_untouched_and_is_lost_only_on_purpose(visit):
     lab.pick("origin", "Record")
     expect(panel).to_contain_text("Silent.")
     expect(panel.locator("strong")).to_have_text("recording-1.wav")
+    lab.upload(wav("memo.wav", speech("june", 1)), "A song")
+    lab.pick("origin", "Record")
+    expect(lab.names).to_have_text(["Mixture", "Speech", "Noise"])
 
     lab.tab("Your voices")
     page.route("**/lab/upload/*", lambda route: None, times=1)
@@ -147,13 +167,29 @@ def test_a_recording_is_untouched_and_is_lost_only_on_purpose(visit):
     assert len(stored) == 3 and "RIFF" not in stored
 
 
-def test_another_sound_track_can_be_chosen(lab):
-    lab.upload(
-        {"name": "film.mkv", "mimeType": "", "buffer": matroska([speech("june", 1), speech("nsh", 2)])}
-    )
-    expect(lab.page.locator("sep-player .time")).to_contain_text("/ 0:01.0")
-    lab.page.get_by_label("Sound track").select_option("2")
-    expect(lab.page.locator("sep-player .time")).to_contain_text("/ 0:02.0")
+def test_each_sound_track_keeps_its_own_work(lab):
+    tracks = [speech("june", 1), speech("nsh", 2), np.zeros(RATE)]
+    lab.upload({"name": "film.mkv", "mimeType": "", "buffer": matroska(tracks)}, "Speech in noise")
+    menu = lab.page.get_by_label("Sound track")
+    menu.select_option("2")
+    expect(lab.time).to_contain_text("/ 0:02.0")
+    expect(lab.names).to_have_text(["Mixture"])
+    menu.select_option("3")
+    expect(lab.page.locator("sep-mixture-input")).to_contain_text("Sound track 3 is silent")
+    menu.select_option("1")
+    expect(lab.names).to_have_text(["Mixture", "Speech", "Noise"])
+
+
+def test_another_file_in_one_tab_leaves_the_first_to_the_other_tab(visit):
+    first, shared = visit(), wav("shared.wav", speech("june", 1))
+    second = Driver(first.page.context.new_page(), first.address)
+    second.open()
+    for tab in (first, second):
+        tab.upload(shared, "Speech in noise")
+    second.page.reload()  # so that it has no copy to send again
+    first.upload(wav("next.wav", speech("nsh", 1)), "Speech in noise")
+    second.pick("filter", "Binary")
+    second.shows("Binary")
 
 
 def test_over_plain_http_the_page_works_and_says_why_it_cannot_record(visit):
@@ -175,11 +211,16 @@ def test_voices_are_trained_scored_kept_private_and_portable(visit):
         page.get_by_label("Or choose recordings").set_input_files(wav("take.wav", speech(voice, 14)))
         expect(page.locator("sep-trainer")).to_contain_text(f"“{name}” is ready. There is only")
     assert page.evaluate("askedToLast")
-    # The server loses its copies, as it would on a restart.
-    page.evaluate(
-        """async () => (await import('./lab/static/core/server.js'))
-        .post('forget', { ids: sepcore.lab.result.state.voices.flatMap(({ id, kept }) => [id, kept]) })"""
+    # Two voices that hold out the same audio are still two.
+    assert page.evaluate(
+        """async () => {
+          const [ada] = (await import("./lab/static/core/library.js")).library.voices;
+          (await import("./lab/static/panels/voices.js")).refuseCopy({ ...ada, id: "other", seconds: 99 });
+          return true;
+        }"""
     )
+    # The server loses its copies, as it would on a restart.
+    lose(page, "sepcore.lab.result.request.state.voices.flatMap(({ id, kept }) => [id, kept])")
     lab.press("Switch between light and dark")
     lab.open()
     expect(page.locator("body")).to_have_css("color-scheme", "dark")
@@ -203,7 +244,7 @@ def test_voices_are_trained_scored_kept_private_and_portable(visit):
     expect(lab.names).to_have_text(["Mixture", "Ada <b>", "Bo"])
     lab.tab("Your voices")
     lab.press("Upload them together")
-    lab.has(first=page.evaluate("sepcore.lab.result.state.voices[0].id"))
+    lab.has(first=page.evaluate("sepcore.lab.result.request.state.voices[0].id"))
     expect(page.locator("sep-mixture-input .file")).to_contain_text("both.wav")
 
     # Another browser, which holds a library of version 1.
@@ -225,7 +266,6 @@ def test_voices_are_trained_scored_kept_private_and_portable(visit):
     other.press("Mix and score them")
     expect(other.names).to_have_text(["Mixture", "Ada", "Bo"])
     other.tab("Your voices")
-    other.page.on("dialog", lambda dialog: dialog.accept())
     other.press("Delete Bo")
     other.tab("Separate")
     expect(other.notice).to_contain_text("has been deleted")

@@ -33,30 +33,32 @@ def test_a_remix_is_heard_at_once_by_keyboard_and_downloads_as_heard(lab):
         rate, audio = lab.listen(0.2)
         return levels_in(audio, rate)
 
+    lab.press("Loop")
     lab.press("Play")
     whole = heard()
-    lab.press("Remix")
-    asked = len(lab.requests)
+    lab.tab("Remix")
+    held = []
+    page.route("**/lab/show", lambda route: held.append(route), times=1)
     page.get_by_role("button", name="Solo high").press("Space")
-    assert heard() / whole == pytest.approx([0, 0, 1], abs=0.02)
+    lab.listen(0.3)  # the server has not answered
+    assert levels_in(*lab.listen(0.2)[::-1]) / whole == pytest.approx([0, 0, 1], abs=0.02)
+    held[0].continue_()
     page.keyboard.press("Space")
     page.get_by_role("button", name="Mute low").press("Enter")
     for _ in range(6):
         page.get_by_role("slider", name="Level of mid").press("ArrowLeft")
     assert heard() / whole == pytest.approx([0, 0.5, 1], abs=0.02)
-    assert lab.requests[asked:] == []
 
-    for label, seconds in (("Download these 10 s", 10), ("Download all 0:12", 12)):
-        saved = lab.save(page.get_by_role("button", name=label))
-        [audio] = read(saved.path().read_bytes())
-        assert "(low muted, mid -6 dB)" in saved.suggested_filename and len(audio) == seconds * 16_000
-        assert levels_in(audio, 16_000) == pytest.approx([0, 0.05, 0.1], abs=0.001)
+    saved = lab.save(page.get_by_role("button", name="Download the remix"))
+    [audio] = read(saved.path().read_bytes())
+    assert "(low muted, mid -6 dB)" in saved.suggested_filename and len(audio) == 12 * 16_000
+    assert levels_in(audio, 16_000) == pytest.approx([0, 0.05, 0.1], abs=0.001)
     panel = page.locator("sep-remix")
     expect(panel).to_contain_text("Remix of tones.wav. low muted, mid -6 dB, high 0 dB.")
     expect(panel.locator(".badge")).to_have_count(0)
 
-    lab.act(mask="binary")
-    expect(panel.locator(".badge")).to_have_text("Made earlier, not as on screen")
+    lab.act(filter="binary")
+    expect(panel.locator(".badge")).to_contain_text("Made earlier, not as on screen")
     assert heard() / whole == pytest.approx([0, 0.5, 1], abs=0.02)
     for origin, muted in (("example", 0), ("upload", 1)):
         lab.act(origin=origin)
@@ -89,11 +91,12 @@ def test_estimates_come_after_the_sound_with_their_error_and_rank_no_small_diffe
     expect(page.locator("sep-compare tbody td:last-child")).to_have_text(["Too close to tell"] * 2)
 
 
-def test_a_pin_with_hidden_true_sources_keeps_its_estimates_once_they_are_shown(lab):
+def test_a_pin_with_hidden_true_sources_is_measured_once_they_are_shown(lab):
     lab.act(example="speech-noise", hide_truth=True)
-    lab.page.evaluate("sepcore.lab.setPin(sepcore.lab.result)")
-    lab.act(hide_truth=False, mask="binary")
+    lab.act(pin=True)
+    expect(lab.page.locator(".sdr.estimated")).to_have_count(2)
+    lab.act(hide_truth=False, filter="binary")
     expect(lab.page.locator("sep-scores tr.floor")).to_be_visible()
     expect(lab.page.locator(".sdr.estimated")).to_have_count(0)
     lab.page.get_by_label("Pinned", exact=True).click()
-    expect(lab.page.locator(".sdr.estimated")).to_have_count(2)
+    expect(lab.page.locator(".sdr:not(.estimated)")).to_have_count(2)

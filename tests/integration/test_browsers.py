@@ -42,7 +42,7 @@ def arrive(browser):
 
 def hear(browser):
     """Wait until the result on screen reaches the speakers."""
-    browser.wait("heard.rate && sepcore.playback.voice?.wav === sepcore.playback.track.wav")
+    browser.wait("heard.rate && sepcore.playback.voice?.clips === sepcore.playback.clips")
     browser.run("heard.blocks.length = 0")
     browser.wait("heard.blocks.some((block) => block.some((sample) => sample > 0.02))")
 
@@ -65,7 +65,7 @@ def upload_and_download(browser, folder):
     browser.click("#origin input[value=upload]")
     browser.wait("document.querySelector('sep-mixture-input[origin=upload]')?.offsetHeight")
     browser.choose("sep-mixture-input[origin=upload] input[type=file]", folder / "tälk.flac")
-    browser.wait("sepcore.lab.state.has.upload.file?.name === 'tälk.flac' && !sepcore.lab.working")
+    browser.wait("sepcore.lab.result.subject === 'tälk.flac' && !sepcore.lab.working")
     browser.click("#kind input[value=woman-man]")
     browser.wait("sepcore.lab.result.names.join() === 'Woman,Man' && !sepcore.lab.working")
     browser.run(
@@ -74,7 +74,7 @@ def upload_and_download(browser, folder):
     )
     browser.click("[data-wanted]")
     browser.wait("document.querySelector('sep-export button[data-key]')?.offsetHeight")
-    stem, rate = soundfile.read(browser.save("sep-export button[data-key='1']"))
+    stem, rate = soundfile.read(browser.save("sep-export button[data-key='male']"))
     assert rate == RATE and np.corrcoef(stem, truth[1])[0, 1] > 0.8
     assert browser.run("return faults") == []
 
@@ -111,7 +111,7 @@ def test_recording_over_https(https_server, browser):
     browser.click("[origin=record] button.record")
     browser.wait("/0:0[2-9]|0:[1-5]/.test(document.querySelector('[origin=record] .time').textContent)")
     browser.click("[origin=record] button.record")
-    browser.wait("sepcore.lab.state.has.record.file && !sepcore.lab.working")
+    browser.wait("sepcore.lab.state.record && !sepcore.lab.working")
     browser.click("#kind input[value=speech-noise]")
     browser.wait("sepcore.lab.result.names.join() === 'Speech,Noise' && !sepcore.lab.working")
     recorded, rate = soundfile.read(browser.save("[aria-label='Download: recording-1.wav']"))

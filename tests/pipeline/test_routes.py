@@ -10,7 +10,7 @@ from sepcore.pipeline import blocks
 from sepcore.ui import LOCAL
 from sepcore.ui.server.calls import separate_upload
 from tests.pipeline.test_conversation import staged
-from tests.ui.helpers import RATE, lab_client, read, speech, upload
+from tests.ui.helpers import RATE, lab_client, made, read, speech, upload
 
 
 def in_turns():
@@ -112,13 +112,14 @@ def test_every_route_gives_the_same_stems(kind, visitor, tmp_path, monkeypatch):
         check(file.read_bytes() for file in files[: len(expected)])
 
     shown = upload(visitor, mixture, **gestures, start=3)["result"]
-    check(map(visitor.download, visitor.job("whole")[-1]["result"]["files"]))
-    first_alone = [0] + [None] * (len(expected) - 1)
-    remix = read(visitor.download(visitor.job("remix", levels=first_alone)[-1]["result"]))
+    check(map(visitor.download, visitor.job("stems")[-1]["result"]["files"]))
+    visitor.change(remix={shown["ids"][0]: {"solo": True}})
+    [remix] = made(visitor, "remix")["audio"]
     np.testing.assert_allclose(remix, expected[0], atol=2e-6)
 
     # An excerpt has other edges than the blocks, but the same job, and so the same voice in each stem.
-    excerpt = read(visitor.download(visitor.ask("stem", source=0, format="wav").json()))
+    played, excerpt = (np.atleast_2d(each.T) for each in visitor.sounds(shown)[:2])
+    excerpt *= mixture[:, round(shown["start"] * RATE) :][:, : played.shape[1]].std() / played.std()
     span = expected[..., round(shown["start"] * RATE) :][..., : excerpt.shape[1]]
     errors = np.square(span - excerpt).sum(axis=(1, 2))
     assert errors[0] < 0.25 * errors[1]

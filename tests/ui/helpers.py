@@ -23,7 +23,7 @@ from sepcore.ui.server.routes import Routes
 
 RATE = 16_000
 DATA = Path(__file__).parents[1] / "data"
-STROKE = {"source": 1, "radius": [0.1, 0.2], "points": [[0.3, 0.2], [0.4, 0.2]]}
+STROKE = {"stem": "nsh", "radius": [0.3, 0.2], "points": [[0.6, 0.2], [0.9, 0.2]]}
 
 
 @contextmanager
@@ -81,7 +81,15 @@ def read(content):
     return soundfile.read(io.BytesIO(content), always_2d=True)[0].T
 
 
-def unpack_export(visitor, folder):
+def made(visitor, job="stems", **body):
+    """The outcome of a job, with the audio of its `files`."""
+    result = visitor.job(job, **body)[-1]["result"]
+    return result | {"audio": [read(visitor.download(file)) for file in result["files"]]}
+
+
+def unpack_export(visitor, folder, **body):
     """Its settings.json."""
-    zipfile.ZipFile(io.BytesIO(visitor.download(visitor.job("export")[-1]["result"]))).extractall(folder)
+    zipfile.ZipFile(io.BytesIO(visitor.download(visitor.job("export", **body)[-1]["result"]))).extractall(
+        folder
+    )
     return json.loads((folder / "settings.json").read_text("utf-8"))

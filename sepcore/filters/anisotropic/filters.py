@@ -118,7 +118,7 @@ def anisotropic_wiener(channel: FilterInput, settings: Settings) -> Filtered:
 ANISOTROPIC = Filter(
     name="anisotropic",
     title="Anisotropic",
-    summary="Gives each source a phase of its own: the model's, or one fitted to follow steady sinusoids.",
+    summary="Also works out the timing of each source's waves, their phase, which a mask ignores.",
     apply=bayesian_anisotropic,
     uses_phase=True,
     options=options_named("kappa", "tau", "iterations", "auto_phase", "update_powers", "monotone"),

@@ -65,7 +65,7 @@ def _widened(masks: np.ndarray, power: np.ndarray, block: ModelInput) -> np.ndar
 NEURAL = Model(
     name="neural",
     title="Neural",
-    summary="Small networks for strangers, speech in noise or music, and two trained voices.",
+    summary="A small network that has learnt from many voices, and so works on strangers too.",
     needs="sources",
     gives_phase=True,
     prepare=_prepare,

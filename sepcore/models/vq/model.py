@@ -145,5 +145,12 @@ def _model(domain: Domain, name: str, title: str, summary: str) -> Model:
     )
 
 
-MAX_VQ = _model("log", "max-vq", "Max-VQ", "One codeword per source; the loudest explains each bin.")
-LINEAR_VQ = _model("linear", "linear-vq", "Linear-VQ", "One codeword per source; their magnitudes add up.")
+MAX_VQ = _model(
+    "log", "max-vq", "Max-VQ", "Like Linear-VQ, but it takes the louder source to hide the other completely."
+)
+LINEAR_VQ = _model(
+    "linear",
+    "linear-vq",
+    "Linear-VQ",
+    "Knows typical sounds of each source, and finds those that add up to each moment.",
+)

@@ -1,11 +1,11 @@
-"""A visitor can play a whole conversation, download or upload its turns, and keep a speaker's voice."""
+"""A visitor can download or upload a conversation's turns, and keep a speaker's voice."""
 
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 
-from sepcore.audio import Recording, downmix, safe_name
+from sepcore.audio import safe_name
 from sepcore.diarisation.turn_files import as_labels, as_rttm, read_turns
 from sepcore.errors import SepcoreError
 from sepcore.models.per_speaker import clear_speech
@@ -13,48 +13,18 @@ from sepcore.sources import training
 from sepcore.stft import MODEL_RATE
 from sepcore.ui.features import voices
 from sepcore.ui.lab import mixtures, speakers
-from sepcore.ui.lab.display import playable, playback_gain
 from sepcore.ui.lab.run import Run
 from sepcore.ui.runtime.queues import Report
-from sepcore.ui.runtime.store import Store, blocks_of
+from sepcore.ui.runtime.store import Store
 from sepcore.ui.state import inputs
 from sepcore.ui.state.checking import check
 from sepcore.ui.state.holdings import Holding
 from sepcore.ui.state.marks import MAX_MARKS
 
-# In seconds.
-_MARGIN = 1  # of context, on each side of a piece
-_FADE = 0.1  # of crossfade between two pieces
-
 
 def prepare(run: Run, report: Report) -> dict[str, Any]:
     """Read through a long recording. The answers that follow find the result in the cache."""
     return {"key": Run(run.lab, run.visitor, run.setup, lambda share: report(progress=share)).key}
-
-
-def _peak(recording: Recording) -> float:
-    return max(
-        float(np.abs(downmix(each, recording.details.speakers)).max()) for each in blocks_of(recording)
-    )
-
-
-def piece(run: Run, index: int) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """Return the mixture and the stems of one piece. None is cached, so memory does not grow with length."""
-    speakers.conversation_of(run)
-    seconds = speakers.piece_seconds(run)
-    with mixtures.recording_of(run.setup, run.files.__getitem__) as recording:
-        rate, layout = recording.rate, recording.details.speakers
-        first, last = round(index * seconds * rate), round(((index + 1) * seconds + _FADE) * rate)
-        if first >= recording.shape[1]:
-            raise SepcoreError("The recording ends before that.")
-        start = max(0, first - _MARGIN * rate)
-        audio = recording[:, start : last + _MARGIN * rate]
-        peak = run.cached(("peak", run.recording_key), lambda: _peak(recording))
-    tracks = [audio, *run.job.block(audio, start / rate)]
-    sounds = [playable(downmix(each[:, first - start : last - start], layout), rate) for each in tracks]
-    gain = playback_gain(run, peak)
-    files = {f"{number}.wav": wav for number, (wav, _) in enumerate(sounds)}
-    return {"gains": [peak * gain for _, peak in sounds], "fade": _FADE}, files
 
 
 def turns_file(run: Run, format: str) -> dict[str, str]:

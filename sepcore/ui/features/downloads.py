@@ -1,38 +1,17 @@
-"""A visitor can download one stem of the excerpt, or all stems of the whole file."""
+"""A visitor can download the stems of a whole recording."""
 
 from pathlib import PurePath
 from typing import Any
 
 from sepcore.audio import Recording, safe_name
-from sepcore.audio.writing import write_stems
 from sepcore.errors import SepcoreError
 from sepcore.pipeline import Job
-from sepcore.pipeline.delivery import deliver, format_notes, stem_paths
-from sepcore.ui.lab import captions, mixtures
+from sepcore.pipeline.delivery import deliver, format_notes
+from sepcore.ui.lab import captions
 from sepcore.ui.lab.run import Run
 from sepcore.ui.runtime.queues import Report
 from sepcore.ui.runtime.quotas import Quotas
 from sepcore.ui.state import inputs
-
-
-def one_stem(run: Run, source: int, format: str) -> dict[str, Any]:
-    """Offer one stem. All are written, since a format that would clip lowers them by one gain."""
-    if source >= len(run.job.names):
-        raise SepcoreError("There is no such stem.")
-    mixture, store = run.mixture, run.lab.store
-    with store.scratch() as folder:
-        paths = stem_paths(folder, run.job, format)
-        gain_db = write_stems(
-            paths,
-            [run.rendering.stems],
-            mixture.rate,
-            mixture.audio.shape,
-            format=format,
-            details=mixture.details,
-        )
-        name = captions.download_names(run)[source] + paths[source].suffix
-        note = " ".join(format_notes(format, mixture.rate, gain_db))
-        return run.add_downloads({name: paths[source]})[0] | {"note": note}
 
 
 def check_room_for_stems(recording: Recording, job: Job, quotas: Quotas) -> None:
@@ -44,22 +23,21 @@ def check_room_for_stems(recording: Recording, job: Job, quotas: Quotas) -> None
         )
 
 
-def whole_file(run: Run, report: Report, *, format: str) -> dict[str, Any]:
-    if not (run.setup.file or run.setup.counts_people):
-        raise SepcoreError("There is no uploaded or recorded file to separate.")
-    store, job = run.lab.store, run.job
-    with (
-        mixtures.whole_recording(run.setup, run.files.__getitem__) as (recording, stems),
-        store.scratch() as folder,
-    ):
+def stems(run: Run, report: Report, *, format: str) -> dict[str, Any]:
+    job = run.painted_job
+    with run.whole_recording() as (recording, given), run.lab.store.scratch() as folder:
         check_room_for_stems(recording, job, run.lab.quotas)
-        given = stems.get(job.model.needs, [])
         made = deliver(
-            recording, folder, job, stems=given, format=format, progress=lambda share: report(progress=share)
+            recording,
+            folder,
+            job,
+            stems=given.get(job.model.needs, []),
+            format=format,
+            progress=lambda share: report(progress=share),
         )
         named = zip(captions.download_names(run), made.paths, strict=True)
         files = run.add_downloads({f"{file_title(run)}-{name}{path.suffix}": path for name, path in named})
-        return {"files": files, "note": " ".join(made.notes)}
+        return {"files": files, "note": " ".join(format_notes(format, recording.rate, made.gain_db))}
 
 
 def file_title(run: Run) -> str:

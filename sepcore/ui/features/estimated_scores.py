@@ -13,7 +13,7 @@ def estimate_stems(run: Run) -> list[EstimatedSdr]:
 
     def estimate() -> list[EstimatedSdr]:
         estimator = run.cached(key, lambda: SdrEstimator.of_job(mixture.audio, run.job))
-        found = estimator.estimate(run.rendering.stems, default=is_default(run.job) and not run.strokes)
+        found = estimator.estimate(run.rendering.stems, default=is_default(run.job) and not run.regions)
         run.update_size(key)
         return found
 
@@ -21,16 +21,12 @@ def estimate_stems(run: Run) -> list[EstimatedSdr]:
 
 
 def report(run: Run, pinned: Run | None) -> dict[str, Any]:
-    """Return each stem's estimate, with that of a pinned result and which is clearly better, if either."""
-    rows: list[dict[str, Any]] = [asdict(each) for each in estimate_stems(run)]
-    if pinned and (permutation := pinned.permutation_to(run)):
-        for row, now, stem in zip(rows, estimate_stems(run), permutation, strict=True):
-            before = estimate_stems(pinned)[stem]
-            row |= {"pinned": asdict(before), "better": _better(before, now)}
-    return {"stems": rows}
-
-
-def _better(pinned: EstimatedSdr, current: EstimatedSdr) -> str | None:
-    if pinned.sdr is None or current.sdr is None or not can_tell_apart(pinned, current):
-        return None
-    return "current" if current.sdr > pinned.sdr else "pinned"
+    """Return each result's estimates by its key, and for each stem in both, which is clearly better."""
+    found = {each.key: estimate_stems(each) for each in (run, pinned) if each}
+    before = dict(zip(pinned.stem_ids, found[pinned.key], strict=True)) if pinned else {}
+    better = {
+        stem: "current" if (now.sdr or 0) > (before[stem].sdr or 0) else "pinned"
+        for stem, now in zip(run.stem_ids, found[run.key], strict=True)
+        if stem in before and can_tell_apart(before[stem], now)
+    }
+    return {"stems": {key: list(map(asdict, stems)) for key, stems in found.items()}, "better": better}

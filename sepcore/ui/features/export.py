@@ -16,12 +16,12 @@ from sepcore.audio import safe_name, write_audio
 from sepcore.diarisation.turn_files import as_labels
 from sepcore.pipeline import Job
 from sepcore.sources.file import save_source
-from sepcore.ui.features import figures, prepared_file
+from sepcore.ui.features import figures, prepared_file, remix
 from sepcore.ui.features.downloads import file_title
-from sepcore.ui.lab import results, scoring
+from sepcore.ui.lab import captions, results, scoring
 from sepcore.ui.lab.run import Run
 from sepcore.ui.runtime.queues import Report
-from sepcore.ui.state import inputs
+from sepcore.ui.state import inputs, links
 
 FORMAT = "sepcore-export"
 VERSION = 3
@@ -30,22 +30,23 @@ _MARKS = "marks.txt"
 _README = """\
 {subject}: {title}
 {notes}
-mixture.wav    what was separated
+mixture.wav    what was separated{span}
 stems/         the result: 32-bit float, adding up to the mixture
-{stems}
+{stems}{remix}
 figures/       spectrograms and masks
 scores.json    the score table, if there are true sources
 settings.json  every setting, and the other inputs in this folder
 
-With sepcore installed, this command, run in this folder, writes the same stems to reproduced/mixture/:
+With sepcore installed, this command, run in this folder, writes the same stems to reproduced/mixture/,
+under the same numbers:
 
 {command}
 {plugins}{whole}{scoring}"""
 
 _WHOLE = """
 The voices were told apart over the whole recording, which is not in this zip. conversation.npz holds what
-the excerpt needs of that, with the spectra of up to 21 s of each voice. To get the stems that "Separate the
-whole file" gives, put your file's name in place of RECORDING:
+the excerpt needs of that, with the spectra of up to 21 s of each voice. To get the stems of all of it,
+without any painting, put your file's name in place of RECORDING:
 
 {}
 """
@@ -65,6 +66,8 @@ def export_zip(run: Run, report: Report) -> dict[str, Any]:
         for path, stem in zip(_stem_paths(run), run.rendering.stems, strict=True):
             write_audio(folder / path, stem, mixture.rate)
         record = _write_inputs(run, folder)
+        if record["remix_db"]:
+            write_audio(folder / "remix.wav", remix.remixed(run, run.rendering.stems), mixture.rate)
         report(progress=0.2)
         for view in ("estimate", "mask"):
             figures.save_figure(run, view, folder / "figures" / f"{view}s.png")
@@ -89,7 +92,9 @@ def _shell_safe(name: str) -> str:
 
 
 def _stem_paths(run: Run) -> list[str]:
-    return [f"stems/{number}-{_shell_safe(name)}.wav" for number, name in enumerate(run.job.names, 1)]
+    return [
+        f"stems/{number}-{_shell_safe(name)}.wav" for number, name in enumerate(captions.stem_titles(run), 1)
+    ]
 
 
 def _for_each_system(command: str) -> str:
@@ -99,6 +104,7 @@ def _for_each_system(command: str) -> str:
 
 def _readme(run: Run, result: dict[str, Any], record: dict[str, Any]) -> str:
     ceiling = "This is a ceiling, not a method: it reads the true sources." if result["ceiling"] else ""
+    mixture = run.mixture
     whole, score = record.get("conversation"), record["score_command"]
     return _README.format(
         subject=result["subject"],
@@ -106,10 +112,12 @@ def _readme(run: Run, result: dict[str, Any], record: dict[str, Any]) -> str:
         notes="".join(
             f"{note}\n" for note in (ceiling, *run.request.notes, inputs.credit(run.setup)) if note
         ),
+        span=f", from {mixture.start:g} s of {mixture.total:.1f} s" * (mixture.total > mixture.seconds),
         stems="\n".join(
             f"  {Path(path).name}: {name}"
             for path, name in zip(_stem_paths(run), result["names"], strict=True)
         ),
+        remix="\nremix.wav      the stems at the levels of your remix" * bool(record["remix_db"]),
         command=_for_each_system(record["command"]),
         plugins="".join(
             f"\nIt needs the plug-in {name}, which is not in this zip. Copy it here as {copy}.\n"
@@ -122,7 +130,7 @@ def _readme(run: Run, result: dict[str, Any], record: dict[str, Any]) -> str:
 
 def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
     """Write what the model read, and return the content of settings.json."""
-    job, mixture = run.job, run.mixture
+    job, mixture, levels = run.job, run.mixture, remix.levels_of(run)
 
     def write(kind: str, names: Iterable[str], stems: np.ndarray) -> list[str]:
         # A file's name names its stem, and two may be the same, so each has a folder of its own.
@@ -144,7 +152,10 @@ def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
         "start_seconds": mixture.start,
         "settings": asdict(job.settings),
         "inputs": files,
-        "strokes": [stroke.model_dump(exclude={"model"}) for stroke in run.strokes],
+        "strokes": [region.model_dump() for region in run.regions],
+        "link": links.write(run.setup),
+        "snr_db": run.setup.snr_db or None,
+        "remix_db": levels if any(level != 0 for level in levels) else None,
         "command": shlex.join(_command(run, files)),
         "score_command": shlex.join(_score_command(run, files["reference"])) if files["reference"] else None,
     } | (_write_conversation(run, folder) if prepared_file.is_needed(job.prepared) else {})
@@ -173,7 +184,7 @@ def _write_conversation(run: Run, folder: Path) -> dict[str, Any]:
     command += _flagged("source", (source.name for source in run.request.sources))
     if file and len(file.tracks) > 1:
         command += ["--track", str(file.track)]
-    stems = list(map(_shell_safe, job.names))
+    stems = list(map(_shell_safe, captions.stem_titles(run)))
     return {"conversation": {"stems": stems, "whole_command": shlex.join([*command, *job.settings.flags()])}}
 
 
@@ -189,7 +200,7 @@ def _plugin_files(job: Job) -> dict[str, str]:
 
 
 def _command(run: Run, files: dict[str, list[str]]) -> list[str]:
-    if run.strokes or prepared_file.is_needed(run.job.prepared):
+    if run.regions or prepared_file.is_needed(run.job.prepared):
         return ["python", "-m", "sepcore.ui.replay", ".", *_plugin_files(run.job)]
     given = _flagged("plugin", _plugin_files(run.job))
     given += [word for kind, paths in files.items() for word in _flagged(kind, paths)]

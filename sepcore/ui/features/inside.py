@@ -131,7 +131,11 @@ def _complex_plane(run: Run, channel: int, frame: int, bin: int) -> dict[str, An
 
 def code(run: Run) -> list[dict[str, str]]:
     """Return the code of the methods on screen, as their papers or plug-ins write them."""
-    return [asdict(listing) for listing in reference.source_of(run.request)]
+    listings, model = reference.source_of(run.request), run.job.model
+    if model.needs != "references" and all(listing.title != model.title for listing in listings):
+        note = f"{model.title} has no short form in plain NumPy. All of its code is in sepcore.models."
+        listings.insert(0, reference.Listing(model.title, "", note))
+    return list(map(asdict, listings))
 
 
 def codeword(run: Run, source: int, index: int | None) -> tuple[dict[str, Any], dict[str, bytes]]:

@@ -91,7 +91,7 @@ def _noise(run: Run) -> Sweep:
 
 
 def _phase(run: Run) -> Sweep:
-    # As on the Separate tab, the anisotropic model starts on the true powers.
+    # Unless it is on already, the anisotropic filter gets the true powers, as in its paper.
     model = run.job.model if "kappa" in run.effect.options else MODELS["oracle"]
     common = {"filter": "anisotropic", "model": model.name}
     note = f"Powers from: {model.title}" + (" (a ceiling)." if model.needs == "references" else ".")
@@ -146,16 +146,14 @@ def sweep(kind: str, run: Run, report: Report, *, slider: str = "") -> dict[str,
             "subject": inputs.subject(run.setup),
             "note": chosen.note,
             "conditions": _conditions(points),
-            "mixtures": sorted(
-                {inputs.sound_key(each.setup) for each in (run, *(each for each, _ in points))}
-            ),
+            "basis": inputs.basis_key(run.setup),
             "axis": chosen.axis,
             "map": chosen.map,
             "columns": list(chosen.columns),
             "series": list(chosen.series),
             "points": [
-                {"series": row, "column": column, "settings": _settings_of(*point)}
-                for (row, column), point in zip(cells, points, strict=True)
+                {"series": row, "column": column, "settings": _settings_of(point)}
+                for (row, column), (point, _) in zip(cells, points, strict=True)
             ],
         }
     )
@@ -165,7 +163,7 @@ def sweep(kind: str, run: Run, report: Report, *, slider: str = "") -> dict[str,
     return {"points": len(points)}
 
 
-def _settings_of(run: Run, changes: Changes) -> Changes:
+def _settings_of(run: Run) -> Changes:
     """Return the settings that choosing a point loads. They name no audio, so the mixture stays."""
-    noise = {"snr_db": changes["snr_db"]} if "snr_db" in changes else {}
-    return links.method_values(run.setup) | {"model": run.effect.model.name} | noise
+    measured_on = {"snr_db": run.setup.snr_db, f"{run.setup.recording}/start": run.setup.start}
+    return links.method_values(run.setup) | {"model": run.effect.model.name} | measured_on

@@ -36,17 +36,19 @@ def receive_stem(store: Store, visitor: str, path: Path, *, mixture: str | None,
 
 
 def receive_mixture(store: Store, visitor: str, path: Path, *, track: int | None) -> dict[str, Any]:
-    """Store a mixture, unless it is too short or silent. The earlier one then stays."""
+    """Store one sound track of a file, unless it is too short, or is the only one and is silent."""
     file_id = store.add_audio(visitor, path, track=track)
     with store.get(visitor, file_id).recording() as recording:
+        details = recording.details
+        silent = not any(np.ptp(block, axis=1).max() > _SILENCE for block in blocks_of(recording))
         if recording.seconds < _SHORTEST_SECONDS:
             fault = f"lasts only {recording.seconds:.2g} s; there must be at least {_SHORTEST_SECONDS} s"
-        elif not any(np.ptp(block, axis=1).max() > _SILENCE for block in blocks_of(recording)):
+        elif silent and len(details.tracks) < 2:
             fault = "is silent, so there is nothing to separate"
         else:
-            details = recording.details
             tracks = [str(each)[:255] for each in details.tracks[:MAX_TRACKS]]
             notes = [note[:2000] for note in details.notes]
+            notes += [f"Sound track {details.track} is silent. Choose another."] * silent
             return {"id": file_id, "track": details.track, "tracks": tracks, "notes": notes}
     store.delete(visitor, [file_id])
     raise SepcoreError(f"{path.name!r} {fault}.")

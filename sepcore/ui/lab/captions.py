@@ -46,13 +46,17 @@ def download_names(run: Run) -> list[str]:
 
 
 def method_title(run: Run, *, whole: bool = False) -> str:
-    """Return the caption. That of the `whole` file omits what holds only for the excerpt."""
+    """Return the caption. That of the `whole` recording omits what holds only for the excerpt."""
+    whole = whole and run.mixture.total > run.mixture.seconds
     settings, fit = run.job.settings, run.rendering.filtered[0].details
     chosen = run.effect.filter
     parts = [run.job.model.title]
     if isinstance(vq := run.unpainted.estimate.details, VqFit):
         sizes = dict.fromkeys(str(settings.size or source.sizes[-1]) for source in run.job.sources)
-        parts += [f"K = {', '.join(sizes)}", *([choice_title(vq.decoding)] if settings.decoding else [])]
+        parts += [
+            f"{', '.join(sizes)} codewords",
+            *([choice_title(vq.decoding)] if settings.decoding else []),
+        ]
     parts.append(f"{chosen.title} mask" if chosen.name in MASKS else chosen.title)
     if fit is not None:
         automatic = whole and run.request.values(run.mixture.rate).get("auto_phase")
@@ -67,7 +71,7 @@ def method_title(run: Run, *, whole: bool = False) -> str:
         "then consistent": settings.consistent,
         "as published": settings.published,
         f"powers {settings.power_error_db:g} dB off": settings.power_error_db,
-        "painted": run.strokes and not whole,
+        "painted": run.regions or (whole and run.setup.strokes),
     }
     return " · ".join([*parts, *(text for text, applies in extras.items() if applies)])
 
@@ -92,14 +96,14 @@ def notes(run: Run) -> list[str]:
         notes.append("The published method expects sources far louder than any file, so it does badly here.")
     if setup.snr_db and run.job.diarisation:
         notes.append(TURNS_WITHOUT_NOISE)
-    if len(run.strokes) < len(setup.strokes):
+    if any(stroke.stem not in run.stem_ids for stroke in setup.strokes):
         notes.append("Painting that was done on other stems is left out here, and comes back with them.")
     if not scoring.why_no_scores(run):
-        gain = scoring.mean(scoring.stem_scores(run))["gain"]
+        gain = scoring.mean(run, scoring.stem_scores(run))["gain"]
         if isinstance(gain, float) and gain < 0:
             notes.append("This scores below the untouched mixture: these settings do harm here.")
         if setup.own_audio:
-            notes += scoring.match(run).notes(inputs.reference_names(setup), stem_titles(run))
+            notes += run.match.notes(inputs.reference_names(setup), stem_titles(run))
     known = [SOURCES[source.name] for source in run.job.sources if source.bundled]
     if setup.own_audio and (people := [info.title for info in known if info.kind == "voice"]):
         notes.append(

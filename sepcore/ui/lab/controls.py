@@ -1,36 +1,50 @@
 """These functions list the controls that have an effect on a set-up. static/panels/controls.js draws them."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from sepcore.diarisation.request import MAX_SPEAKERS
 from sepcore.filters import FILTERS
 from sepcore.filters.anisotropic.prior import NEUTRAL_KAPPA
+from sepcore.filters.base import Filter
+from sepcore.models import best_model
 from sepcore.models.base import Model
 from sepcore.options import Option
 from sepcore.sources.examples import EXAMPLES
 from sepcore.sources.source import BACKGROUNDS
-from sepcore.ui.lab import mixtures
 from sepcore.ui.lab.run import Run
 from sepcore.ui.state import effect, inputs
-from sepcore.ui.state.asked import MASKS
 from sepcore.ui.state.holdings import NOISE_LEVELS, RANGES, SLOTS, Holding
 from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.state import Setup
 
 Control = dict[str, Any]
-Place = Literal["mixture", "method", "more", "inside", "player"]
+Place = Literal["mixture", "model", "method", "more", "inside", "player"]
 Widget = Literal["pills", "list", "menu", "slider", "switch", "panel"]
 
 _ORIGINS = [("Example", "example"), ("Mix", "mix"), ("Upload", "upload"), ("Record", "record")]
 # Any other option lies under More, unless it is a plug-in's.
-_PLACES: dict[str, Place] = {"size": "method", "kappa": "method", "tau": "method", "power_error_db": "inside"}
-_WITH_ITS_PHASES = "The anisotropic filter, on the model's own phases. A mask keeps the mixture's."
+_PLACES: dict[str, Place] = {"size": "method", "kappa": "player", "tau": "player", "power_error_db": "inside"}
+_FILTERS_IN_VIEW = ("binary", "continuous", "anisotropic")
+# One line of plain words for each control whose choices do not have their own.
+_LINES = {
+    "people": "Give the number if you know it.",
+    "background": "A sound behind the voices gets a stem of its own.",
+    "first": "The lab plays these sources at once, and then pulls them apart.",
+    "take": "Each bundled voice has ten sentences.",
+    "ratio_db": "A quieter source is harder to pull out.",
+    "snr_db": "Hiss, this far below the voices.",
+    "level_db": "Gives the model a quieter recording. You hear the same level.",
+    "hide_truth": "As on an upload: no ceiling, and estimated scores.",
+    "stems": "Four splits the backing into drums, bass and other.",
+    "size": "How many typical sounds, or codewords, it knows of each source. More fit better.",
+    "kappa": "How closely each source keeps to its predicted phase. 0 is the continuous mask.",
+    "tau": "How far that prediction follows steady tones.",
+}
 _WITH_A_PRIOR = {
-    "kappa": f"How far to trust the model's phases. 0 is the continuous mask, {NEUTRAL_KAPPA:g} takes the "
-    "model at its word, and more is surer than the model.",
-    "tau": "How far to trust steady sinusoids instead. 0 leaves the model's phases as they are.",
+    "kappa": "How closely each source keeps to its predicted phase. 0 is the continuous mask; "
+    f"{NEUTRAL_KAPPA:g} trusts the model.",
+    "tau": "How far that prediction follows steady tones instead. 0 leaves it to the model.",
 }
 _CHOICE_TITLES = {"hmm": "HMM"}
 
@@ -41,6 +55,7 @@ def choice_title(choice: str) -> str:
 
 def _control(place: Place, widget: Widget, name: str, label: str, value: Any, **more: Any) -> Control:
     """Describe a control. `more` may hold `choices`, `range`, `info`, `disabled`, `resettable`, `gesture`."""
+    more |= {"info": _LINES[name]} if name in _LINES else {}
     return {"place": place, "widget": widget, "name": name, "label": label, "value": value, **more}
 
 
@@ -49,25 +64,25 @@ def _panel(place: Place, name: str, element: str, **attributes: str) -> Control:
     return _control(place, "panel", name, "", None, element=element, attributes=attributes)
 
 
-def mixture_controls(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator[Control]:
-    """Yield the controls that choose the mixture, which is None if there is none yet."""
+def mixture_controls(setup: Setup) -> Iterator[Control]:
+    """Yield the controls that choose the mixture."""
 
     def field_control(widget: Widget, name: str, place: Place = "mixture", **more: Any) -> Control:
-        more = ({"range": RANGES[name]} if name in RANGES else {}) | {"gesture": f"{origin}.{name}"} | more
+        more |= {"gesture": f"{setup.recording}/{name}"} | ({"range": RANGES[name]} if name in RANGES else {})
         return _control(place, widget, name, Holding.label(name), getattr(setup, name), **more)
 
     origin, mixing = setup.origin, setup.origin == "mix"
-    yield _control("mixture", "pills", "origin", "Mixture", origin, choices=_ORIGINS)
+    yield _control("mixture", "pills", "origin", "Audio", origin, choices=_ORIGINS)
     if origin == "example":
         examples = [(example.title, name) for name, example in EXAMPLES.items()]
-        yield field_control("menu", "example", choices=examples, info=EXAMPLES[setup.example].summary)
+        about = EXAMPLES[setup.example].summary
+        yield _control("mixture", "menu", "example", "Example", setup.example, choices=examples, info=about)
     if setup.own_audio:
-        yield _panel("mixture", f"{origin}.file", "mixture-input", origin=origin)
+        yield _panel("mixture", f"{origin}-file", "mixture-input", origin=origin)
     if setup.file:
         hint = KINDS[setup.kind].hint if setup.kind else "The answer decides which model is used."
-        yield field_control(
-            "list", "kind", choices=[(kind.title, name) for name, kind in KINDS.items()], info=hint
-        )
+        kinds = [(kind.title, name) for name, kind in KINDS.items()]
+        yield field_control("menu" if setup.kind else "list", "kind", choices=kinds, info=hint)
     if setup.counts_people:
         counts = [(str(count or "Count them"), count) for count in range(MAX_SPEAKERS + 1)]
         yield field_control("pills", "people", choices=counts)
@@ -91,49 +106,60 @@ def mixture_controls(setup: Setup, mixture: mixtures.Mixture | None) -> Iterator
         yield field_control(
             "pills", "snr_db", choices=[(f"{snr} dB" if snr else "None", snr) for snr in NOISE_LEVELS]
         )
-    if mixture and (room := math.ceil(2 * (mixture.total - mixture.seconds)) / 2):
-        yield field_control("slider", "start", range=(0, room, 0.5)) | {"value": min(setup.start, room)}
     if not setup.own_audio:
         yield field_control("slider", "level_db", "more")
-        yield field_control(
-            "switch", "hide_truth", "more", info="As on an upload: no ceiling, and estimated scores."
-        )
+        yield field_control("switch", "hide_truth", "more")
     if setup.file:
-        yield _stems_input("more", setup, "references", "Add the true sources, for scores")
+        place: Place = "mixture" if setup.references else "more"
+        yield _stems_input(place, setup, "references", "Add the true sources, for scores")
 
 
 def _stems_input(place: Place, setup: Setup, field: str, label: str) -> Control:
-    return _panel(
-        place, f"{setup.origin}.{field}", "stems-input", origin=setup.origin, field=field, label=label
-    )
+    name = f"{setup.recording}/{field}"
+    return _panel(place, name, "stems-input", recording=setup.recording, field=field, label=label)
 
 
 def method_controls(run: Run, used: dict[str, Any]) -> Iterator[Control]:
     """Yield the method's controls. `used` has the values that the filter chose, or None if unused."""
-    model, chosen = run.effect.model, run.effect.filter
-    usable = effect.usable_models(run.setup, run.sources)
-    models = [(each.title, each.name) for each in usable]
-    anisotropic = run.setup.filter == "anisotropic"
-    yield _method(run, usable, anisotropic)
-    if anisotropic:
+    setup, model, chosen = run.setup, run.effect.model, run.effect.filter
+    usable = effect.usable_models(setup, run.sources)
+    best = effect.better_than(model, setup, run.sources)
+    first = (
+        best_model(run.sources, conversation=effect.is_conversation(setup, run.sources)),
+        effect.default_model(setup, run.sources),
+    )
+    in_view = [
+        each
+        for each in usable
+        if each in (*first, model)
+        or effect.is_vq(each)
+        or effect.splits_songs(each)
+        or each.needs == "references"
+    ]
+    about = model.summary + (f" {best.title} usually does better." if best else "")
+    yield _control("model", "pills", "model", "Model", model.name, choices=_titled(in_view), info=about)
+    if len(usable) > len(in_view):
         yield _control(
-            "method", "menu", "powers", "Powers from", model.name, choices=models, info=model.summary
+            "more", "menu", "any-model", "All models", model.name, choices=_titled(usable), gesture="model"
         )
-    else:
-        yield _control("more", "menu", "model", "Any model", model.name, choices=models)
     if model.for_songs:
         splits = [("Vocals and backing", 2), ("Four stems", 4)]
-        gesture = f"{run.setup.origin}.stems"
-        yield _control("method", "pills", "stems", "Stems", run.setup.stems, choices=splits, gesture=gesture)
-    if run.setup.filter in (*MASKS, None):
-        masks: list[tuple[str, str | None]] = [(FILTERS[name].title, name) for name in MASKS]
-        if model.gives_phase:
-            masks.append(("With its phases", None))
-        mask = chosen.name if chosen.name in MASKS else None
-        info = _WITH_ITS_PHASES if model.gives_phase and mask is None else ""
-        yield _control("method", "pills", "mask", "Mask", mask, choices=masks, info=info)
-    filters = [(each.title, name) for name, each in FILTERS.items()]
-    yield _control("more", "menu", "filter", "Any filter", chosen.name, choices=filters, info=chosen.summary)
+        gesture = f"{setup.recording}/stems"
+        yield _control("method", "pills", "stems", "Stems", setup.stems, choices=splits, gesture=gesture)
+    filters = _titled(each for name, each in FILTERS.items() if name in (*_FILTERS_IN_VIEW, chosen.name))
+    filters.sort(key=lambda choice: choice[1] != "binary")
+    yield _control(
+        "method", "pills", "filter", "Mask or filter", chosen.name, choices=filters, info=chosen.summary
+    )
+    yield _control(
+        "more",
+        "menu",
+        "any-filter",
+        "All filters",
+        chosen.name,
+        choices=_titled(FILTERS.values()),
+        gesture="filter",
+    )
     values = run.request.values(run.mixture.rate) | used
     prior = used.get("follows_prior")
     for key, option in run.effect.options.items():
@@ -143,28 +169,13 @@ def method_controls(run: Run, used: dict[str, Any]) -> Iterator[Control]:
         yield _panel("more", "objective", "objective")
 
 
-def _method(run: Run, usable: list[Model], anisotropic: bool) -> Control:
-    """Offer the papers' three methods or a song's, the model in use, and the default one."""
-    setup, model = run.setup, run.effect.model
-    choices = [(each.title, each.name) for each in usable if effect.is_vq(each) or effect.splits_songs(each)]
-    choices.append((FILTERS["anisotropic"].title, "anisotropic"))
-    for each in (effect.default_model(setup, run.sources), *([] if anisotropic else [model])):
-        choices.append((each.title, each.name))
-    about = FILTERS["anisotropic"].summary if anisotropic else model.summary
-    if not anisotropic and (best := effect.better_than(model, setup, run.sources)):
-        where = "" if (best.title, best.name) in choices else ", under More,"
-        about += f" {best.title}{where} usually scores higher."
-    value = "anisotropic" if anisotropic else model.name
-    return _control(
-        "method", "pills", "method", "Model", value, choices=list(dict.fromkeys(choices)), info=about
-    )
+def _titled(methods: Iterable[Model | Filter]) -> list[tuple[str, str]]:
+    return [(method.title, method.name) for method in methods]
 
 
 def _option_control(run: Run, option: Option, value: Any) -> Control | None:
     key = option.key
     place = _PLACES.get(key, "method" if option.of_plugin else "more")
-    if key in ("kappa", "tau") and run.setup.own_audio:
-        place = "player"  # a file's own controls would push them off the screen
     if key == "size":
         return _sizes(run, option)
     if option.choices:

@@ -17,9 +17,10 @@ from sepcore.ui.state import inputs
 from sepcore.ui.state.state import digest
 
 _PLAYBACK_RATE = 48_000
-_MIXTURE = -1
 _PLAYBACK_PEAK = 0.6  # of the mixture, which leaves room for a stem that peaks higher
 _MAX_GAIN = 10
+_NOISE_PEAK = 4  # standard deviations
+_MARGIN_SECONDS = 0.5  # at an excerpt's edges, where the model lacks context
 
 
 def playable(audio: np.ndarray, rate: int) -> tuple[bytes, float]:
@@ -30,11 +31,6 @@ def playable(audio: np.ndarray, rate: int) -> tuple[bytes, float]:
     file = io.BytesIO()
     soundfile.write(file, np.rint(audio.T * np.float32(32767 / peak)).astype(np.int16), rate, format="WAV")
     return file.getvalue(), peak
-
-
-def playback_gain(run: Run, peak: float) -> float:
-    turned_down = 0 if run.setup.own_audio else run.setup.level_db
-    return min(_MAX_GAIN * 10 ** (-turned_down / 20), _PLAYBACK_PEAK / max(peak, 1e-20))
 
 
 class Display:
@@ -63,23 +59,35 @@ class Display:
 
     @cached_property
     def gain(self) -> float:
-        """Return the one gain of all tracks of a mixture, which keeps their relative levels."""
-        return playback_gain(self.run, self.sound("mixture", self.run.mixture_key, self.mixture.audio)[1])
+        """Return the one gain of all tracks of a recording, which keeps their relative levels."""
+        setup, overview = self.run.setup, self.run.overview
+        peak = overview.peak + _NOISE_PEAK * overview.noise_level(setup)
+        turned_down = 0 if setup.own_audio else setup.level_db
+        return min(_MAX_GAIN * 10 ** (-turned_down / 20), _PLAYBACK_PEAK / max(peak, 1e-20))
 
-    def downmixed(self, audio: np.ndarray) -> np.ndarray:
-        return downmix(audio, self.mixture.details.speakers)
-
-    def sound(self, role: str, key: object, audio: np.ndarray) -> tuple[str, float]:
-        """Add a sound to `files`, and return its name and its peak."""
-        sound = f"{digest((role, key))}.wav"
-        self.files[sound], peak = self.run.cached(
-            sound, lambda: playable(self.downmixed(audio), self.mixture.rate)
+    def sound(self, key: object, make: Callable[[], np.ndarray]) -> dict[str, Any]:
+        """Add a sound to `files`, and return its name and the gain to play it at."""
+        name, layout = f"{digest(key)}.wav", self.mixture.details.speakers
+        self.files[name], peak = self.run.cached(
+            name, lambda: playable(downmix(make(), layout), self.mixture.rate)
         )
-        return sound, peak
+        return {"sound": name, "gain": peak * self.gain}
 
-    def track(self, role: str, source: int, name: str, key: object, audio: np.ndarray) -> dict[str, Any]:
-        sound, peak = self.sound(role, key, audio)
-        return {"role": role, "source": source, "name": name, "sound": sound, "gain": peak * self.gain}
+    def audio(self, view: str, source: int) -> np.ndarray:
+        """Return what a view plays for one stem."""
+        stem = self.run.rendering.stems[source]
+        if view in ("estimate", "mask"):
+            return stem
+        truth = scoring.truths(self.run)[source]
+        return truth if view == "truth" else stem - truth
+
+    def track(self, view: str, source: int) -> dict[str, Any]:
+        key: tuple[object, ...] = self.run.key, view, source
+        if view in ("truth", "error"):
+            key += (self.run.match.groups,)
+        heard = (self.run.key, "estimate", source) if view == "mask" else key
+        picture = self.picture(key, lambda: self.of_stem(view, source))
+        return self.sound(heard, lambda: self.audio(view, source)) | {"picture": picture}
 
     def picture(self, key: object, make: Callable[[], bytes]) -> str:
         name = f"{digest((key, self.grid, self.keeps_offset))}.bmp"
@@ -90,10 +98,7 @@ class Display:
         """Return the power that a view shows for one stem, (frames, ROWS)."""
         if view in ("estimate", "mask"):
             return self.grid.pool([each.spectra[source] for each in self.run.rendering.filtered])
-        truth = scoring.truths(self.run)[source]
-        return self.grid.pool(
-            self.spectrum(truth if view == "truth" else self.run.rendering.stems[source] - truth)
-        )
+        return self.grid.pool(self.spectrum(self.audio(view, source)))
 
     def of_stem(self, view: str, source: int) -> bytes:
         if view == "mask":
@@ -103,23 +108,24 @@ class Display:
     def mixture_alone(self) -> dict[str, Any]:
         """Return the result as it is before anything is separated."""
         run, mixture = self.run, self.mixture
-        track = self.track("mixture", _MIXTURE, "Mixture", run.mixture_key, mixture.audio)
-        track["picture"] = self.picture(
-            run.mixture_key, lambda: pictures.level_bitmap(self.pooled_mixture, self.peak)
-        )
+        picture = self.picture(run.mixture_key, lambda: pictures.level_bitmap(self.pooled_mixture, self.peak))
+        track = self.sound(run.mixture_key, lambda: mixture.audio) | {"picture": picture}
+        envelope = run.overview.envelope
+        track["loudest"] = run.overview.peak * self.gain
         return {
             "key": run.mixture_key,
+            "wholeKey": inputs.sound_key(run.setup),
             "mixture": inputs.sound_key(run.setup),
-            "file": run.setup.file and run.setup.file.id,
-            "subject": inputs.subject(run.setup),
             "title": "Not separated yet",
             "start": mixture.start,
             "seconds": mixture.seconds,
             "total": mixture.total,
+            "margin": min(_MARGIN_SECONDS, mixture.seconds / 8),
+            "envelope": np.rint(99 * envelope / max(envelope.max(), 1e-20)).astype(int).tolist(),
             "span": self.grid.span,
             "frequencies": self.grid.frequency_marks(),
             "legends": [pictures.LEVEL_LEGEND],
             "view": "estimate",
             "tracks": [track],
             "noScores": "Nothing is separated yet.",
-        } | {name: [] for name in ("names", "files", "views", "notes", "sliders")}
+        } | {name: [] for name in ("names", "ids", "views", "notes", "sliders")}

@@ -1,19 +1,17 @@
 """A result is a run as the player shows it: tracks, pictures, scores and a caption."""
 
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sepcore.metrics.matching import plain_name
 from sepcore.models.vq import VqFit
 from sepcore.options import Option
 from sepcore.stft import model_transform
 from sepcore.ui.lab import captions, pictures, scoring, speakers
 from sepcore.ui.lab.display import Display
 from sepcore.ui.lab.run import Run
-from sepcore.ui.state.state import digest
+from sepcore.ui.state import inputs, links
 
-VIEWS = {"estimate": "Estimate", "mask": "Mask", "truth": "True source", "error": "Error"}
+VIEWS = {"estimate": "Stem", "mask": "Share", "truth": "True source", "error": "Error"}
 
 
 @dataclass
@@ -25,40 +23,32 @@ class Shown:
     used: dict[str, Any] = field(default_factory=dict)
 
 
-def _parts(run: Run, titles: list[str]) -> list[str]:
-    """Return each stem's key in a remix, so that a level set on "vocals" also holds for "voice"."""
-    if run.request.speakers:  # they may be renamed
-        count = len(speakers.names(run))
-        titles = [f"person {index}" for index in range(count)] + titles[count:]
-    plain = list(map(plain_name, titles))
-    return plain if len(set(plain)) == len(plain) else titles
-
-
-def whole_key(run: Run) -> str:
-    """Return a key that is equal for runs with the same whole-file stems, which get no paint or noise."""
-    given = {"references": run.setup.references, "estimates": run.setup.estimates}.get(run.job.model.needs)
-    return digest((run.recording_key, run.sources_key, given, run.job.settings))
-
-
 def can_sweep(option: Option) -> bool:
     return option.slider is not None and option.key != "size"  # which has a sweep of its own
 
 
+def _with_setup(run: Run, shown: Shown) -> Shown:
+    """Add what goes by the set-up alone, and so is not cached with the sounds and pictures."""
+    setup = run.setup
+    about = {
+        "recording": setup.recording,
+        "canvas": setup.canvas,
+        "subject": inputs.subject(setup),
+        "basis": inputs.basis_key(setup),
+        "link": links.write(setup),
+        "linkHasMixture": links.is_public(setup),
+    }
+    return replace(shown, result=shown.result | about)
+
+
 def show_mixture(run: Run) -> Shown:
     display = Display(run, model_transform(run.mixture.rate))
-    return Shown(display.mixture_alone(), display.files)
+    return _with_setup(run, Shown(display.mixture_alone(), display.files))
 
 
 def show(run: Run) -> Shown:
-    key = (
-        "shown",
-        run.key,
-        run.setup.show,
-        run.job.names,
-        repr(run.paint_permutations),
-        len(run.setup.strokes),
-    )
-    return run.cached((*key, run.setup.names), lambda: _show(run))
+    key = "shown", run.key, run.whole_key, run.setup.show, *captions.stem_titles(run), *run.stem_ids
+    return _with_setup(run, run.cached(key, lambda: _show(run)))
 
 
 def _show(run: Run) -> Shown:
@@ -67,15 +57,7 @@ def _show(run: Run) -> Shown:
     names, no_scores = captions.stem_titles(run), scoring.why_no_scores(run)
     views = list(VIEWS)[:2] if no_scores else list(VIEWS)
     view = run.setup.show if run.setup.show in views else "estimate"
-    truths = None if no_scores else scoring.truths(run)
-    for source, name in enumerate(names):
-        track = display.track("estimate", source, name, (run.key, source), run.rendering.stems[source])
-        track["picture"] = display.picture((run.key, view, source), partial(display.of_stem, view, source))
-        result["tracks"].append(track)
-        if truths is not None:
-            key = run.mixture_key, scoring.match(run).groups[source]
-            truth = display.track("truth", source, name, key, truths[source])
-            result["tracks"].append(truth | {"picture": track["picture"]})
+    result["tracks"] += [display.track(view, source) for source in range(len(names))]
 
     fit = run.rendering.filtered[0].details
     objective = getattr(fit, "objective", None)
@@ -85,30 +67,20 @@ def _show(run: Run) -> Shown:
         "title": captions.method_title(run),
         "ceiling": run.analysis.true_powers,
         "names": names,
-        "parts": _parts(run, names),
-        "files": captions.download_names(run),
-        "model": run.job.model.name,
-        "methods": [
-            run.job.model.name,
-            run.job.filter.name,
-            run.job.settings.consistent,
-            run.job.settings.published,
-        ],
+        "ids": run.stem_ids,
         "wholeTitle": captions.method_title(run, whole=True),
-        "wholeKey": whole_key(run),
-        "paintPermutations": run.paint_permutations,
-        "painted": bool(run.strokes),
-        "noisy": run.mixture.noise is not None,
+        "wholeKey": run.whole_key,
+        "painted": bool(run.regions),
+        "isSong": run.setup.is_song,
         "sliders": [(option.label, key) for key, option in run.effect.options.items() if can_sweep(option)],
         "view": view,
         "views": [(VIEWS[name], name) for name in views],
         "legends": [pictures.LEVEL_LEGEND, *([pictures.SHARE_LEGEND] if view == "mask" else [])],
-        "hasTruth": not no_scores,
         "scores": None if no_scores else scoring.score_table(run, names),
         "noScores": no_scores,
         "objective": None if objective is None else ((objective - objective[0]) / bins).tolist(),
         "codebooks": isinstance(run.unpainted.estimate.details, VqFit),
-        "diarisation": speakers.overview(run) if run.request.speakers else None,
+        "diarisation": speakers.describe(run) if run.request.speakers else None,
         "notes": captions.notes(run),
     }
     if fit is None:

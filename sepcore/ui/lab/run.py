@@ -1,14 +1,16 @@
 """A run takes a set-up through the pipeline stage by stage, so a change repeats only the later stages."""
 
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sepcore.audio import Recording
+from sepcore.audio.signals import AlignedSignal
 from sepcore.errors import SepcoreError
 from sepcore.lazy import cached_property
-from sepcore.metrics.matching import match_stems
-from sepcore.models import MODELS
+from sepcore.metrics.matching import Match, match_stems, plain_name
 from sepcore.pipeline import Job, Request, prepare, stages
 from sepcore.pipeline.job import Progress
 from sepcore.pipeline.request import with_speakers
@@ -16,12 +18,18 @@ from sepcore.settings import Settings
 from sepcore.sources.bundled import load_source
 from sepcore.sources.file import read_source
 from sepcore.sources.source import Source
-from sepcore.ui.lab import mixtures, painting
+from sepcore.ui.lab import mixtures, painting, pairing
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.runtime.store import File
-from sepcore.ui.state import inputs
-from sepcore.ui.state.effect import Effect, conversation_request, in_effect, make_request, missing_input
-from sepcore.ui.state.holdings import Stroke
+from sepcore.ui.state import inputs, people
+from sepcore.ui.state.effect import (
+    Effect,
+    conversation_request,
+    in_effect,
+    make_request,
+    missing_input,
+    splits_songs,
+)
 from sepcore.ui.state.state import Setup, digest
 
 Value = TypeVar("Value")
@@ -72,20 +80,27 @@ class Run:
 
     @cached_property
     def mixture_key(self) -> str:
-        return digest(inputs.mixture_key(self.setup))
-
-    @cached_property
-    def mixture(self) -> mixtures.Mixture:
-        if not self.setup.file:
-            self._check_ready()
-        return self.cached(
-            self.mixture_key, lambda: mixtures.make_mixture(self.setup, self.files.__getitem__)
-        )
+        return inputs.mixture_key(self.setup)
 
     @cached_property
     def recording_key(self) -> str:
         """Return a key that is equal for runs of the same whole recording, apart from added noise."""
-        return inputs.sound_key(self.setup.replace(start=0, snr_db=0))
+        return inputs.sound_key(self.setup.replace(snr_db=0))
+
+    @cached_property
+    def overview(self) -> mixtures.Overview:
+        if not self.setup.file:
+            self._check_ready()
+        key = "overview", self.recording_key
+        return self.cached(key, lambda: mixtures.make_overview(self.setup, self.files.__getitem__))
+
+    @cached_property
+    def mixture(self) -> mixtures.Mixture:
+        overview, files = self.overview, self.files.__getitem__
+        return self.cached(self.mixture_key, lambda: mixtures.make_mixture(self.setup, files, overview))
+
+    def whole_recording(self) -> AbstractContextManager[tuple[Recording, dict[str, list[AlignedSignal]]]]:
+        return mixtures.whole_recording(self.setup, self.files.__getitem__, self.overview)
 
     @cached_property
     def named_sources(self) -> list[Source]:
@@ -122,7 +137,7 @@ class Run:
 
     @cached_property
     def job(self) -> Job:
-        """Return the one job that separates the excerpt, the player's pieces and the whole file."""
+        """Return the one job that separates every excerpt and the whole file."""
         return self._prepare(self.request)
 
     def _prepare(self, request: Request) -> Job:
@@ -171,60 +186,103 @@ class Run:
         # A copy, so that what filters attach to it counts against `analysis_cache` alone.
         return replace(self.cached(self.analysis_key, analyse)) if stems is None else analyse()
 
-    def permutation_to(self, other: "Run") -> list[int] | None:
-        """Return the index here of each of `other`'s stems, or None if they differ in number."""
-        if len(other.job.names) != len(self.job.names):
-            return None
+    @cached_property
+    def people(self) -> tuple[list[int], tuple[people.Spans, ...]]:
+        """Return each speaker's place among the recording's known people, and those people."""
+        known, diarisation = self.setup.speakers, self.job.diarisation
+        if not (self.request.speakers and diarisation):
+            return [], known
+        key = "people", self.recording_key, self.sources_key, known
+        return self.cached(key, lambda: people.recognise(diarisation, known))
 
-        def match() -> list[int]:
-            found = match_stems(
+    @cached_property
+    def stem_ids(self) -> list[str]:
+        """Return an id for each stem, which the same source has under any model, name or mark."""
+        persons, names = list(map(people.person_id, self.people[0])), list(map(plain_name, self.job.names))
+        names = persons + names[len(persons) :]
+        ids = [f"{name} {names[:place].count(name)}".removesuffix(" 0") for place, name in enumerate(names)]
+        model = self.job.model
+        if model.needs in ("sources", "estimates") or splits_songs(model):
+            return ids
+        # Its stems are in an order of their own, and take the ids of the usual model's.
+        usual = self.replace(model=None, filter="continuous", options={}, painting=())
+        if len(usual.stem_ids) != len(ids) or set(usual.stem_ids) == set(ids):
+            return ids
+        groups = usual.match.groups if model.needs == "references" else self._stems_like(usual)
+        return [name for _, name in sorted(zip(groups, usual.stem_ids, strict=True))]
+
+    def _stems_like(self, other: "Run") -> tuple[tuple[int, ...], ...]:
+        """Return which of these stems sounds most like each of the other run's."""
+        own = self.replace(filter="continuous", consistent=False, painting=())
+        return self.cached(
+            ("alike", own.key, other.key),
+            lambda: match_stems(own.rendering.stems, other.rendering.stems, align=False).groups,
+        )
+
+    @cached_property
+    def match(self) -> Match:
+        """Return the true sources that belong to each stem."""
+        mixture, model = self.mixture, self.job.model
+        names, truths = list(self.job.names), inputs.reference_names(self.setup)
+        # Only on a visitor's own files can names mislead, so that the sound has to be compared.
+        if not self.setup.own_audio and names == truths and len(set(map(plain_name, names))) == len(names):
+            return Match(tuple((index,) for index in range(len(names))), "name")
+
+        def over_whole() -> Match:
+            with self.whole_recording() as (recording, given):
+                plain = self.replace(filter="continuous", options={}, snr_db=0)
+                return pairing.pair_over_whole(plain.job, recording, given, truths)
+
+        def over_excerpt() -> Match:
+            assert mixture.references is not None
+            return match_stems(
+                mixture.references,
                 self.rendering.stems,
-                other.rendering.stems,
-                reference_names=self.job.names,
-                stem_names=other.job.names,
-                rate=self.mixture.rate,
-                align=False,
+                reference_names=truths,
+                stem_names=names,
+                order="given" if model.needs == "references" else None,
+                mixture=mixture.audio,
+                noise=mixture.noise,
+                rate=mixture.rate,
+                align=self.setup.own_audio,
             )
-            return [stem for (stem,) in found.groups]
 
-        return self.cached(("permutation", self.key, other.key), match)
+        # A plug-in that needs nothing may order its stems anew in each excerpt.
+        if mixture.total > mixture.seconds and (
+            model.needs in ("sources", "estimates") or splits_songs(model)
+        ):
+            given = self.setup.references, self.setup.estimates
+            return self.cached(("match", self.recording_key, self.sources_key, model.name, given), over_whole)
+        return self.cached(("match", self.key), over_excerpt)
 
     @cached_property
-    def paint_permutations(self) -> dict[str, list[int] | None]:
-        """Return the permutation to the stems of each other model that was painted on."""
-        others = {stroke.model for stroke in self.setup.strokes} - {self.job.model.name}
-        if not others - {None}:
-            return {}
-        plain = self.replace(filter="continuous", consistent=False, paintings={})
-        permutations: dict[str, list[int] | None] = {}
-        for name in sorted(filter(None, others)):
-            painted_on = plain.replace(model=name) if name in MODELS else plain
-            permutations[name] = (
-                plain.permutation_to(painted_on) if painted_on.effect.model.name == name else None
-            )
-        return permutations
+    def regions(self) -> list[painting.Region]:
+        """Return the painting of the excerpt."""
+        if not (strokes := self.setup.strokes):
+            return []
+        return painting.regions_of(strokes, self.stem_ids, self.mixture.start, self.mixture.seconds)
 
     @cached_property
-    def strokes(self) -> tuple[Stroke, ...]:
-        """Return the strokes in terms of these stems. A stroke on a stem that has no match is left out."""
-        own = list(range(len(self.job.names)))
-        paired = (
-            (stroke, self.paint_permutations.get(stroke.model or "", own)) for stroke in self.setup.strokes
-        )
-        return tuple(
-            stroke.model_copy(update={"source": permutation[stroke.source], "model": None})
-            for stroke, permutation in paired
-            if permutation and stroke.source < len(permutation)
-        )
+    def painted_job(self) -> Job:
+        """Return the job for the whole recording."""
+        return painting.PaintedJob(**vars(self.job), strokes=self.setup.strokes, stem_ids=self.stem_ids)
 
     @cached_property
     def analysis(self) -> stages.Analysis:
-        return painting.paint(self.unpainted, self.strokes)
+        return painting.paint(self.unpainted, self.regions)
 
     @cached_property
     def key(self) -> str:
-        """Return a key that is equal for runs that give the same stems."""
-        return digest((self.analysis_key, self.job.settings, self.strokes))
+        """Return a key that is equal for runs that give the same stems of the excerpt."""
+        return digest((self.analysis_key, self.job.settings, self.regions))
+
+    @cached_property
+    def whole_key(self) -> str:
+        """Return a key that is equal for runs that give the same stems of the whole recording."""
+        setup = self.setup
+        given = {"references": setup.references, "estimates": setup.estimates}.get(self.job.model.needs)
+        painted = setup.strokes and (setup.strokes, self.stem_ids)
+        return digest((inputs.sound_key(setup), self.sources_key, given, self.job.settings, painted))
 
     @cached_property
     def rendering(self) -> stages.Rendering:

@@ -1,19 +1,22 @@
 """A run is scored between a floor, the untouched mixture, and a ceiling, the mask of the true powers."""
 
 from dataclasses import replace
+from itertools import compress
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from sepcore.metrics import evaluate
-from sepcore.metrics.matching import Match, match_stems, plain_name
 from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.pipeline import stages
 from sepcore.ui.lab.run import Run
 from sepcore.ui.state import inputs
 from sepcore.ui.state.asked import MASKS
 from sepcore.ui.state.effect import splits_songs
+
+_TRIVIAL_DB = 40  # a ceiling above this means that the source overlaps no other
+_NOTHING_OVERLAPS = "No sources overlap in this excerpt, so there is nothing to separate."
 
 Values = dict[str, float | str]
 """Each measure has a value, or the reason why it has none."""
@@ -28,51 +31,23 @@ def why_no_scores(run: Run) -> str | None:
     if not run.setup.own_audio and splits_songs(run.job.model) and set(parts) != set(FOUR_STEMS):
         return (
             f"There are no measured scores, because this song's true sources are {' and '.join(parts)}, "
-            "which are not this model's stems. Anisotropic reads those two, and is scored on them."
+            "which are not this model's stems. True powers reads those two, and is scored on them."
         )
     if len(references) < stems:
         return f"There are no measured scores: there are {stems} stems but {len(references)} true sources."
     return None
 
 
-def _distinct(names: list[str]) -> bool:
-    return len(set(map(plain_name, names))) == len(names)
-
-
-def match(run: Run) -> Match:
-    """Find the true sources that belong to each stem."""
-    names = list(run.job.names)
-    # Only on a visitor's own files can names mislead, so that the sound has to be compared.
-    if not run.setup.own_audio and names == inputs.reference_names(run.setup) and _distinct(names):
-        return Match(tuple((index,) for index in range(len(names))), "name")
-
-    def find() -> Match:
-        assert run.mixture.references is not None
-        return match_stems(
-            run.mixture.references,
-            run.rendering.stems,
-            reference_names=inputs.reference_names(run.setup),
-            stem_names=run.job.names,
-            order="given" if run.job.model.needs == "references" else None,
-            mixture=run.mixture.audio,
-            noise=run.mixture.noise,
-            rate=run.mixture.rate,
-            align=run.setup.own_audio,
-        )
-
-    return run.cached(("match", run.key), find)
-
-
 def truths(run: Run) -> np.ndarray:
     """Return the sum of each stem's true sources, (stems, channels, samples)."""
     assert run.mixture.references is not None
-    found, references = match(run), run.mixture.references
+    found, references = run.match, run.mixture.references
     in_order = found.groups == tuple((index,) for index in range(len(references)))
     return references if in_order else found.truths(references)
 
 
 def truth_names(run: Run) -> list[str]:
-    return match(run).titles(inputs.reference_names(run.setup))
+    return run.match.titles(inputs.reference_names(run.setup))
 
 
 def _measure(run: Run, stems: np.ndarray) -> list[Values]:
@@ -90,16 +65,28 @@ def stem_scores(run: Run) -> list[Values]:
     return run.cached(("scores", run.key), lambda: _measure(run, run.rendering.stems))
 
 
-def mean(rows: list[Values]) -> Values:
-    def of(name: str) -> float | str:
-        reasons = [row[name] for row in rows if isinstance(row[name], str)]
-        return reasons[0] if reasons else fmean(float(row[name]) for row in rows)
+def _ceiling_scores(run: Run) -> list[Values]:
+    return run.cached(("ceiling", run.mixture_key, run.match.groups), lambda: _measure(run, _ceiling(run)))
 
-    return {name: of(name) for name in rows[0]}
+
+def _is_contested(run: Run) -> list[bool]:
+    """Return whether each stem's source sounds together with another. If not, its score has no bound."""
+    return [not isinstance(sdr := row["sdr"], str) and sdr < _TRIVIAL_DB for row in _ceiling_scores(run)]
+
+
+def mean(run: Run, rows: list[Values]) -> Values:
+    """Return the mean of each measure, over the stems in which there is something to separate."""
+    counted = list(compress(rows, _is_contested(run)))
+
+    def of(name: str) -> float | str:
+        reasons = [row[name] for row in counted if isinstance(row[name], str)]
+        return reasons[0] if reasons else fmean(float(row[name]) for row in counted)
+
+    return {name: of(name) if counted else _NOTHING_OVERLAPS for name in rows[0]}
 
 
 def mean_sdr(run: Run) -> float | None:
-    sdr = mean(stem_scores(run))["sdr"]
+    sdr = mean(run, stem_scores(run))["sdr"]
     return None if isinstance(sdr, str) else sdr
 
 
@@ -109,19 +96,19 @@ def _masked(run: Run) -> np.ndarray:
 
 
 def _ceiling(run: Run) -> np.ndarray:
-    oracle = run.replace(model="oracle", filter="continuous", options={}, paintings={})
-    return match(run).truths(oracle.rendering.stems)
+    oracle = run.replace(model="oracle", filter="continuous", options={}, painting=())
+    return run.match.truths(oracle.rendering.stems)
 
 
 def score_table(run: Run, names: list[str]) -> dict[str, Any]:
-    mixture, rows, groups = run.mixture, stem_scores(run), match(run).groups
+    mixture, rows, groups = run.mixture, stem_scores(run), run.match.groups
     summary = [("mean", "Mean", rows)]
 
     def add(kind: str, name: str, key: object, stems: Any) -> None:
         summary.append((kind, name, run.cached((kind, key, groups), lambda: _measure(run, stems()))))
 
     if run.effect.filter.name not in MASKS or run.job.settings.consistent:
-        powers = run.analysis_key, run.strokes
+        powers = run.analysis_key, repr(run.regions)
         add("baseline", "The same powers with the continuous mask", powers, lambda: _masked(run))
     if run.job.model.needs == "estimates":
         add("given", "The other tool's stems, as given", run.mixture_key, lambda: mixture.estimates)
@@ -132,7 +119,7 @@ def score_table(run: Run, names: list[str]) -> dict[str, Any]:
         run.mixture_key,
         lambda: np.broadcast_to(mixture.audio, shape),
     )
-    add("ceiling", "Ceiling for masks: true powers, continuous mask", run.mixture_key, lambda: _ceiling(run))
+    summary.append(("ceiling", "Ceiling for masks: true powers, continuous mask", _ceiling_scores(run)))
     # Which file went with which stem is shown only where the lab had to match them.
     matched = run.job.model.needs != "references" and (
         run.setup.own_audio or run.job.model.needs == "nothing"
@@ -141,8 +128,8 @@ def score_table(run: Run, names: list[str]) -> dict[str, Any]:
     return {
         "columns": ["sdr", "sir", "sar", *(["snr"] if mixture.noise is not None else []), "si_sdr", "gain"],
         "rows": [
-            {"name": name, "against": truth, "values": values}
-            for name, truth, values in zip(names, against, rows, strict=True)
+            {"name": name, "against": truth, "values": values, "inMean": counted}
+            for name, truth, values, counted in zip(names, against, rows, _is_contested(run), strict=True)
         ],
-        "summary": [{"kind": kind, "name": name, "values": mean(each)} for kind, name, each in summary],
+        "summary": [{"kind": kind, "name": name, "values": mean(run, each)} for kind, name, each in summary],
     }

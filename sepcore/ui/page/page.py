@@ -16,7 +16,7 @@ from sepcore.ui.lab import pictures
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.page.endpoint import add_endpoint
 from sepcore.ui.page.tabs import experiments, learn, separate, voices
-from sepcore.ui.page.tabs.parts import markup
+from sepcore.ui.page.tabs.parts import markup, panel
 from sepcore.ui.page.theme import THEME
 from sepcore.ui.runtime.quotas import Quotas
 from sepcore.ui.server.api import Api
@@ -50,6 +50,7 @@ class Page:
                     experiments.build()
                 with gr.Tab("Learn", elem_id="learn"):
                     learn.build()
+            panel("dock")
             add_endpoint(self.api)
         self.blocks = blocks.queue(max_size=_API_QUEUE)
 

@@ -79,8 +79,8 @@ class File:
             shutil.rmtree(self.path.parent, ignore_errors=True)
 
 
-def blocks_of(recording: Recording) -> Iterator[np.ndarray]:
-    return (recording[:, at : at + _BLOCK_SAMPLES] for at in range(0, recording.shape[1], _BLOCK_SAMPLES))
+def blocks_of(recording: Recording, samples: int = _BLOCK_SAMPLES) -> Iterator[np.ndarray]:
+    return (recording[:, at : at + samples] for at in range(0, recording.shape[1], samples))
 
 
 def _content_id(path: Path, track: int | None = None) -> str:
@@ -129,8 +129,8 @@ class Store:
 
     def add_audio(self, visitor: str, path: Path, *, track: int | None = None) -> str:
         """Check and decode a file, and return its id."""
-        file_id = _content_id(path, track)
         with open_recording(path, track=track, limits=self._quotas.limits) as audio, self.scratch() as folder:
+            file_id = _content_id(path, audio.details.track if len(audio.details.tracks) > 1 else None)
             with (folder / "samples").open("wb") as decoded:
                 decoded.writelines(block.T.tobytes() for block in blocks_of(audio))
             file = File(folder / "samples", self.folder, visitor, file_id)

@@ -36,7 +36,7 @@ from sepcore.ui.runtime.queues import FAILURE, Queue, Report
 from sepcore.ui.runtime.sharing import Busy, ConcurrencyLimit
 from sepcore.ui.runtime.store import MissingFile
 from sepcore.ui.server.packets import pack
-from sepcore.ui.state import inputs
+from sepcore.ui.state import pins
 from sepcore.ui.state.checking import Checked, FileId, Fraction, Name, check
 from sepcore.ui.state.holdings import Voice
 from sepcore.ui.state.state import State
@@ -46,6 +46,7 @@ FIGURES = ASSETS / "figures"
 
 _Handler = Callable[[Request], Awaitable[Response]]
 
+_SHORT_SECONDS = 30  # a recording up to this length does not wait behind long ones
 _PRIVATE = {"Cache-Control": "no-store"}
 
 
@@ -55,17 +56,19 @@ class _StateRequest(Checked):
     Attributes:
         have: Keys of the sounds and pictures that the browser holds.
         lost: Files that the server asked for, and the browser no longer has.
-        pinned: The state of a result to compare with.
-        levels: Of each stem in a remix.
+        pinned: Whether it is about the pinned result, and not the current one.
+        compare: Whether it is about both.
+        seconds: The length of a short excerpt to start playing with.
     """
 
     state: dict[str, Any]
-    pinned: dict[str, Any] = Field(default_factory=dict)
+    pinned: bool = False
+    compare: bool = False
+    seconds: Annotated[float, Field(ge=1, le=10)] | None = None
     lost: Annotated[frozenset[FileId], Field(max_length=200)] = frozenset()
     slider: Annotated[str, Field(max_length=255)] = ""
     format: Name = "wav"
     name: Name = "Voice"
-    levels: remix.Levels = ()
     gestures: Annotated[tuple[tuple[str, Any], ...], Field(max_length=64)] = ()
     have: Annotated[frozenset[str], Field(max_length=200)] = frozenset()
     point: tuple[Fraction, Fraction] | None = None
@@ -133,12 +136,8 @@ class Routes:
             "/inside": self.inside,
             "/codeword": self.codeword,
             "/code": self.code,
-            "/stem": self.stem,
-            "/pair": self.pair,
             "/estimate": self.estimate,
-            "/remix": self.remix,
             "/voice": self.voice,
-            "/piece": self.piece,
             "/turns": self.turns,
             "/jobs/prepare": self.prepare,
             "/jobs/keep": self.keep,
@@ -146,8 +145,8 @@ class Routes:
             "/forget": self.forget,
             "/jobs/train": self.train,
             "/jobs/export": self.export,
-            "/jobs/whole": self.whole,
-            "/jobs/remix": self.whole_remix,
+            "/jobs/stems": partial(self.over_whole, downloads.stems),
+            "/jobs/remix": partial(self.over_whole, remix.of_recording),
         }
         for kind in sweeps.KINDS:
             posts[f"/jobs/sweep/{kind}"] = partial(self.sweep, kind)
@@ -165,24 +164,18 @@ class Routes:
 
     async def _parse(self, request: Request) -> tuple[Run, _StateRequest]:
         body = check(_StateRequest, await request.body())
-        return self._run(request, body.state), body
-
-    def _run(self, request: Request, state: dict[str, Any]) -> Run:
-        run = Run(self.lab, _visitor(request), check(State, state).setup)
+        state = check(State, body.state)
+        if not (setup := pins.pinned_setup(state) if body.pinned else state.setup):
+            raise SepcoreError("Nothing is pinned on this mixture.")
+        run = Run(self.lab, _visitor(request), setup)
         _ = run.files  # a job's stream could no longer ask for a missing one
-        return run
-
-    def _pinned(self, request: Request, body: _StateRequest, run: Run) -> Run:
-        pinned = self._run(request, body.pinned)
-        if inputs.sound_key(pinned.setup) != inputs.sound_key(run.setup):
-            raise SepcoreError("Those results are of different mixtures.")
-        return pinned
+        return run, body
 
     async def show(self, request: Request) -> Response:
         visitor, body = _visitor(request), check(_StateRequest, await request.body())
 
         def work() -> bytes:
-            message, files = answer(self.lab, visitor, body.state, body.gestures, body.lost)
+            message, files = answer(self.lab, visitor, body.state, body.gestures, body.lost, body.seconds)
             return pack(message, {key: file for key, file in files.items() if key not in body.have})
 
         return _binary(await self.gestures.run(visitor, work))
@@ -203,39 +196,17 @@ class Routes:
         run, _ = await self._parse(request)
         return JSONResponse(await self.gestures.run(run.visitor, partial(inside.code, run)))
 
-    async def stem(self, request: Request) -> Response:
-        run, body = await self._parse(request)
-        work = partial(downloads.one_stem, run, body.source, body.format)
-        return JSONResponse(await self.gestures.run(run.visitor, work))
-
-    async def pair(self, request: Request) -> Response:
-        run, body = await self._parse(request)
-        pinned = self._pinned(request, body, run)
-        return JSONResponse(
-            {"permutation": await self.gestures.run(run.visitor, partial(pinned.permutation_to, run))}
-        )
-
     async def estimate(self, request: Request) -> Response:
         run, body = await self._parse(request)
-        pinned = self._pinned(request, body, run) if body.pinned else None
-        work = partial(estimated_scores.report, run, pinned)
+        earlier = pins.pinned_setup(check(State, body.state)) if body.compare else None
+        work = partial(estimated_scores.report, run, Run(self.lab, run.visitor, earlier) if earlier else None)
         return JSONResponse(await self.estimates.run(run.visitor, work))
-
-    async def remix(self, request: Request) -> Response:
-        run, body = await self._parse(request)
-        work = partial(remix.of_excerpt, run, body.levels, body.format)
-        return JSONResponse(await self.gestures.run(run.visitor, work))
 
     async def voice(self, request: Request) -> Response:
         visitor, voice = _visitor(request), check(Voice, await request.body())
         return _binary(
             await self.decoding.run(visitor, partial(voices.voice_file, self.lab.store, visitor, voice))
         )
-
-    async def piece(self, request: Request) -> Response:
-        run, body = await self._parse(request)
-        work = partial(conversation.piece, run, body.index or 0)
-        return _binary(pack(*await self.gestures.run(run.visitor, work)))
 
     async def turns(self, request: Request) -> Response:
         run, body = await self._parse(request)
@@ -290,14 +261,13 @@ class Routes:
         run, _ = await self._parse(request)
         return _streamed(self.jobs, run.visitor, partial(export.export_zip, run))
 
-    async def whole(self, request: Request) -> Response:
+    async def over_whole(self, job: Callable[..., dict[str, Any]], request: Request) -> Response:
         run, body = await self._parse(request)
-        return _streamed(self.long_jobs, run.visitor, partial(downloads.whole_file, run, format=body.format))
-
-    async def whole_remix(self, request: Request) -> Response:
-        run, body = await self._parse(request)
-        job = partial(remix.of_whole_file, run, levels=body.levels, format=body.format)
-        return _streamed(self.long_jobs, run.visitor, job)
+        audio = run.files[run.setup.file.id].audio if run.setup.file else None
+        is_long = audio and audio[1][1] > _SHORT_SECONDS * audio[0]
+        return _streamed(
+            self.long_jobs if is_long else self.jobs, run.visitor, partial(job, run, format=body.format)
+        )
 
     async def download(self, request: Request) -> Response:
         file = self.lab.store.get_download(request.path_params["ticket"])

@@ -17,7 +17,7 @@ class Method(Checked):
 
     Attributes:
         options: By the keys that the models and filters declare them under; absent for the default.
-        show: The picture of each stem. Not "view", which Gradio reads from the address.
+        show: What each stem's row shows and plays. Not "view", which Gradio reads from the address.
     """
 
     model: Annotated[str, one_of(MODELS)] | None = Field(default=None, title="Model")
@@ -29,16 +29,3 @@ class Method(Checked):
     @classmethod
     def _declared(cls, values: dict[str, Any]) -> dict[str, Any]:
         return {key: options.parse(key, values[key]) for key in sorted(values) if values[key] is not None}
-
-
-class Asked(Method):
-    """This adds two choices to a method, which survive a switch to the Anisotropic "model" and back.
-
-    Attributes:
-        filter: Any but a mask.
-        mask: Applies while there is no `filter`.
-        true_powers: Whether the anisotropic filter reads the true sources, where there are any.
-    """
-
-    mask: Annotated[str, one_of(MASKS)] | None = Field(default=None, title="Mask")
-    true_powers: bool | None = None

@@ -23,6 +23,11 @@ from sepcore.ui.state.marks import fixed_turns
 from sepcore.ui.state.state import Setup
 
 _OPENING_MODEL = "linear-vq"
+_MISSING = {
+    "sources": "needs a trained source for each stem",
+    "references": "needs the true sources",
+    "estimates": "needs another tool's stems",
+}
 
 
 @dataclass(frozen=True)
@@ -149,11 +154,23 @@ def _model(setup: Setup, sources: Sequence[Source]) -> tuple[Model, list[str]]:
             f"{model.title} stands in for {asked.title}, as one person is all there is to separate."
         ]
     if asked:
-        return model, [stand_ins.instead_of_asked(model, asked, sources, conversation=conversation)]
+        return model, [f"{model.title} stands in for {asked.title}{_why_not(asked, setup, sources)}"]
     note = not _defaults_to_paper(setup) and stand_ins.instead_of_best(
         model, sources, conversation=conversation
     )
     return model, [note] if note else []
+
+
+def _why_not(model: Model, setup: Setup, sources: Sequence[Source]) -> str:
+    """Return the end of a sentence that says why a model cannot run on this mixture."""
+    if splits_songs(model):
+        return ", which is not installed here." if setup.is_song else ", which is for songs."
+    if setup.is_song and model.needs == "sources":
+        return ", which is not for songs."
+    conversation = is_conversation(setup, sources)
+    if sources and (refusal := model.refusal(sources, conversation=conversation)):
+        return f". {stand_ins.without_advice(refusal)}"
+    return f", which {_MISSING.get(model.needs, 'cannot run here')}."
 
 
 def make_request(setup: Setup, named: Sequence[Source], effect: Effect) -> Request:

@@ -1,4 +1,4 @@
-"""A holding is what a visitor has for one mixture. Only a gesture on that mixture changes it."""
+"""A holding is what a visitor has for one recording. Only a gesture on that recording changes it."""
 
 from typing import Annotated
 
@@ -8,19 +8,20 @@ from sepcore.diarisation.request import MAX_SPEAKERS
 from sepcore.models.base import MAX_STEMS
 from sepcore.models.song.stems import FOUR_STEMS, TWO_STEMS
 from sepcore.sources.bundled import SOURCES
-from sepcore.sources.examples import EXAMPLES
 from sepcore.sources.source import BACKGROUNDS
 from sepcore.ui.state.checking import Checked, FileId, Fraction, Name, one_of
 from sepcore.ui.state.kinds import KINDS
-from sepcore.ui.state.marks import Marks, Names
+from sepcore.ui.state.marks import Marks
+from sepcore.ui.state.people import Names, Speakers
 
 MAX_VOICES = 12
 MAX_TRACKS = 64
-MAX_STROKES = 200
+MAX_STROKES = 500
+MAX_FADERS = 64
 MAX_DABS = 50_000  # in all of a visitor's paintings, which every request carries
 
 # These are each slider's lowest value, highest value and step.
-RANGES = {"take": (1, 10, 1), "ratio_db": (-12, 12, 1), "level_db": (-60, 0, 5), "start": (0, 1e5, 0.5)}
+RANGES = {"take": (1, 10, 1), "ratio_db": (-12, 12, 1), "level_db": (-60, 0, 5)}
 NOISE_LEVELS = (0, 20, 10, 5)  # signal-to-noise ratios in dB, where 0 stands for no noise
 SONG_STEMS = {2: TWO_STEMS, 4: FOUR_STEMS}
 SLOTS = ("first", "second", "third")
@@ -35,7 +36,7 @@ class Upload(Checked):
 
 
 class MixtureFile(Upload):
-    """This is a mixture's file. `tracks` describes its sound tracks, and `notes` come from reading it."""
+    """This is one sound track of a file. `tracks` describes all of them, and `notes` come from reading it."""
 
     track: Annotated[int, Field(ge=1)] = 1
     tracks: Annotated[tuple[Name, ...], Field(max_length=MAX_TRACKS)] = ()
@@ -48,23 +49,32 @@ class Voice(Upload):
     kept: FileId | None = None
 
 
-class Stroke(Checked):
-    """A stroke is a set of ellipses on the spectrogram, in fractions of it from the bottom left.
+Seconds = Annotated[float, Field(ge=0, le=1e6)]
 
-    `source` counts among the stems of `model`, which was on screen; another model may order them otherwise.
+
+class Stroke(Checked):
+    """A stroke gives some ellipses of the spectrogram to the stem with this id.
+
+    Its radius and points are in seconds, and in fractions of the frequency axis from the bottom. `canvas` is
+    the `Setup.canvas` that it was made on.
     """
 
-    source: Annotated[int, Field(ge=0, lt=MAX_STEMS)]
-    model: Name | None = None
-    radius: tuple[Fraction, Fraction]
-    points: Annotated[tuple[tuple[Fraction, Fraction], ...], Field(max_length=MAX_DABS)]
+    stem: Name
+    canvas: Annotated[str, Field(max_length=32)] = ""
+    radius: tuple[Seconds, Fraction]
+    points: Annotated[tuple[tuple[Seconds, Fraction], ...], Field(max_length=MAX_DABS)]
 
 
-Strokes = Annotated[tuple[Stroke, ...], Field(max_length=MAX_STROKES)]
+class Fader(Checked):
+    """A fader sets one stem in the remix. Its `level` is in dB."""
+
+    level: Annotated[int, Field(ge=-30, le=12)] = 0
+    muted: bool = False
+    solo: bool = False
 
 
 class Holding(Checked):
-    """A holding describes one mixture. Each of the four origins reads the fields that apply to it.
+    """A holding describes one recording: an example, the mix, or a sound track of the visitor's own.
 
     Attributes:
         first, second, third: The sources of a mix, or of a file whose `kind` is "known".
@@ -73,10 +83,10 @@ class Holding(Checked):
         people: How many speak in a conversation, or 0 to count them.
         stems: How many a song is split into.
         hide_truth: An example or a mix is taken as an upload is, without its true sources.
-        paintings: By `Setup.canvas`, so that each comes back with the picture that it was made on.
+        speakers: Everyone whom the lab has found in it so far. No gesture sets this.
+        names, remix: By the stems' ids.
     """
 
-    example: Annotated[str, one_of(EXAMPLES)] = Field(default=next(iter(EXAMPLES)), title="Example")
     first: SourceName = Field(default="", title="First source")
     second: SourceName = Field(default="", title="Second source")
     third: SourceName = Field(default="", title="Third source")
@@ -93,11 +103,13 @@ class Holding(Checked):
     hide_truth: bool = Field(default=False, title="Hide the true sources")
     references: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="True sources")
     estimates: tuple[Upload, ...] = Field(default=(), max_length=MAX_STEMS, title="The other tool's stems")
-    paintings: dict[Name, Strokes] = Field(default={}, title="Painting")
+    painting: tuple[Stroke, ...] = Field(default=(), max_length=MAX_STROKES, title="Painting")
+    remix: dict[Name, Fader] = Field(default={}, max_length=MAX_FADERS, title="Remix")
     people: Annotated[int, one_of(range(MAX_SPEAKERS + 1))] = Field(default=0, title="How many people?")
     background: Annotated[str, one_of(("", *BACKGROUNDS))] = Field(default="", title="Background")
     marks: Marks = Field(default=(), title="Marks")
-    names: Names = Field(default=(), title="Names")
+    speakers: Speakers = ()
+    names: Names = Field(default={}, title="Names")
 
     @field_validator(*RANGES)
     @classmethod
@@ -105,6 +117,11 @@ class Holding(Checked):
         # A slider's box lets any number be typed.
         low, high, _ = RANGES[str(info.field_name)]
         return type(value)(min(max(value, low), high))
+
+    @field_validator("start")
+    @classmethod
+    def _within_any_recording(cls, start: float) -> float:
+        return min(max(start, 0), 1e6)
 
     @property
     def chosen(self) -> list[str]:

@@ -1,12 +1,15 @@
 """These functions say what a set-up's mixture is made of, without reading any audio."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath
 
+from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.sources.bundled import SOURCES
 from sepcore.sources.examples import EXAMPLES, VOICE_CREDITS
+from sepcore.ui.state.asked import Method
 from sepcore.ui.state.holdings import SONG_STEMS, Upload
 from sepcore.ui.state.kinds import KINDS
+from sepcore.ui.state.marks import fixed_turns
 from sepcore.ui.state.state import Setup, digest
 
 
@@ -42,12 +45,18 @@ def title_of(setup: Setup, name: str) -> str:
     return SOURCES[name].title if name in SOURCES else name.capitalize()
 
 
+def example_stems(example: str) -> Sequence[str]:
+    """Return an example's true sources in the order of the models' stems, so that rows keep their places."""
+    names = EXAMPLES[example].stem_names
+    return FOUR_STEMS if set(names) == set(FOUR_STEMS) else names
+
+
 def reference_names(setup: Setup) -> list[str]:
     if setup.own_audio:
         return stem_names(setup.references)
     if setup.hide_truth:
         return []
-    names = EXAMPLES[setup.example].stem_names if setup.origin == "example" else setup.chosen
+    names = example_stems(setup.example) if setup.origin == "example" else setup.chosen
     return [voice.name if (voice := setup.voice(name)) else name for name in names]
 
 
@@ -82,22 +91,24 @@ def private_files(setup: Setup) -> dict[str, str]:
     return {upload.id: upload.name for upload in uploads} | kept
 
 
-def mixture_key(setup: Setup) -> Hashable:
-    """Return a key that is equal for set-ups with the same excerpt, references and estimates."""
-    if setup.file:
-        return setup.file, setup.start, setup.references, given_estimates(setup), setup.snr_db
-    if setup.origin == "example":
-        return (
-            setup.example,
-            setup.snr_db,
-            setup.level_db,
-            setup.start if setup.counts_people else 0,
-            setup.hide_truth,
-        )
-    voices = tuple(setup.voice(name) or name for name in setup.chosen)
-    return voices, setup.take, setup.ratio_db, setup.snr_db, setup.level_db, setup.hide_truth
-
-
 def sound_key(setup: Setup) -> str:
-    """Return a key that is equal for set-ups whose excerpts sound the same."""
-    return digest(mixture_key(setup.replace(references=(), estimates=(), hide_truth=False)))
+    """Return a key that is equal for set-ups whose whole recordings sound the same."""
+    if setup.file:
+        return digest((setup.file.id, setup.snr_db))
+    if setup.origin == "example":
+        return digest((setup.example, setup.snr_db, setup.level_db))
+    voices = [voice.kept if (voice := setup.voice(name)) else name for name in setup.chosen]
+    return digest((voices, setup.take, setup.ratio_db, setup.snr_db, setup.level_db))
+
+
+def mixture_key(setup: Setup) -> str:
+    """Return a key that is equal for set-ups with the same excerpt, references and estimates."""
+    given = setup.references, given_estimates(setup), setup.hide_truth
+    return digest((sound_key(setup), setup.start, setup.seconds, given))
+
+
+def basis_key(setup: Setup) -> str:
+    """Return a key for all that the scores depend on, but for the method, the added noise and the excerpt."""
+    unscored = "remix", "names", "speakers", "voices", "recording"
+    ignored = {*Method.model_fields, "snr_db", "start", "seconds", *unscored}
+    return digest((setup.model_dump(exclude={*ignored, "marks"}), fixed_turns(setup.marks)))

@@ -18,10 +18,16 @@ KINDS = {
         "People talking",
         hint="The lab finds who speaks when in the whole recording, and gives each person a stem.",
     ),
-    "woman-man": MixtureKind("A woman and a man", ("female", "male")),
-    "speech-noise": MixtureKind("Speech in noise", ("speech", "noise")),
-    "speech-music": MixtureKind("Speech over music", ("speech", "music")),
-    "song": MixtureKind("A song"),
+    "woman-man": MixtureKind(
+        "A woman and a man", ("female", "male"), hint="Each gets a stem, even where both talk at once."
+    ),
+    "speech-noise": MixtureKind(
+        "Speech in noise", ("speech", "noise"), hint="One stem has the voices, and one has the rest."
+    ),
+    "speech-music": MixtureKind(
+        "Speech over music", ("speech", "music"), hint="One stem has the voices, and one has the music."
+    ),
+    "song": MixtureKind("A song", hint="For karaoke, mute the vocals under Remix."),
     "known": MixtureKind(
         "My trained voices",
         hint="Train them under Your voices, with the same microphone and in the same room.",

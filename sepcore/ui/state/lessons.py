@@ -64,7 +64,8 @@ LESSONS = (
         text="Sound waves add, but their magnitudes do not quite, because that depends on phase. So a "
         "model must approximate. Linear-VQ takes the mixture's magnitude to be the sum of the sources'. "
         "Max-VQ works with logarithms, and takes the louder source to hide the other completely.",
-        equation=r"|X| \approx |S_1| + |S_2| \qquad \ln|X| \approx \max_j\, \ln|S_j|",
+        equation=r"\begin{aligned} |X| &\approx |S_1| + |S_2| \\ \ln|X| &\approx \max_j\, \ln|S_j| "
+        r"\end{aligned}",
         question="Which approximation separates these two voices better?",
         answer="The sum does, here. Under the maximum, a quiet source's codeword hardly changes the fit, "
         "so the model cannot tell what that source is doing. Other pairs of voices can come out closer.",
@@ -92,7 +93,7 @@ LESSONS = (
         text="Each bin is a complex number, with a magnitude and a phase. A mask changes only the "
         "magnitude, so every source inherits the mixture's phase, which is wrong wherever sources overlap. "
         "The anisotropic model gives each source its own. These steps read the true powers, so that only "
-        "phase is in question.",
+        "phase is in question. You see and hear each stem's error, which should be faint.",
         equation=r"X = |S_1|\, e^{i\varphi_1} + |S_2|\, e^{i\varphi_2}",
         question="If the powers are perfect, is there anything left to gain? And if they are not?",
         answer="With true powers, modelling phase beats the continuous mask by more than 1.5 dB. With "
@@ -110,8 +111,8 @@ LESSONS = (
         "says how strongly a source's favoured phase μ must follow that rule. κ says how tightly its "
         "actual phase φ keeps to μ. These steps read the true powers; watch the ellipses under “Inside the "
         "model”.",
-        equation=r"p(\varphi_t) \propto e^{\kappa \cos(\varphi_t - \mu_t)} \qquad "
-        r"p(\mu_t) \propto e^{\tau \cos(\mu_t - \mu_{t-1} - 2\pi l \nu)}",
+        equation=r"\begin{aligned} p(\varphi_t) &\propto e^{\kappa \cos(\varphi_t - \mu_t)} \\ "
+        r"p(\mu_t) &\propto e^{\tau \cos(\mu_t - \mu_{t-1} - 2\pi l \nu)} \end{aligned}",
         question="What happens when κ is zero? And when τ is?",
         answer="At κ = 0 no phase is favoured, and the result is exactly the continuous mask's. At τ = 0 "
         "the model is sure of phases that follow no tone, which is worse than the mask. It takes both to "
@@ -126,8 +127,9 @@ LESSONS = (
         title="Phase without the true sources",
         text="On your own recording nobody knows the true powers. But a network that is given the mixture "
         "can guess each source's value E in a bin: its angle is a favoured phase, and its length, against "
-        "the source's power v, a confidence c. Now κ says how far to trust the network's phase, and τ how "
-        "far to trust a steady tone instead. These steps hide the true sources, so judge by ear: pin one "
+        "the source's power v, a confidence c. κ is the same dial as in the last lesson: how tightly a "
+        "phase keeps to μ. Only μ now comes from the network, so κ is how far you trust it, and τ how far "
+        "you trust a steady tone instead. These steps hide the true sources, so judge by ear: pin one "
         "under “Compare”, and play another.",
         equation=r"\mu = \angle E \qquad c = \frac{|E|}{\sqrt{v}}",
         question="Does a guessed phase beat the mixture's? And is a steady tone a better guess?",

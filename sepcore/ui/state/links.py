@@ -6,12 +6,11 @@ from urllib.parse import parse_qsl, urlencode
 
 from sepcore.errors import SepcoreError
 from sepcore.ui.state import options
-from sepcore.ui.state.holdings import SLOTS
-from sepcore.ui.state.state import Holdings, Setup
+from sepcore.ui.state.holdings import SLOTS, Fader
+from sepcore.ui.state.state import FIRST_EXAMPLE, Setup, fresh_holding
 
 VERSION = 2
 
-_DEFAULTS = Holdings()
 _MIXTURE = {
     "example": ("example", "stems", "snr_db", "level_db", "hide_truth"),
     "mix": (*SLOTS, "take", "ratio_db", "snr_db", "level_db", "hide_truth"),
@@ -37,10 +36,15 @@ def write(setup: Setup) -> str:
     """Return the query string of the values that differ from the defaults."""
     values = method_values(setup) | ({} if setup.show == "estimate" else {"show": setup.show})
     if is_public(setup):
-        given, default = dict(setup), dict(getattr(_DEFAULTS, setup.origin))
+        given, default = dict(setup), dict(fresh_holding(setup.recording), example=FIRST_EXAMPLE)
         names = _MIXTURE[setup.origin] + (_CONVERSATION if setup.counts_people else ())
         mixture = {name: given[name] for name in names if given[name] != default[name]}
         values = ({"origin": "mix"} if setup.origin == "mix" else {}) | mixture | values
+        values |= {
+            f"{setting}.{stem}": value
+            for stem, fader in setup.remix.items()
+            for setting, value in fader.model_dump(exclude_defaults=True).items()
+        }
     text = {name: value if isinstance(value, str) else _number(value) for name, value in values.items()}
     return urlencode({"v": VERSION, **text}) if text else ""
 
@@ -65,10 +69,16 @@ def read(query: Any) -> dict[str, Any]:
             del values["size"]
     # Sites add parameters of their own to a link that is shared.
     known = {"origin", *_MIXTURE["example"], *_MIXTURE["mix"], *_CONVERSATION, *_METHOD, *options.keys()}
-    return {name: value for name, value in values.items() if name in known}
+    remix: dict[str, dict[str, str]] = {}
+    for name, value in values.items():
+        setting, _, stem = name.partition(".")
+        if setting in Fader.model_fields and stem:
+            remix.setdefault(stem, {})[setting] = value
+    return {name: value for name, value in values.items() if name in known} | (
+        {"remix": remix} if remix else {}
+    )
 
 
 def in_order(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
     """Return values as gestures. `auto_phase` resets κ, so it goes before `kappa`."""
-    order = {"model": 0, "filter": 0, "auto_phase": 1}
-    return sorted(values.items(), key=lambda pair: order.get(pair[0], 2))
+    return sorted(values.items(), key=lambda pair: pair[0] != "auto_phase")

@@ -1,4 +1,4 @@
-"""Marks say who speaks in a span of a conversation, and names say what the speakers are called."""
+"""Marks say who speaks in a span of a conversation."""
 
 from functools import lru_cache
 from typing import Annotated, Any
@@ -6,16 +6,14 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, field_validator
 
 from sepcore.diarisation.request import SpeakerRequest
-from sepcore.diarisation.turns import MAX_NAME_LENGTH, Turn, check_turns
+from sepcore.diarisation.turns import Turn, check_turns
 from sepcore.errors import SepcoreError
 from sepcore.ui.state.checking import Checked
 
 MAX_MARKINGS = 300
 MAX_MARKS = 8000  # in all markings of one mixture, which every request carries
-MAX_NAMES = 24
-NAMED_SPANS = 8
 
-_MARKED_AT_ONCE = 8  # a span for two people, and three samples of each
+_MARKED_AT_ONCE = 20  # a span for two people, and three samples of everyone
 _NO_ROOM = "There is no room for more marks. Undo some first."
 
 
@@ -31,13 +29,6 @@ class Marking(Checked):
         # To the millisecond, as a file of turns holds them.
         rounded = ((round(start, 3), round(end, 3), person) for start, end, person in turns)
         return tuple(map(tuple, check_turns(rounded)))
-
-
-class Naming(Checked):
-    """A name goes to whoever speaks most in its `spans`, since each mark can renumber the speakers."""
-
-    name: Annotated[str, Field(max_length=MAX_NAME_LENGTH, pattern=r"^\S+( \S+)*$")]
-    spans: Annotated[tuple[tuple[float, float], ...], Field(max_length=NAMED_SPANS)]
 
 
 @lru_cache(maxsize=8)  # a state is checked anew at each step of a gesture
@@ -71,4 +62,3 @@ def _within_limits(markings: tuple[Marking, ...]) -> tuple[Marking, ...]:
 
 
 Marks = Annotated[tuple[Marking, ...], AfterValidator(_within_limits)]
-Names = Annotated[tuple[Naming, ...], Field(max_length=MAX_NAMES)]

@@ -9,15 +9,20 @@ from pydantic import Field
 
 from sepcore.errors import SepcoreError
 from sepcore.sources.examples import EXAMPLES
-from sepcore.ui.state.asked import Asked, Method
-from sepcore.ui.state.checking import Checked, Record, check, updated
+from sepcore.ui.state.asked import Method
+from sepcore.ui.state.checking import Checked, FileId, Name, Record, check, one_of, updated
 from sepcore.ui.state.holdings import MAX_VOICES, Holding, Stroke, Voice
 
 Origin = Literal["example", "mix", "upload", "record"]
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 OWN_AUDIO = ("upload", "record")
+MAX_FILES = 24
 
 Voices = Annotated[tuple[Voice, ...], Field(max_length=MAX_VOICES)]
+ExampleName = Annotated[str, one_of(EXAMPLES)]
+
+FIRST_EXAMPLE = next(iter(EXAMPLES))
+_MAX_HOLDINGS = 160
 
 
 def digest(key: object) -> str:
@@ -25,9 +30,17 @@ def digest(key: object) -> str:
 
 
 class Setup(Holding, Method):
-    """A set-up is one mixture and the method asked of it. It is never written back to the `State`."""
+    """A set-up is one mixture and the method asked of it. It is never written back to the `State`.
+
+    Attributes:
+        recording: The id of its holding.
+        seconds: The excerpt's length, if it is to be shorter than usual.
+    """
 
     origin: Origin = "example"
+    example: ExampleName = FIRST_EXAMPLE
+    recording: str = FIRST_EXAMPLE
+    seconds: float | None = None
     voices: Voices = ()
 
     def replace(self, /, **changes: Any) -> "Setup":
@@ -54,69 +67,88 @@ class Setup(Holding, Method):
 
     @property
     def canvas(self) -> str:
-        """Return a key that is equal for set-ups of one mixture with the same spectrograms to paint on."""
-        if self.counts_people:
-            return digest(
-                (self.start, self.example, (self.people, self.background if self.own_audio else ""))
-            )
-        if self.origin == "example":
-            return f"{self.example} {self.stems}" if self.is_song else self.example
-        if self.origin == "mix":
-            return digest((*self.chosen, self.take))
-        given = [stem.id for stem in self.estimates]
-        parts = {"known": self.chosen, "stems": given, "song": [str(self.stems)]}.get(self.kind or "", [])
-        return digest((self.start, self.kind, *parts))
+        """Return what tells apart the mixes of other voices or utterances, which share one holding."""
+        return digest((*self.chosen, self.take)) if self.origin == "mix" else ""
 
     @property
     def strokes(self) -> tuple[Stroke, ...]:
-        return self.paintings.get(self.canvas, ())
-
-
-class Holdings(Checked):
-    example: Holding = Holding(stems=4)
-    mix: Holding = Holding(first="allison", second="nsh")
-    upload: Holding = Holding()
-    record: Holding = Holding()
+        return tuple(stroke for stroke in self.painting if stroke.canvas == self.canvas)
 
 
 class LessonProgress(Checked):
-    """This is a lesson's current step, with the visitor's own example and settings to restore."""
+    """This is a lesson's current step, with the visitor's own choices to restore."""
 
     number: Annotated[int, Field(ge=0)]
     step: Annotated[int, Field(ge=0)]
     origin: Origin
-    example: Holding
-    asked: Asked
+    example: ExampleName
+    asked: Method
+
+
+class Pin(Checked):
+    """A pin holds all that made a result, and the `inputs.sound_key` and the subject of its mixture."""
+
+    asked: Method
+    holding: Holding
+    sound: Name
+    subject: Annotated[str, Field(max_length=1000)]
+
+
+def fresh_holding(recording: str) -> Holding:
+    if recording == "mix":
+        return Holding(first="allison", second="nsh")
+    return Holding(stems=4 if recording.rpartition(":")[2] in EXAMPLES else 2)
 
 
 class State(Checked):
-    """The state is all that a browser holds. `origin` names the mixture on screen."""
+    """The state is all that a browser holds.
 
-    origin: Origin = Field(default="example", title="Mixture")
-    has: Holdings = Holdings()
-    asked: Asked = Asked()
+    Attributes:
+        origin: Which kind of recording is on screen.
+        example, upload, record: The one that is chosen of each kind.
+        has: The visitor's work, by each recording's id. That is an example's name, "mix", or a file's id. A
+            lesson has examples of its own, such as "0:woman-man". "upload" and "record" stand for a file
+            that is yet to come.
+    """
+
+    origin: Origin = Field(default="example", title="Audio")
+    example: ExampleName = Field(default=FIRST_EXAMPLE, title="Example")
+    upload: FileId | None = None
+    record: FileId | None = None
+    has: dict[Name, Holding] = Field(default={}, max_length=_MAX_HOLDINGS, title="Recordings")
+    asked: Method = Method()
+    pin: Pin | None = None
     lesson: LessonProgress | None = None
     voices: Voices = Field(default=(), title="Your voices")
 
-    def holding(self, origin: Origin) -> Holding:
-        return getattr(self.has, origin)
+    def chosen(self, origin: Origin) -> str:
+        """Return the id of the recording that this origin shows."""
+        if origin == "example":
+            return f"{self.lesson.number}:{self.example}" if self.lesson else self.example
+        return origin if origin == "mix" else getattr(self, origin) or origin
 
-    def with_holding(self, origin: Origin, holding: Holding) -> "State":
-        return updated(self, has=updated(self.has, **{origin: holding}))
+    @property
+    def recording(self) -> str:
+        return self.chosen(self.origin)
+
+    def holding(self, recording: str) -> Holding:
+        return self.has.get(recording) or fresh_holding(recording)
+
+    def with_holding(self, recording: str, holding: Holding) -> "State":
+        has = self.has | {recording: holding}
+        if holding == fresh_holding(recording):
+            del has[recording]
+        return updated(self, has=has)
 
     @property
     def setup(self) -> Setup:
-        holding, asked = self.holding(self.origin), self.asked
-        has_truth = len(holding.references) >= 2 if self.origin in OWN_AUDIO else not holding.hide_truth
-        true_powers = asked.filter == "anisotropic" and asked.true_powers and has_truth
         return Setup(
-            **dict(holding),
+            **dict(self.holding(self.recording)),
+            **dict(self.asked),
             origin=self.origin,
+            example=self.example if self.origin == "example" else FIRST_EXAMPLE,
+            recording=self.recording,
             voices=self.voices,
-            model="oracle" if true_powers else asked.model,
-            filter=asked.filter or asked.mask,
-            options=asked.options,
-            show=asked.show,
         )
 
 

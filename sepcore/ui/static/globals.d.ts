@@ -3,11 +3,33 @@ interface PageFacts {
   limits: { seconds: number; bytes: number; duration: string; size: string };
   privacy: string;
   measures: Record<string, { title: string; explanation: string }>;
-  lessons: { title: string; question: string; answer: string; steps: { label: string }[] }[];
+  lessons: { title: string; text: string; question: string; answer: string; steps: { label: string }[] }[];
   mapColours: string[];
   formats: { name: string; title: string; extension: string }[];
   maxVoices: number;
   maxStrokes: number;
+}
+
+/** One excerpt, as lab/results.py makes it. Times are seconds into the recording. */
+interface Result {
+  /** Equal for the same stems: of this excerpt, and of the whole recording. */
+  key: string;
+  wholeKey: string;
+  /** The id that the visitor's work on it belongs to. */
+  recording: string;
+  start: number;
+  seconds: number;
+  total: number;
+  /** How near its edges the next excerpt takes over. */
+  margin: number;
+  title: string;
+  ceiling?: boolean;
+  /** For each stem. An id stays with its source under another model, name or mark. */
+  ids: string[];
+  names: string[];
+  /** The body that asks the server for more about it. */
+  request: { state: any; pinned: boolean };
+  [other: string]: any;
 }
 
 interface Window {

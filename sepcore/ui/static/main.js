@@ -10,16 +10,18 @@ import "./panels/inputs.js";
 import "./panels/inside.js";
 import "./panels/lesson.js";
 import "./panels/paint.js";
+import "./panels/preparation.js";
 import "./panels/remix.js";
 import "./panels/scores.js";
 import "./panels/sweeps.js";
 import "./panels/voices.js";
-import "./panels/whole-file.js";
 import "./player/dock.js";
+import "./player/follow.js";
 import "./player/player.js";
-import { linkToOpen } from "./core/address.js";
 import { lab } from "./core/lab.js";
+import { linkToOpen } from "./panels/address.js";
 import { playback } from "./player/playback.js";
+import { shown } from "./player/shown.js";
 
-window.sepcore = { lab, playback }; // for the console, tests and benchmarks
+window.sepcore = { lab, playback, shown }; // for the console, tests and benchmarks
 lab.start(linkToOpen());

@@ -5,11 +5,13 @@ import pytest
 import sepcore
 from sepcore.blind.estimator import EstimatedSdr, SdrEstimator
 from sepcore.ui.features import estimated_scores
-from tests.ui.helpers import read, upload, upload_each
+from tests.ui.helpers import made as made_by
+from tests.ui.helpers import upload, upload_each
 
 
-def estimates(visitor, **more):
-    return visitor.ask("estimate", **more).json()["stems"]
+def estimates(visitor):
+    [stems] = visitor.ask("estimate").json()["stems"].values()
+    return stems
 
 
 def test_the_page_gives_the_librarys_estimates_and_only_when_asked(visitor, monkeypatch):
@@ -18,7 +20,7 @@ def test_the_page_gives_the_librarys_estimates_and_only_when_asked(visitor, monk
         patch.delattr(SdrEstimator, "estimate")
         result = upload(visitor, made.mixture, rate, kind="speech-noise")["result"]
     assert result["names"] == ["Speech", "Noise"] and result["scores"] is None
-    stems = [read(visitor.download(visitor.ask("stem", source=n).json())) for n in range(2)]
+    stems = made_by(visitor)["audio"]
     wanted = sepcore.estimate_sdr(made.mixture, stems, rate, ["speech", "noise"], default=True)
     assert all(each.error for each in wanted)
     assert estimates(visitor) == [pytest.approx(asdict(each), abs=0.1) for each in wanted]
@@ -39,9 +41,9 @@ def test_only_a_difference_beyond_the_margin_is_ranked(visitor, monkeypatch, gai
         return [EstimatedSdr(8 + gain * (run.setup.filter == "binary"), 1.5, 3)] * 2
 
     monkeypatch.setattr(estimated_scores, "estimate_stems", estimate_stems)
-    pinned = visitor.change(hide_truth=True)["state"]
-    visitor.change(mask="binary")
-    assert [each["better"] for each in estimates(visitor, pinned=pinned)] == [better] * 2
+    visitor.change(hide_truth=True, pin=True, filter="binary")
+    found = visitor.ask("estimate", compare=True).json()["better"]
+    assert [found.get(stem) for stem in ("allison", "nsh")] == [better] * 2
 
 
 def test_a_sweep_ranks_no_estimates(visitor):

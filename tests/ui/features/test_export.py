@@ -29,9 +29,9 @@ def test_the_excerpt_moves_and_the_whole_file_is_separated_in_each_channel(visit
     audio = np.stack([mixture := two_talkers(14).sum(axis=0), -mixture])
     answer = upload(visitor, audio, kind="woman-man", size=50, start=99)
     assert (answer["result"]["start"], answer["result"]["seconds"]) == (4, 10)
-    [played] = visitor.sounds(answer["result"], "mixture")
+    [played] = visitor.sounds(answer["result"])[:1]
     assert np.corrcoef(played[:, 0], mixture[4 * RATE :])[0, 1] > 0.9999
-    *reports, last = visitor.job("whole")
+    *reports, last = visitor.job("stems")
     assert reports[-1]["progress"] == 1
     assert [file["name"] for file in last["result"]["files"]] == ["take-1-Woman.wav", "take-2-Man.wav"]
     stems = [soundfile.read(io.BytesIO(visitor.download(file)))[0].T for file in last["result"]["files"]]
@@ -53,9 +53,11 @@ def _other_tool(visitor):
 @pytest.mark.parametrize(
     "prepare",
     [
-        lambda visitor: visitor.change(origin="mix", snr_db=20, published=True, size=100, mask="binary"),
-        lambda visitor: visitor.change(method="anisotropic", kappa=3.3, monotone=True, power_error_db=2),
-        lambda visitor: visitor.change(size=50, strokes=[STROKE]),
+        lambda visitor: visitor.change(origin="mix", snr_db=20, published=True, size=100, filter="binary"),
+        lambda visitor: visitor.change(
+            model="oracle", filter="anisotropic", kappa=3.3, monotone=True, power_error_db=2
+        ),
+        lambda visitor: visitor.change(size=50, painting=[STROKE]),
         _own_voices,
         _other_tool,
     ],
@@ -80,14 +82,17 @@ def test_the_exported_command_reproduces_the_stems(visitor, prepare, tmp_path, m
     stems = sorted(tmp_path.glob("stems/*.wav"))
     assert len(stems) == 2
     for stem in stems:
-        again = soundfile.read(tmp_path / "reproduced" / "mixture" / stem.name)[0]
+        again = soundfile.read(next(tmp_path.glob(f"reproduced/mixture/{stem.name[0]}-*")))[0]
         assert np.abs(again - soundfile.read(stem)[0]).max() < 1e-6
 
 
 def test_the_export_of_a_noisy_mix_scores_as_the_page_did(visitor, tmp_path, monkeypatch, capsys):
-    rows = visitor.change(origin="mix", snr_db=5, size=50)["result"]["scores"]["rows"]
-    record = unpack_export(visitor, tmp_path)
-    assert "2-nsh.wav: Nickolay" in (tmp_path / "README.txt").read_text("utf-8")
+    answer = visitor.change(origin="mix", snr_db=5, size=50, ratio_db=3, remix={"allison": {"muted": True}})
+    rows, record = answer["result"]["scores"]["rows"], unpack_export(visitor, tmp_path)
+    assert (record["snr_db"], record["remix_db"]) == (5, [None, 0]) and "ratio_db=3" in record["link"]
+    assert (tmp_path / "remix.wav").read_bytes()[-9999:] == (tmp_path / "stems/2-Nickolay.wav").read_bytes()[
+        -9999:
+    ]
     monkeypatch.chdir(tmp_path)
     assert cli.run([*shlex.split(record["score_command"])[1:], "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)
@@ -121,9 +126,10 @@ def test_an_export_of_version_2_is_replayed_with_its_conversation(tmp_path):
 def test_a_stem_is_named_as_its_row_and_loud_ones_share_one_gain(visitor, format, subtype):
     mixture = 30 * two_talkers(1).sum(axis=0)
     upload(visitor, mixture, kind="known", first="allison", second="nsh", model="linear-vq", size=50)
-    offers = [visitor.ask("stem", source=source, format=format).json() for source in range(2)]
-    assert offers[1]["name"] == f"2-Nickolay.{format.removesuffix('16')}"
-    assert ("lowered by" in offers[1]["note"]) == (format != "wav")
+    result = visitor.job("stems", format=format)[-1]["result"]
+    offers = result["files"]
+    assert offers[1]["name"] == f"take-2-Nickolay.{format.removesuffix('16')}"
+    assert ("lowered by" in result["note"]) == (format != "wav")
     files = [visitor.download(offer) for offer in offers]
     assert soundfile.info(io.BytesIO(files[0])).subtype == subtype
     assert np.corrcoef(sum(map(read, files))[0], mixture)[0, 1] > 0.99999
@@ -135,5 +141,6 @@ def test_whole_stems_go_out_of_date_with_the_settings_and_the_file_but_not_the_e
 
     upload(visitor, two_talkers(11).sum(axis=0), kind="song")
     first = key()
-    assert key(start=1, strokes=[STROKE]) == first != key(mask="binary")
-    assert key(mask=None, file=visitor.upload(speech("june", 1), RATE), kind="song") != first
+    assert key(start=1) == first != key(filter="binary")
+    assert first != key(filter=None, painting=[STROKE | {"stem": "vocals"}])
+    assert key(filter=None, file=visitor.upload(speech("june", 1), RATE), kind="song") != first

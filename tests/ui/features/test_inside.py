@@ -17,7 +17,7 @@ from tests.ui.helpers import (
 
 @pytest.mark.parametrize(("method", "combine"), [("linear-vq", np.sum), ("max-vq", np.max)])
 def test_a_frame_shows_its_codewords_and_how_they_combine(visitor, method, combine):
-    visitor.change(method=method, size=50, decoding="best-pair")
+    visitor.change(model=method, size=50, decoding="best-pair")
     explanation = visitor.ask("inside", point=[0.41, 0.3]).json()
     chosen, *others = explanation["candidates"]
     assert explanation["point"] == pytest.approx({"x": 0.41, "y": 0.3}, abs=0.01)
@@ -30,7 +30,7 @@ def test_a_frame_shows_its_codewords_and_how_they_combine(visitor, method, combi
 def test_the_complex_plane_adds_up_and_follows_kappa(visitor):
     planes = []
     for kappa in (1, 10):
-        visitor.change(method="anisotropic", kappa=kappa)
+        visitor.change(model="oracle", filter="anisotropic", kappa=kappa)
         planes.append(plane := visitor.ask("inside").json()["plane"])
         for kind in ("wiener", "estimate", "truth"):
             total = np.sum([source[kind] for source in plane["sources"]], axis=0)
@@ -61,6 +61,16 @@ def test_the_masks_above_the_codewords_band_are_those_that_were_used(visitor):
 
 
 def test_the_code_is_that_of_the_methods_on_screen(visitor):
-    visitor.change(method="max-vq", size=50, mask="binary")
+    visitor.change(model="max-vq", size=50, filter="binary")
     model, mask = visitor.ask("code").json()
     assert model["code"].startswith("def max_vq(") and mask["code"].startswith("def binary_mask(")
+
+
+def test_a_model_with_no_short_form_says_so_and_each_variant_of_em_has_its_own_code(visitor):
+    visitor.change(model="nmf")
+    model, _ = visitor.ask("code").json()
+    assert not model["code"] and "NMF has no short form" in model["note"]
+    visitor.change(model="neural")
+    with_prior = visitor.ask("code").json()[1]["code"]
+    visitor.change(monotone=True, iterations=2)
+    assert visitor.ask("code").json()[1]["code"] != with_prior

@@ -39,7 +39,7 @@ def test_a_stem_that_cannot_belong_is_refused_by_name(visitor):
 def test_the_centre_of_five_point_one_is_heard_in_the_middle(visitor):
     audio = np.zeros((6, RATE))
     audio[2] = speech("june", 1)
-    [played] = visitor.sounds(upload(visitor, audio)["result"], "mixture")
+    [played] = visitor.sounds(upload(visitor, audio)["result"])[:1]
     assert np.array_equal(*played.T) and np.corrcoef(played[:, 0], audio[2])[0, 1] > 0.999
 
 
@@ -50,4 +50,14 @@ def test_any_sound_track_can_be_chosen(visitor):
         found = visitor.send(content, "film.mkv", "mixture", track=track).json()
         assert (found["track"], len(found["tracks"])) == (track, 2)
         result = visitor.change(origin="upload", file=found | {"name": "film.mkv"})["result"]
-        assert np.corrcoef(visitor.sounds(result, "mixture")[0], audio)[0, 1] > 0.999
+        assert np.corrcoef(visitor.sounds(result)[:1][0], audio)[0, 1] > 0.999
+
+
+def test_a_track_has_one_id_however_it_is_chosen_and_a_silent_one_is_named(visitor):
+    content = matroska([speech("june", 1), np.zeros(RATE)])
+    default, first, second = (
+        visitor.send(content, "film.mkv", "mixture", **about).json()
+        for about in ({}, {"track": 1}, {"track": 2})
+    )
+    assert default["id"] == first["id"] != second["id"]
+    assert second["notes"][-1] == "Sound track 2 is silent. Choose another."

@@ -31,11 +31,13 @@ def test_opens_on_the_papers_method_with_the_packages_scores(visitor):
     shown = [row["values"]["sdr"] for row in answer["result"]["scores"]["rows"]]
     assert shown == pytest.approx([scores.sdr for scores in sepcore.evaluate(made.references, stems)])
     assert mean_scores(answer, "floor")["sdr"] + 5 < min(shown) < mean_scores(answer, "ceiling")["sdr"]
-    assert [name for _, name in answer["controls"]["method"]["choices"]] == [
-        "max-vq",
-        "linear-vq",
-        "anisotropic",
-    ]
+    in_view = {
+        name: [each for _, each in answer["controls"][name]["choices"]] for name in ("model", "filter")
+    }
+    assert in_view == {
+        "model": ["max-vq", "linear-vq", "neural", "oracle"],
+        "filter": ["binary", "continuous", "anisotropic"],
+    }
     assert not answer["result"]["ceiling"]
     assert answer["link"] == ""
     assert (
@@ -46,7 +48,8 @@ def test_opens_on_the_papers_method_with_the_packages_scores(visitor):
 
 
 def test_a_change_reruns_only_the_stages_after_it(visitor, monkeypatch):
-    visitor.change(origin="mix", ratio_db=1, method="anisotropic", powers="linear-vq")
+    opened = visitor.change(origin="mix", ratio_db=1, filter="anisotropic", model="linear-vq")
+    stroke = STROKE | {"canvas": opened["result"]["canvas"]}
     calls = []
     for owner, name in ((Job, "analyse"), (stages, "render")):
         real = getattr(owner, name)
@@ -57,19 +60,15 @@ def test_a_change_reruns_only_the_stages_after_it(visitor, monkeypatch):
         visitor.change(**changes)
         return set(calls)
 
-    assert stages_run(kappa=3) == stages_run(filter="binary") == stages_run(strokes=[STROKE]) == {"render"}
+    assert stages_run(kappa=3) == stages_run(filter="binary") == stages_run(painting=[stroke]) == {"render"}
     assert stages_run(show="error") == stages_run(kappa=4) == set()
     assert stages_run(size=50) == {"analyse", "render"}
 
 
 def test_only_controls_with_an_effect_show(visitor):
-    assert {"mask", "size"} <= set(visitor.change()["controls"]) and "kappa" not in set(
-        visitor.change()["controls"]
-    )
-    answer = visitor.change(method="anisotropic")
-    assert {"kappa", "tau", "powers"} <= set(answer["controls"]) and not {"mask", "size"} & set(
-        answer["controls"]
-    )
+    assert {"kappa", "size"} & visitor.change()["controls"].keys() == {"size"}
+    answer = visitor.change(model="oracle", filter="anisotropic")
+    assert {"kappa", "tau", "size"} & answer["controls"].keys() == {"kappa", "tau"}
     assert answer["result"]["ceiling"]
     assert "tau" not in visitor.change(filter="anisotropic-wiener")["controls"]
 
@@ -79,7 +78,7 @@ def test_kappa_is_automatic_until_it_is_moved(visitor):
         form = visitor.change(**changes)["controls"]
         return form["kappa"]["value"], form["auto_phase"]["value"]
 
-    lowered, automatic = kappa(method="anisotropic", power_error_db=10)
+    lowered, automatic = kappa(model="oracle", filter="anisotropic", power_error_db=10)
     assert lowered < 5 and automatic
     assert kappa(kappa=7) == (7, False)
     assert kappa(auto_phase=True) == (lowered, True)
@@ -92,7 +91,8 @@ def test_every_registered_model_and_filter_is_on_offer_and_runs(visitor):
     upload(visitor, truth.sum(axis=0), references=stems, estimates=stems)
     ran = set()
     for kind in KINDS:
-        for _, model in visitor.change(kind=kind)["controls"]["model"]["choices"]:
+        controls = visitor.change(kind=kind)["controls"]
+        for _, model in controls.get("any-model", controls["model"])["choices"]:
             if model in ran:
                 continue
             result = visitor.change(model=model)["result"]
@@ -107,20 +107,39 @@ def test_every_registered_model_and_filter_is_on_offer_and_runs(visitor):
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_each_example_plays_at_true_relative_levels(visitor, example):
-    result = visitor.change(example=example, model="oracle" if example == "guitar" else None)["result"]
-    [mixture] = visitor.sounds(result, "mixture")
-    for role in ("estimate", "truth"):
-        assert np.abs(visitor.sounds(result, role).sum(axis=0) - mixture).max() < 1e-3
-        assert np.abs(visitor.sounds(result, role)).max() < 1
+    visitor.change(example=example, model="oracle" if example == "guitar" else None)
+    for view in ("estimate", "truth"):
+        mixture, *stems = visitor.sounds(visitor.change(show=view)["result"])
+        assert np.abs(sum(stems) - mixture).max() < 1e-3
+        assert np.abs(stems).max() < 1
+
+
+def test_each_view_plays_what_it_shows(visitor):
+    stems, shares, truths, errors = (
+        visitor.sounds(visitor.change(show=view)["result"])[1:]
+        for view in ("estimate", "mask", "truth", "error")
+    )
+    np.testing.assert_array_equal(shares, stems)
+    np.testing.assert_allclose(errors, stems - truths, atol=1e-4)
+    assert errors.std() > 0.001
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_each_control_in_view_has_a_line_and_no_filter_or_ceiling_reorders_the_rows(visitor, example):
+    opened = visitor.change(example=example)
+    answer = visitor.change(model="oracle", filter="anisotropic")
+    assert answer["result"]["ids"] == opened["result"]["ids"] or example == "guitar"
+    controls = [*opened["controls"].values(), *answer["controls"].values()]
+    assert {each["name"] for each in controls if each["place"] != "more" and not each.get("info")} == {
+        "origin"
+    }
 
 
 def test_a_model_that_cannot_work_is_stood_in_for_and_comes_back(visitor):
-    visitor.change(method="max-vq", size=50)
+    visitor.change(model="max-vq", size=50)
     answer = visitor.change(example="guitar")
-    assert answer["differences"] == [
-        "Song network stands in for Max-VQ. The model 'max-vq' does not know a song's 'vocals'."
-    ]
-    assert visitor.change(example="two-men")["result"]["title"].startswith("Max-VQ · K = 50")
+    assert answer["differences"] == ["Song network stands in for Max-VQ, which is not for songs."]
+    assert visitor.change(example="two-men")["result"]["title"].startswith("Max-VQ · 50 codewords")
     answer = upload(visitor, two_talkers(1).sum(axis=0), kind="woman-man")
     assert answer["differences"] == ["You chose Max-VQ; Neural usually does better on such audio."]
 
@@ -147,7 +166,10 @@ def test_odd_audio_gives_a_finite_answer_everywhere(visitor, shape, rate, level)
     audio = level * np.random.default_rng(0).standard_normal(shape)
     references = [visitor.upload(audio * share, rate) for share in (0.25, 0.75)]
     upload(visitor, audio, rate, references=references, kind="woman-man")
-    for changes in ({"method": "linear-vq", "show": "mask"}, {"method": "anisotropic", "monotone": True}):
+    for changes in (
+        {"model": "linear-vq", "show": "mask"},
+        {"model": "oracle", "filter": "anisotropic", "monotone": True},
+    ):
         answer = visitor.change(**changes)
         assert answer["notice"] is None
         json.dumps([answer, visitor.ask("inside").raise_for_status().json()], allow_nan=False)
@@ -163,7 +185,7 @@ def test_each_example_opens_above_its_floor(visitor):
 def test_a_result_below_its_floor_says_so(visitor):
     assert "do harm" not in " ".join(visitor.change()["result"]["notes"])
     answer = visitor.change(
-        example="speech-noise", model="max-vq", size=50, published=True, level_db=-40, mask="binary"
+        example="speech-noise", model="max-vq", size=50, published=True, level_db=-40, filter="binary"
     )
     assert mean_scores(answer)["gain"] < 0
     assert "do harm" in " ".join(answer["result"]["notes"])
@@ -196,7 +218,7 @@ def test_a_file_that_is_gone_for_good_is_named_and_all_is_back_with_it(visitor):
     key = visitor.change(origin="upload", file=file, kind="song")["result"]["key"]
     visitor.post("forget", ids=[file["id"]])
     answer, _ = unpack(visitor.ask("show", lost=[file["id"]]).content)
-    assert "“take.wav” is no longer" in answer["notice"]["text"] and "upload.file" in answer["controls"]
+    assert "“take.wav” is no longer" in answer["notice"]["text"] and "upload-file" in answer["controls"]
     visitor.send(content, "take.wav")
     assert visitor.change(file=file)["result"]["key"] == key
 
@@ -204,7 +226,7 @@ def test_a_file_that_is_gone_for_good_is_named_and_all_is_back_with_it(visitor):
 def test_a_method_that_fails_leaves_the_controls_to_choose_another(visitor, monkeypatch):
     monkeypatch.setattr(stages, "render", lambda *_: 1 / 0)
     answer = visitor.change(origin="mix", ratio_db=7, size=50)
-    assert answer["result"] is None and answer["notice"]["kind"] == "error" and "method" in answer["controls"]
+    assert answer["result"] is None and answer["notice"]["kind"] == "error" and "model" in answer["controls"]
 
 
 def test_a_models_own_phases_are_the_default_and_the_masks_stay_within_reach(visitor):
@@ -212,8 +234,8 @@ def test_a_models_own_phases_are_the_default_and_the_masks_stay_within_reach(vis
     given = upload_each(visitor, a=truth[0] + 0.1 * truth[1], b=truth[1] + 0.1 * truth[0])
     own = upload(visitor, truth.sum(axis=0), kind="stems", estimates=given, published=True)
     assert "Anisotropic" in own["result"]["title"] and "published" not in own["result"]["title"]
-    assert {"mask", "kappa"} <= own["controls"].keys() and not {"auto_phase", "published"} & own[
+    assert {"filter", "kappa"} <= own["controls"].keys() and not {"auto_phase", "published"} & own[
         "controls"
     ].keys()
-    assert visitor.change(mask="continuous")["result"]["title"].endswith("Continuous mask")
-    assert visitor.change(mask=own["controls"]["mask"]["value"])["result"] == own["result"]
+    assert visitor.change(filter="continuous")["result"]["title"].endswith("Continuous mask")
+    assert visitor.change(filter=None)["result"] == own["result"]

@@ -78,6 +78,6 @@ def test_an_export_names_a_plug_ins_file_and_runs_with_it(visitor, tmp_path, mon
     del FILTERS["louder"]
     assert cli.run(shlex.split(command)[1:]) == 0
     then, now = (
-        read((tmp_path / each / "2-nsh.wav").read_bytes()) for each in ("stems", "reproduced/mixture")
+        read(next(tmp_path.glob(f"{each}/2-*")).read_bytes()) for each in ("stems", "reproduced/mixture")
     )
     assert np.abs(now - then).max() < 1e-6

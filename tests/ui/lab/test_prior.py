@@ -17,24 +17,24 @@ def opened(visitor, request):
 
 def test_it_opens_on_the_prior_and_both_sliders_are_at_hand_and_matter(visitor, opened):
     def played(**gestures):
-        return visitor.sounds(visitor.change(**gestures)["result"], "estimate")
+        return visitor.sounds(visitor.change(**gestures)["result"])[1:]
 
     controls = opened["controls"]
-    assert controls["filter"]["value"] == "anisotropic" and controls["mask"]["value"] is None
+    assert controls["filter"]["value"] == "anisotropic"
     for name in ("kappa", "tau"):
-        assert controls[name]["place"] == "player" and "the model's phases" in controls[name]["info"]
-    default, mask = played(), played(mask="continuous")
-    assert np.allclose(played(mask=None, kappa=0), mask, atol=1e-3)
+        assert controls[name]["place"] == "player" and "the model" in controls[name]["info"]
+    default, mask = played(), played(filter="continuous")
+    assert np.allclose(played(filter=None, kappa=0), mask, atol=1e-3)
     for other in (mask, played(kappa=None, tau=5)):
         assert np.std(other - default) > 0.03 * np.std(default)
 
 
 @pytest.mark.parametrize("mask", ["binary", "continuous"])
 def test_a_mask_is_still_just_that_mask(visitor, mask):
-    answer = upload(visitor, TRUTH.sum(axis=0), kind="woman-man", kappa=12, mask=mask)
+    answer = upload(visitor, TRUTH.sum(axis=0), kind="woman-man", kappa=12, filter=mask)
     assert "kappa" not in answer["controls"]
     stems = sepcore.separate(TRUTH.sum(axis=0), RATE, ["female", "male"], filter=mask).stems
-    assert np.corrcoef(visitor.sounds(answer["result"], "estimate").ravel(), stems.ravel())[0, 1] > 0.99999
+    assert np.corrcoef(visitor.sounds(answer["result"])[1:].ravel(), stems.ravel())[0, 1] > 0.99999
 
 
 def test_inside_the_model_shows_the_prior(visitor, opened):
@@ -45,5 +45,5 @@ def test_inside_the_model_shows_the_prior(visitor, opened):
         expected = complex(*source["expected"])
         assert confidences[bin] == pytest.approx(min(1, abs(expected) / source["magnitude"]), abs=1e-3)
         assert source["turn"] == pytest.approx(np.angle(expected / complex(*plane["mixture"]), deg=True))
-    visitor.change(mask="binary")
+    visitor.change(filter="binary")
     assert not visitor.ask("inside").json()["plane"]["followsPrior"]

@@ -26,7 +26,7 @@ def test_true_sources_are_matched_in_any_order_and_at_any_rate(visitor):
 
 
 def test_the_baseline_has_the_very_same_powers(visitor):
-    answer = visitor.change(published=True, size=50, method="anisotropic", powers="linear-vq", kappa=0)
+    answer = visitor.change(published=True, size=50, filter="anisotropic", model="linear-vq", kappa=0)
     assert mean_scores(answer)["sdr"] == pytest.approx(mean_scores(answer, "baseline")["sdr"], abs=0.01)
 
 
@@ -62,3 +62,23 @@ def test_true_sources_that_belong_together_are_added_up(visitor):
     assert [row["against"] for row in four["result"]["scores"]["rows"]] == ["a + c", "b + d"]
     two = visitor.change(references=upload_each(visitor, her=her, him=him))
     assert mean_scores(four)["sdr"] == pytest.approx(mean_scores(two)["sdr"], abs=0.01)
+
+
+def test_true_sources_are_paired_over_the_whole_file_though_one_starts_late(visitor):
+    her, him = two_talkers(24)
+    her[: 12 * RATE] = 0
+    parts = upload_each(visitor, a=him, b=her)
+    # Stems that would pair the other way round in the first excerpt alone.
+    early = np.arange(len(him)) < 10 * RATE
+    given = upload_each(visitor, x=her + 0.6 * him * early, y=him - 0.6 * him * early + her * 0.01)
+    for order in (parts, parts[::-1]):
+        result = upload(visitor, her + him, kind="stems", estimates=given, references=order)["result"]
+        assert [row["against"] for row in result["scores"]["rows"]] == ["b", "a"]
+
+
+def test_a_source_that_overlaps_no_other_is_left_out_of_every_mean(visitor):
+    answer = visitor.change(example="conversation", people=3, start=9)
+    alone, *others = answer["result"]["scores"]["rows"]
+    assert not alone["inMean"] and alone["values"]["sdr"] > 30
+    assert mean_scores(answer)["sdr"] == pytest.approx(np.mean([row["values"]["sdr"] for row in others]))
+    assert mean_scores(answer)["sdr"] < mean_scores(answer, "ceiling")["sdr"] < 40

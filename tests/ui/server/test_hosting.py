@@ -20,7 +20,7 @@ from sepcore.ui.runtime.quotas import HOSTED, LOCAL
 from sepcore.ui.server.packets import unpack
 from sepcore.ui.state import options
 from sepcore.ui.state.state import Setup
-from tests.ui.helpers import RATE, lab_client, speech
+from tests.ui.helpers import RATE, lab_client, speech, upload
 from tests.ui.server.test_sharing import on
 
 
@@ -37,7 +37,7 @@ def stored_bytes(folder):
 def with_upload(client, voice="june", seconds=1):
     visitor = Visitor(client)
     upload = visitor.upload(speech(voice, seconds), RATE)
-    visitor.change(origin="upload", file=upload, kind="woman-man", method="linear-vq", size=50)
+    visitor.change(origin="upload", file=upload, kind="woman-man", model="linear-vq", size=50)
     return visitor
 
 
@@ -54,9 +54,9 @@ def test_the_smaller_limits_apply_beyond_localhost(monkeypatch):
 def test_another_visitor_gets_nothing_even_with_the_id(client):
     owner, other = with_upload(client), Visitor(client)
     other.state = owner.state
-    routes = ("show", "inside", "codeword", "stem", "jobs/export", "jobs/whole", "jobs/sweep/size")
+    routes = ("show", "inside", "codeword", "jobs/remix", "jobs/export", "jobs/stems", "jobs/sweep/size")
     assert {other.ask(route).status_code for route in routes} == {410}
-    file_id = owner.state["has"]["upload"]["file"]["id"]
+    file_id = owner.state["upload"]
     assert other.post("jobs/train", name="x", clips=[file_id]).status_code == 410
     assert client.get(f"/lab/files/{file_id}").status_code == 410
     other.post("forget", ids=[file_id])
@@ -67,7 +67,7 @@ def test_visitors_at_once_each_get_their_own_audio(client):
     def visit(voice):
         visitor = with_upload(client, voice)
         for mask in ("binary", "continuous"):
-            played = visitor.sounds(visitor.change(mask=mask)["result"], "estimate").sum(axis=0)
+            played = visitor.sounds(visitor.change(filter=mask)["result"])[1:].sum(axis=0)
             assert np.corrcoef(played, speech(voice, 1))[0, 1] > 0.999
 
     with ThreadPoolExecutor(4) as pool:
@@ -76,9 +76,9 @@ def test_visitors_at_once_each_get_their_own_audio(client):
 
 def test_deleting_an_upload_deletes_what_was_made_from_it(client, tmp_path):
     visitor = with_upload(client)
-    [offer, _] = visitor.job("whole")[-1]["result"]["files"]
+    [offer, _] = visitor.job("stems")[-1]["result"]["files"]
     assert stored_bytes(tmp_path) > 0
-    visitor.post("forget", ids=[visitor.state["has"]["upload"]["file"]["id"]])
+    visitor.post("forget", ids=[visitor.state["upload"]])
     assert stored_bytes(tmp_path) == 0
     assert client.get(f"/lab/files/{offer['ticket']}").status_code == 410
 
@@ -88,7 +88,7 @@ def test_a_job_whose_upload_is_deleted_ends_with_an_error_and_leaves_nothing(
     client, tmp_path, monkeypatch, blocks_before
 ):
     visitor, separate = with_upload(client), Job.blocks
-    file_id = visitor.state["has"]["upload"]["file"]["id"]
+    file_id = visitor.state["upload"]
     path = client.routes.lab.store.get(visitor.headers["X-Visitor"], file_id).path
 
     def deleting(*arguments, **named):
@@ -99,7 +99,7 @@ def test_a_job_whose_upload_is_deleted_ends_with_an_error_and_leaves_nothing(
         yield from blocks
 
     monkeypatch.setattr(Job, "blocks", deleting)
-    assert "no longer on the server" in visitor.job("whole")[-1]["error"]
+    assert "no longer on the server" in visitor.job("stems")[-1]["error"]
     assert stored_bytes(tmp_path) == 0
 
 
@@ -132,7 +132,7 @@ def test_disk_is_bounded(tmp_path):
             upload = visitor.upload(np.random.default_rng(seed).uniform(-1, 1, 4 * RATE), RATE)
         assert 0 < stored_bytes(tmp_path) <= 1_000_000
         visitor.change(origin="upload", file=upload, kind="woman-man")
-        assert "this server's limit" in visitor.job("whole")[-1]["error"]
+        assert "this server's limit" in visitor.job("stems")[-1]["error"]
 
 
 def test_the_cache_keeps_to_its_budget_and_shares_a_run():
@@ -185,8 +185,8 @@ def test_no_value_from_a_browser_causes_more_than_a_refusal(client, tmp_path):
     for body in (b"", b"[1]", b"\xff", b'{"state": 3}'):
         assert client.post("/lab/show", content=body, headers=visitor.headers).status_code == 400
     assert client.post("/lab/show", json={"state": {}}).status_code == 400
-    assert visitor.ask("stem", source=9).status_code == visitor.ask("codeword", source=9).status_code == 400
-    assert visitor.change(method="anisotropic", kappa=1e9)["controls"]["kappa"]["value"] == 20
+    assert visitor.ask("codeword", source=9).status_code == 400
+    assert visitor.change(model="oracle", filter="anisotropic", kappa=1e9)["controls"]["kappa"]["value"] == 20
 
 
 def test_a_full_queue_says_so_and_long_jobs_leave_sliders_alone(client):
@@ -194,9 +194,11 @@ def test_a_full_queue_says_so_and_long_jobs_leave_sliders_alone(client):
     try:
         for number in range(8):
             on(f"network {number}", client.routes.long_jobs.submit, f"other {number}", release.wait)
-        response = visitor.ask("jobs/whole")
+        assert visitor.job("stems")[-1]["result"]  # a short recording does not wait behind them
+        upload(visitor, np.tile(speech("june", 8), 4), kind="speech-noise")
+        response = visitor.ask("jobs/stems")
         assert response.status_code == 503 and "busy" in response.json()["error"]
-        assert visitor.change(mask="binary")["result"]
+        assert visitor.change(filter="binary")["result"]
     finally:
         release.set()
 

@@ -65,22 +65,23 @@ def test_kappa_and_tau(steps):
 def test_phase_without_the_true_sources(steps, visitor):
     true_gain = np.subtract(*(sdr(step) for step in steps("Why phase matters")[1::-1]))
     number = [each.title for each in LESSONS].index("Phase without the true sources")
-    scored, states = [], []
+    scored = []
     for step in range(3):
         hidden = visitor.change(lesson=[number, step])["result"]
-        assert not (hidden["scores"] or hidden["hasTruth"] or hidden["ceiling"])
-        played = visitor.sounds(hidden, "estimate")
-        states.append(visitor.state)
+        assert not (hidden["scores"] or hidden["ceiling"])
+        played = visitor.sounds(hidden)[1:]
         scored.append(visitor.change(hide_truth=False))
-        assert np.array_equal(visitor.sounds(scored[-1]["result"], "estimate"), played)
+        assert np.array_equal(visitor.sounds(scored[-1]["result"])[1:], played)
     mask, trusting, steady = map(sdr, scored)
     revealed = visitor.change(lesson=[number, 3])
     assert sdr(revealed) == trusting
     assert mask == pytest.approx(sdr(revealed, "baseline"), abs=0.01)
     assert 0.2 < trusting - mask < true_gain - 0.3
     assert steady < trusting - 0.5
-    rows = visitor.post("estimate", state=states[1], pinned=states[0]).json()["stems"]
-    assert [row["better"] for row in rows] == [None, None]
+    visitor.change(lesson=[number, 0], pin=True)
+    visitor.change(lesson=[number, 1])
+    found = visitor.ask("estimate", compare=True).json()
+    assert len(found["stems"]) == 2 and found["better"] == {}
 
 
 def test_who_speaks_when(steps, visitor):
@@ -89,7 +90,7 @@ def test_who_speaks_when(steps, visitor):
     assert sdr(codebooks, "floor") + 2 < sdr(codebooks) < sdr(in_turns) - 1
     assert codebooks["result"]["codebooks"]
     # Two true sources that add up to three voices, and still a fair score.
-    truths, [mixture] = (visitor.sounds(two["result"], role) for role in ("truth", "mixture"))
+    mixture, *truths = visitor.sounds(visitor.change(show="truth")["result"])
     assert len(truths) == 2
-    assert abs(truths.sum(axis=0) - mixture).max() < 1e-3
+    assert abs(sum(truths) - mixture).max() < 1e-3
     assert sdr(two) > sdr(two, "floor") + 3

@@ -1,6 +1,7 @@
 """Links: those of released versions, and those that have been through a chat."""
 
 import json
+import re
 
 import pytest
 
@@ -20,7 +21,7 @@ def test_a_link_of_any_version_opens_on_the_result_that_it_was_made_from(visitor
     answer = visitor.change(link=sample["query"])
     assert answer["notice"] is None
     assert answer["result"]["subject"] == sample["subject"]
-    assert answer["result"]["title"].startswith(sample["title"])
+    assert answer["result"]["title"].startswith(re.sub(r"K = (\d+)", r"\1 codewords", sample["title"]))
 
 
 @pytest.mark.parametrize("tail", [".", ").", "!", "&utm_source=chat", "&__theme=dark"])
@@ -29,6 +30,12 @@ def test_a_link_of_any_version_opens_on_the_result_that_it_was_made_from(visitor
 )
 def test_what_a_link_picks_up_does_no_harm(link, tail):
     assert after(link=link + tail) == after(link=link) != State()
+
+
+def test_a_link_carries_the_ratio_the_noise_and_the_remix():
+    remix = {"allison": {"muted": True}, "nsh": {"level": -6, "solo": True}}
+    state = after(origin="mix", ratio_db=4, snr_db=10, remix=remix)
+    assert after(link=links.write(state.setup)) == state
 
 
 def test_one_bad_value_costs_only_that_value():
@@ -42,8 +49,8 @@ def test_a_newer_link_is_not_guessed_at():
 
 
 def test_a_link_neither_carries_nor_touches_what_is_the_visitors_own():
-    own = after(full_upload(), mask="binary")
-    mixed = after(State(voices=VOICES), origin="mix", first="d" * 32, mask="binary")
+    own = after(full_upload(), filter="binary")
+    mixed = after(State(voices=VOICES), origin="mix", first="d" * 32, filter="binary")
     assert links.write(own.setup) == links.write(mixed.setup) == "v=2&filter=binary"
     assert not links.is_public(own.setup) and not links.is_public(mixed.setup)
-    assert after(own, link="example=guitar").has.upload == own.has.upload
+    assert after(own, link="example=guitar").has == own.has

@@ -8,7 +8,7 @@ from sepcore.ui.state.state import State
 from tests.ui.state.test_gestures import after, file
 
 MARKS = [{"turns": [[1, 2, "Ada"]]}]
-NAMES = [{"name": "Ben", "spans": [[3, 4]]}]
+NAMES = {"speaker2": {"name": "Ben"}}
 
 
 def test_each_moment_belongs_to_the_last_marking_that_covers_it():
@@ -32,4 +32,4 @@ def test_marks_and_names_outlast_a_link_and_go_with_their_file():
     state = after(state, origin="upload", file=file("a"), kind="people", marks=MARKS, names=NAMES)
     assert after(state, kind="song", file=file("a")).setup.marks
     replaced = after(state, file=file("b")).setup
-    assert (replaced.marks, replaced.names) == ((), ())
+    assert (replaced.marks, replaced.names) == ((), {})

@@ -1,4 +1,4 @@
-"""Seeded walks over the gestures, checking the three rules of the page's state."""
+"""Seeded walks over the gestures, checking the rules of the page's state."""
 
 import json
 import random
@@ -12,8 +12,7 @@ from sepcore.filters import FILTERS
 from sepcore.models import MODELS
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.features import figures
-from sepcore.ui.state import links
-from sepcore.ui.state.holdings import Holding
+from sepcore.ui.state import links, pins
 from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.lessons import LESSONS
 from sepcore.ui.state.state import ORIGINS, State
@@ -22,26 +21,20 @@ from tests.ui.state.test_gestures import VOICES, after, file
 from tests.ui.state.test_marks import MARKS, NAMES
 
 STEMS = [[], [file("1"), file("2")], [file("2"), file("3"), file("4")]]
-ON_ANY_MIXTURE = {"snr_db": [0, 10], "strokes": [[], [STROKE], [STROKE, STROKE]]}
-ON_A_CONVERSATION = {"people": [0, 2], "marks": [[], MARKS, MARKS * 2], "names": [[], NAMES], "start": [0, 4]}
-ON_OWN_AUDIO = {"file": [file("a"), file("b"), None], "kind": list(KINDS), "background": ["", "noise"]}
-ON_OWN_AUDIO |= ON_A_CONVERSATION
+REMIXES = [{}, {"nsh": {"muted": True}}, {"speaker1": {"level": -6, "solo": True}}]
+ON_ANY = {"snr_db": [0, 10], "painting": [[], [STROKE], [STROKE, STROKE]], "remix": REMIXES, "start": [0, 4]}
+ON_A_CONVERSATION = {"people": [0, 2], "marks": [[], MARKS, MARKS * 2], "names": [{}, NAMES]}
+ON_OWN_AUDIO = ON_ANY | ON_A_CONVERSATION | {"kind": list(KINDS), "background": ["", "noise"]}
 ON_OWN_AUDIO |= {"references": STEMS, "estimates": STEMS, "first": ["speech", "e" * 32]}
 ACTS = {
-    "example": ON_ANY_MIXTURE
-    | ON_A_CONVERSATION
-    | {"example": list(EXAMPLES), "level_db": [0, -20], "stems": [2, 4]},
-    "mix": ON_ANY_MIXTURE
-    | {"first": ["june", "d" * 32], "third": ["", "ivr"], "take": [1, 2], "hide_truth": [True, False]},
-    "upload": ON_ANY_MIXTURE | ON_OWN_AUDIO,
-    "record": ON_ANY_MIXTURE | ON_OWN_AUDIO,
+    "example": ON_ANY | ON_A_CONVERSATION | {"level_db": [0, -20], "stems": [2, 4]},
+    "mix": ON_ANY | {"first": ["june", "d" * 32], "third": ["", "ivr"], "take": [1, 2], "hide_truth": [True]},
+    "upload": ON_OWN_AUDIO,
+    "record": ON_OWN_AUDIO,
 }
 ASKS = {
-    "method": ["max-vq", "linear-vq", "anisotropic"],
     "model": list(MODELS),
-    "powers": list(MODELS),
     "filter": list(FILTERS),
-    "mask": ["binary", "continuous"],
     "size": [50, 500, None],
     "kappa": [0, 2.35, None],
     "auto_phase": [True, False],
@@ -50,35 +43,63 @@ ASKS = {
     "show": ["mask", "error"],
     "settings": [{}, {"model": "nmf", "filter": "binary"}],
 }
-# Controls that change the picture, and with it which painting applies.
-DETOURS = {"example", "level_db", "snr_db", "start", "take", "third", "references", "estimates"}
-DETOURS |= {"people", "background", "stems", "hide_truth"}
+FILES = [file(letter) for letter in "abc"]
+MOVES = {
+    "origin": ORIGINS,
+    "example": list(EXAMPLES),
+    "upload/file": FILES,
+    "record/file": FILES,
+    "pin": [True, True, False],
+    "lesson": [None, None, None, *([number, 1] for number in range(len(LESSONS)))],
+}
+
+
+def work_of(state):
+    """All but what choosing a file, or a lesson's step, may set."""
+    fields = ("painting", "marks", "names")
+    return {
+        (key, name): value
+        for key, each in state.has.items()
+        for name in fields
+        if (value := getattr(each, name))
+    }
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_nothing_changes_but_by_an_act_on_it_and_every_way_back_restores_all(seed):
-    chance, state = random.Random(seed), State(voices=VOICES)
+    chance, state, seen = random.Random(seed), State(voices=VOICES), []
     for _ in range(300):
-        acts = ACTS[state.origin]
-        name = chance.choice(["origin", "origin", *acts, *chance.sample(sorted(ASKS), 4)])
-        value = chance.choice((acts | ASKS | {"origin": ORIGINS})[name])
-        before, state = state, after(state, **{name: value})
-
-        others = [origin for origin in ORIGINS if origin != before.origin or name not in acts]
-        assert [state.holding(each) for each in others] == [before.holding(each) for each in others]
-        assert state.asked == before.asked or name in ASKS
-        if name in acts and name != "file":
+        before, kind = state, chance.choice(["act", "act", "ask", "move"])
+        seen.append((state.recording, state.origin))
+        if kind == "act":
+            # Some gestures arrive late, when another recording is on screen.
+            recording, origin = chance.choice(seen[-6:]) if chance.random() < 0.3 else seen[-1]
+            name = chance.choice(sorted(ACTS[origin]))
+            state = after(state, **{f"{recording}/{name}": chance.choice(ACTS[origin][name])})
             # Saying that a file holds one's own voices also names two of them, where none are named yet.
-            own = {name, *{"strokes": ["paintings"], "kind": ["first", "second"]}.get(name, [])}
-            fields = [field for field in Holding.model_fields if field not in own]
-            old, new = (dict(each.holding(state.origin)) for each in (before, state))
-            assert [new[field] for field in fields] == [old[field] for field in fields]
+            own = {name, *(["first", "second"] if name == "kind" else [])}
+            restored = {field: getattr(before.holding(recording), field) for field in own}
+            assert (
+                state.with_holding(recording, state.holding(recording).model_copy(update=restored)) == before
+            )
+        elif kind == "ask":
+            name = chance.choice(sorted(ASKS))
+            state = after(state, **{name: chance.choice(ASKS[name])})
+            assert state.model_copy(update={"asked": before.asked}) == before
+        else:
+            name = chance.choice(sorted(MOVES))
+            state = after(state, **{name: chance.choice(MOVES[name])})
+            assert work_of(state) == work_of(before)
+            assert all(state.has[key] == each for key, each in before.has.items() if ":" not in key)
+            assert state.pin == before.pin or name == "pin"
+            assert state.asked == before.asked or name == "lesson"
+            if name == "pin" and state.pin:
+                assert pins.pinned_setup(state) == state.setup
 
-        if name in DETOURS:
-            assert after(state, **{name: getattr(before.setup, name)}) == before
         assert after(after(state, origin=chance.choice(ORIGINS)), origin=state.origin) == state
-        lesson = after(state, lesson=[chance.randrange(len(LESSONS)), 1], example="guitar", size=100)
-        assert after(lesson, lesson=None) == state
+        if not state.lesson:
+            lesson = after(state, lesson=[chance.randrange(len(LESSONS)), 1], size=100, painting=[STROKE])
+            assert after(lesson, lesson=None).setup == state.setup
         assert State.model_validate_json(state.model_dump_json()) == state  # a reload
         opened = after(link=links.write(state.setup)).setup
         assert links.write(opened) == links.write(state.setup)
@@ -106,13 +127,16 @@ def test_the_caption_scores_link_and_export_describe_one_result(
         # The slow ones are left out: the largest codebooks, and three voices.
         movable = {name: each for name, each in answer["controls"].items() if each["widget"] != "panel"}
         name = chance.choice(sorted(movable.keys() - {"origin", "size", "third", "iterations", "hide_truth"}))
-        answer = visitor.change(**{name: move(chance, movable[name])})
-        result, folder = answer["result"], tmp_path / str(step)
+        pin = {"pin": True} if step % 4 == 0 else {}
+        answer = visitor.change(**pin, **{movable[name].get("gesture", name): move(chance, movable[name])})
+        pinned = bool(answer["pinned"] and step % 2)
+        result, folder = answer["pinned" if pinned else "result"], tmp_path / str(step)
         assert answer["notice"] is None
-        if answer["linkHasMixture"]:
-            assert Visitor(client).change(link=answer["link"])["result"] == result
+        if result["linkHasMixture"]:
+            assert Visitor(client).change(link=result["link"])["result"] == result
 
-        record = unpack_export(visitor, folder)
+        record = unpack_export(visitor, folder, pinned=pinned)
+        assert record["link"] == result["link"]
         settings = sepcore.Settings(**record["settings"])
         assert result["title"].startswith(MODELS[settings.model].title)
         assert FILTERS[settings.filter].title in result["title"]
@@ -120,10 +144,12 @@ def test_the_caption_scores_link_and_export_describe_one_result(
         assert result["title"] in (folder / "README.txt").read_text("utf-8")
         assert json.loads((folder / "scores.json").read_text("utf-8")) == result["scores"]
         exported = np.stack([read(path.read_bytes()) for path in sorted(folder.glob("stems/*"))])
-        played = visitor.sounds(result, "estimate")
+        played = visitor.sounds(result)[1:]
         assert np.corrcoef(played.ravel(), exported.ravel())[0, 1] > 0.9999
+        files = visitor.job("stems", pinned=pinned)[-1]["result"]["files"]
+        np.testing.assert_allclose([read(visitor.download(each)) for each in files], exported, atol=1e-5)
         references = [read((folder / path).read_bytes()) for path in record["inputs"]["reference"]]
-        noise = read((folder / "noise.wav").read_bytes()) if result["noisy"] else None
+        noise = read((folder / "noise.wav").read_bytes()) if record["snr_db"] else None
         scores = sepcore.evaluate(references, exported, noise=noise)
         shown = [row["values"]["sdr"] for row in result["scores"]["rows"]]
         assert shown == pytest.approx([each.sdr for each in scores], abs=0.01)

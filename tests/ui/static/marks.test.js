@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { marking, renamed } from "../../../sepcore/ui/static/core/marks.js";
+import { marking, silencesOf } from "../../../sepcore/ui/static/core/marks.js";
 
-const person = (more) => ({ name: "", label: null, naming: null, clear: [], turns: [], marks: [], ...more });
+const person = (more) => ({ name: "", label: null, clear: [], turns: [], marks: [], ...more });
 
 test("a first mark takes samples of the voice from outside the span", () => {
   const people = [person({ label: "person1" }), person({ clear: [[10, 20]] })];
@@ -21,16 +21,23 @@ test("someone new never gets a label that is in use", () => {
   assert.deepEqual(labels, ["person1", "person3"]);
 });
 
-test("a name replaces only that person's, and one from a file is changed in the marks", () => {
-  const people = [person({ name: "Ada", label: "Ada" }), person({ name: "Ben", naming: 1, clear: [[3, 4]] })];
-  const held = {
-    marks: [{ turns: [[0, 1, "Ada"]], afresh: true }],
-    names: ["Cy", "Ben"].map((name) => ({ name, spans: [[5, 6]] })),
-  };
-  assert.deepEqual(renamed(held, people, 1, "Bo"), {
-    names: [held.names[0], { name: "Bo", spans: [[3, 4]] }],
-  });
-  assert.deepEqual(renamed(held, people, 1, ""), { names: [held.names[0]] });
-  assert.deepEqual(renamed(held, people, 0, "Adele").marks, [{ turns: [[0, 1, "Adele"]], afresh: true }]);
-  assert.deepEqual(renamed(held, people, 0, "").marks[0].turns, [[0, 1, "person1"]]);
+test("someone new takes samples of everyone else along, so that they are one more", () => {
+  const people = [person({ clear: [[10, 20]] }), person({ label: "Ben" })];
+  assert.deepEqual(marking(people, [null], [1, 2]).turns, [
+    [1, 2, "person1"],
+    [13.5, 16.5, "person2"],
+  ]);
+});
+
+test("a file of most turns leaves the gaps to nobody, and one of a few samples does not", () => {
+  const people = [person({ turns: [[0, 4]] }), person({ turns: [[5, 9]] })];
+  const turns = [
+    [5, 7, "B"],
+    [0, 4, "A"],
+  ];
+  assert.deepEqual(silencesOf(turns, people, 10), [
+    [4, 5, "nobody"],
+    [7, 10, "nobody"],
+  ]);
+  assert.deepEqual(silencesOf(turns.slice(0, 1), people, 10), []);
 });

@@ -11,20 +11,18 @@ def build() -> None:
             panel("control-panel")
         with gr.Column(elem_id="stage"):
             panel("lesson")
-            panel("conversation")
+            panel("preparation")
             panel("player")
-            panel("controls", place="player")
-            panel("whole-file")
+            panel("conversation")
         with gr.Column(elem_id="tools", elem_classes="card"):
             _tools()
-    panel("dock")
 
 
 def _tools() -> None:
     with gr.Tabs(overflow_behavior="wrap"):
         with gr.Tab("Scores"):
             panel("scores")
-        with gr.Tab("Remix", elem_id="remix"):
+        with gr.Tab("Remix"):
             panel("remix")
         with gr.Tab("Inside the model"):
             panel("inside")
@@ -47,8 +45,9 @@ _KEYS = """
 | Space | Play or pause |
 | 0, 1, 2… | Hear the mixture, or a source |
 | R | Hear the remix |
-| T | Switch between the estimate and the true source |
+| T | Switch between the stems and the true sources |
 | P | Switch between the current and the pinned result |
 | L | Loop on or off |
 | Arrows, on the time axis | Move in time and frequency; with Shift, in large steps |
+| Arrows, on the overview | Move through the whole recording |
 """

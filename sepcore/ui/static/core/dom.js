@@ -86,6 +86,10 @@ export function amend(element, ...children) {
   for (const [shown, wanted] of texts) if (shown.data !== wanted.data) shown.data = wanted.data;
 }
 
+/** Whether a key that is pressed here is meant for a box, and is no shortcut. */
+export const isTyping = (target) =>
+  target.matches("textarea, select, input:not([type=radio], [type=range], [type=checkbox])");
+
 /** Leaves equal text alone, which a screen reader would otherwise read out again. */
 export function say(element, text) {
   if (element.textContent !== text) element.textContent = text;

@@ -7,10 +7,7 @@ import { forget, post, unpack } from "./server.js";
 import { inTab } from "./storage.js";
 import { takes } from "./takes.js";
 
-/** @typedef {Record<string, any>} Result As lab/results.py makes it, with the `state` that it came from. */
-
-/** Sounds (WAV bytes) and pictures (bitmaps) by key. Only those of the current and pinned results are kept. */
-const files = new Map();
+/** @typedef {{result: Result | null, pinned: Result | null}} Answer */
 
 /** A state as the server needs it, with this browser's voices. */
 const withVoices = (state) => ({
@@ -24,35 +21,18 @@ export const filesIn = (state) =>
     .flatMap(({ file, references, estimates }) => [file, ...references, ...estimates])
     .flatMap((file) => (file ? [file.id] : []));
 
-/** `alongside` gets the result while its pictures are being opened. */
-async function fetchAnswer(state, gestures, alongside = (_result) => {}) {
-  const held = new Map(files);
-  const { message, files: fresh } = await unpack(
-    await post("show", { state, gestures, have: [...held.keys()] }),
-  );
-  const { result } = message;
-  if (!result) return message;
-  for (const [key, bytes] of fresh)
-    held.set(key, key.endsWith(".bmp") ? createImageBitmap(new Blob([bytes])) : bytes);
-  Object.assign(result, { state: { ...message.state, voices: state.voices }, strokes: message.strokes });
-  const open = async (track) => {
-    track.wav = held.get(track.sound);
-    track.bitmap = await held.get(track.picture);
-  };
-  await Promise.all([...result.tracks.map(open), alongside(result)]);
-  return message;
-}
+/** @param {Answer | null} answer */
+const resultsOf = (answer) => [answer?.result, answer?.pinned].filter(Boolean);
 
 class Lab {
   /** @type {Record<string, any>} What the visitor has and asked for. Only the server's answers change it. */
-  state = JSON.parse(inTab.get("state") ?? "{}");
+  state = JSON.parse(inTab.get("work") ?? "{}");
   /** @type {Record<string, any>} Those with an effect, by name and in order. */
   controls = {};
-  /** The painting of the mixture on screen. */
-  strokes = [];
-  /** The query string that restores the settings and, if `linkHasMixture`, the mixture. */
+  /** The id of the recording that the controls show. */
+  recording = "";
+  /** The query string that restores the controls. */
   link = "";
-  linkHasMixture = true;
   /** Whether the screen still shows the step of the lesson in `state`. */
   onStep = false;
   /** @type {string[]} How the result differs from what was asked for. */
@@ -65,11 +45,11 @@ class Lab {
   result = null;
   /** Whether `result` is of an earlier state than the controls show. */
   stale = false;
-  /** @type {Result | null} It stays until it is unpinned, whatever mixture is on screen. */
-  pin = null;
-  /** @type {number[] | null} For each stem of `result`, the same source's place in `pin`, if they can be compared. */
-  pinPermutation = null;
-  /** @type {(result: Result) => any} The player decodes what will be heard, so that the sound comes first. */
+  /** @type {Result | null} The pin's result on the same excerpt, if it is of this mixture. */
+  pinned = null;
+  /** @type {Answer | null} Another excerpt, which the player has fetched to go on with. */
+  spare = null;
+  /** @type {(answer: Answer) => any} The player decodes what will be heard, so that the sound comes first. */
   prepareSound = () => {};
 
   outbox = new Outbox(
@@ -95,70 +75,68 @@ class Lab {
     return this.outbox.working;
   }
 
-  /** The pinned result, if it can be compared with the current one. */
-  get pinned() {
-    return this.pinPermutation && this.pin;
-  }
-
-  /** The result that the controls show, once they have all been answered. Start every download and job with this. */
-  async current() {
+  /** Resolves once every gesture has been answered with stems. */
+  async separated() {
     await this.outbox.settled();
     if (this.stale || !this.result?.names.length)
       throw new Error(`Nothing is separated yet. ${this.notice?.text ?? ""}`);
-    return this.result;
   }
 
-  /** A field of a mixture that the visitor has, with any gesture on it that is under way. */
-  held(origin, field) {
-    return this.outbox.latest(`${origin}.${field}`, this.state.has?.[origin][field]);
+  /** A field of a recording's holding, with any gesture on it that is under way. Undefined for its default. */
+  held(recording, field) {
+    return this.outbox.latest(`${recording}/${field}`, this.state.has?.[recording]?.[field]);
   }
 
-  /** @param {Result | null} result */
-  setPin(result) {
-    const earlier = filesIn(this.pin?.state ?? {});
-    this.pin = result;
-    this.pinPermutation = result?.names.map((_, place) => place) ?? null;
-    this.#forgetUnused(earlier);
-    emit("result");
+  /** Set a field of a recording's holding. */
+  hold(recording, field, value) {
+    this.outbox.add(`${recording}/${field}`, value);
+  }
+
+  /**
+   * The answer for another excerpt of the recording on screen. The state stays as it is.
+   * @param {number} start
+   * @param {number} [seconds] For a short one.
+   */
+  peek(start, seconds) {
+    return this.#fetch([[`${this.recording}/start`, start]], seconds);
+  }
+
+  /** Only the sounds and pictures that are in use are held, so memory does not grow with a recording's length. */
+  async #fetch(gestures, seconds) {
+    const held = new Map();
+    for (const { tracks } of [this, this.spare].flatMap(resultsOf))
+      for (const track of tracks) held.set(track.sound, track.wav).set(track.picture, track.bitmap);
+    const state = withVoices(this.state);
+    const response = await post("show", { state, gestures, seconds, have: [...held.keys()] });
+    const { message, files } = await unpack(response);
+    for (const [key, bytes] of files)
+      held.set(key, key.endsWith(".bmp") ? createImageBitmap(new Blob([bytes])) : bytes);
+    const open = async (track) => {
+      track.wav = held.get(track.sound);
+      track.bitmap = await held.get(track.picture);
+    };
+    const opening = resultsOf(message).flatMap((result) => {
+      result.request = {
+        state: { ...message.state, voices: state.voices },
+        pinned: result === message.pinned,
+      };
+      return result.tracks.map(open);
+    });
+    await Promise.all([...opening, message.result && this.prepareSound(message)]);
+    return message;
   }
 
   async #exchange(gestures) {
     await this.#opened;
-    const { result, ...answer } = await fetchAnswer(withVoices(this.state), gestures, this.prepareSound);
+    const { result, pinned, ...answer } = await this.#fetch(gestures);
     const earlier = filesIn(this.state);
-    const pin = this.pin;
-    const paired = result && (await this.#pair(pin, result).catch(() => [pin, null]));
-    Object.assign(this, answer, { stale: !result });
-    inTab.set("state", JSON.stringify(this.state));
-    if (result) {
-      this.result = result;
-      if (this.pin === pin) [this.pin, this.pinPermutation] = paired;
-      else this.outbox.refresh(); // it was pinned meanwhile
-    }
-    if (this.pin?.file && !filesIn(this.state).includes(this.pin.file)) this.setPin(null);
-    this.#forgetUnused(earlier);
-    files.clear();
-    for (const track of [...(this.result?.tracks ?? []), ...(this.pin?.tracks ?? [])])
-      files.set(track.sound, track.wav).set(track.picture, track.bitmap);
-    emit("answer");
+    Object.assign(this, answer, { stale: !result }, result && { result, pinned });
+    inTab.set("work", JSON.stringify(this.state));
+    // Whatever leaves the state leaves the server too. Failing that, it expires.
+    const deleted = earlier.filter((id) => !filesIn(this.state).includes(id));
+    if (deleted.length) forget(deleted).catch(() => {});
     if (result) emit("result");
-  }
-
-  /** The pin in the result's view, and its permutation. */
-  async #pair(pin, result) {
-    if (pin?.mixture !== result.mixture || pin.names.length !== result.names.length) return [pin, null];
-    const inView =
-      pin.view === result.view ? pin : (await fetchAnswer(pin.state, [["show", result.view]])).result;
-    if (pin.key === result.key) return [inView ?? pin, pin.names.map((_, place) => place)];
-    const { permutation } = await (await post("pair", { state: result.state, pinned: pin.state })).json();
-    return [inView ?? pin, permutation];
-  }
-
-  /** Whatever leaves the state leaves the server too. */
-  #forgetUnused(ids) {
-    const used = [...filesIn(this.state), ...filesIn(this.pin?.state ?? {})];
-    const unused = ids.filter((id) => !used.includes(id));
-    if (unused.length) forget(unused).catch(() => {}); // failing that, they expire
+    emit("answer");
   }
 
   #fail(error) {

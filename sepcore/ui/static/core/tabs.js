@@ -8,14 +8,3 @@ export function showTab(name) {
   tab.focus({ preventScroll: true });
   scrollTo({ top: 0 });
 }
-
-/**
- * Open one of the tabs under the player, and bring it into view.
- * @param {string} name
- */
-export function showTool(name) {
-  const tab = document.getElementById(`${name}-button`);
-  tab.click();
-  tab.focus({ preventScroll: true });
-  requestAnimationFrame(() => document.getElementById("tools").scrollIntoView({ block: "nearest" }));
-}

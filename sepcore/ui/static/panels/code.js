@@ -1,10 +1,10 @@
 // The methods on screen, as plain NumPy.
-import { fill, h, Panel } from "../core/dom.js";
+import { amend, h, Panel } from "../core/dom.js";
 import { latestOnly, post } from "../core/server.js";
-import { listening } from "../player/listening.js";
+import { shown } from "../player/shown.js";
 
 class Code extends Panel {
-  follows = ["listening"];
+  follows = ["shown"];
   /** The titles of the listings that the visitor has opened. */
   opened = new Set();
   ask = latestOnly(() => this.fetch());
@@ -14,19 +14,20 @@ class Code extends Panel {
   }
 
   async fetch() {
-    const { result } = listening;
-    const methods = result?.methods?.join();
-    if (methods === this.methods) return;
+    const { result } = shown;
+    if (!result || result.wholeKey === this.key) return;
+    this.key = null;
     try {
-      const listings = methods ? await (await post("code", { state: result.state })).json() : [];
-      this.methods = methods;
-      fill(this, listings.map(this.listing, this));
+      const listings = result.names.length ? await (await post("code", result.request)).json() : [];
+      this.key = result.wholeKey;
+      amend(this, listings.map(this.listing, this));
     } catch (error) {
-      fill(this, h("p.hint", null, error.message));
+      amend(this, h("p.hint", null, error.message));
     }
   }
 
   listing({ title, code, note }) {
+    if (!code) return h("p.hint", null, note);
     const ontoggle = ({ target }) => this.opened[target.open ? "add" : "delete"](title);
     return h(
       "details",

@@ -4,11 +4,11 @@ import { chart } from "../core/chart.js";
 import { button, colourOf, fill, h, Panel, pills, refill, say, swatch } from "../core/dom.js";
 import { clamp, decimal } from "../core/numbers.js";
 import { latestOnly, post, unpack } from "../core/server.js";
-import { listening } from "../player/listening.js";
 import { playback } from "../player/playback.js";
+import { shown } from "../player/shown.js";
 
 class Codebook extends Panel {
-  follows = ["listening"];
+  follows = ["shown"];
   wanted = { source: 0, index: null, play: false };
   word = null;
 
@@ -53,13 +53,13 @@ class Codebook extends Panel {
   }
 
   draw() {
-    const { result } = listening;
+    const { result } = shown;
     if (!result?.codebooks) this.body.hidden = true;
     else if (this.shown) this.ask();
   }
 
   async fetch() {
-    const { result } = listening;
+    const { result } = shown;
     if (!result.codebooks) return;
     if (this.wanted.source >= result.names.length) this.wanted = { source: 0, index: null, play: false };
     const { source, index, play } = this.wanted;
@@ -67,9 +67,7 @@ class Codebook extends Panel {
     const question = `${result.key} ${source} ${index}`;
     try {
       if (this.word?.question !== question) {
-        const { message, files } = await unpack(
-          await post("codeword", { state: result.state, source, index }),
-        );
+        const { message, files } = await unpack(await post("codeword", { ...result.request, source, index }));
         const bitmap = await createImageBitmap(new Blob([files.get("picture")]));
         this.word = { ...message, question, bitmap, wav: files.get("sound") };
       }
@@ -77,7 +75,7 @@ class Codebook extends Panel {
       return say(this.caption, error.message);
     }
     if (play) playback.audition(this.word.wav, this.word.gain);
-    if (listening.result.codebooks && this.shown) this.show(result, source);
+    if (shown.result.codebooks && this.shown) this.show(result, source);
   }
 
   show(result, source) {

@@ -3,46 +3,49 @@
 import { button, h, Panel, refill, row, table } from "../core/dom.js";
 import { lab } from "../core/lab.js";
 import { decimal, signed } from "../core/numbers.js";
-import { listening } from "../player/listening.js";
 import { playback } from "../player/playback.js";
+import { shown } from "../player/shown.js";
 import { BlindRound, luck, TRIALS } from "./blind-round.js";
 import { estimatedDifferences } from "./estimated-scores.js";
 
-const pairOnScreen = () => `${lab.pinned?.key} ${lab.result.key}`;
+const DOUBLE_TAP_MS = 600;
+
+const pairOnScreen = () => `${lab.pinned?.wholeKey} ${lab.result.wholeKey}`;
 
 class Compare extends Panel {
-  follows = ["listening", "estimates"];
+  follows = ["shown", "answer", "estimates"];
   /** The blind round, and the `pair` of results that it is about. It waits while others are on screen. */
   round = null;
   pair = "";
+  calmFrom = 0;
 
   draw() {
-    const { result, pin, pinned } = lab;
-    if (listening.blind && !this.shown) return listening.choose({ blind: null });
+    const [{ result, pinned }, { pin }] = [lab, lab.state];
+    if (shown.blind && !this.shown) return shown.choose({ blind: null });
     if (!result?.names.length) return refill(this, h("p.hint", null, "There is nothing to compare yet."));
     const tools = h(
       "div.toolbar",
       null,
-      button("Pin this result", () => lab.setPin(lab.result), { class: pin ? "action" : "action primary" }),
-      pin && button("Unpin", () => lab.setPin(null)),
+      button("Pin this result", () => lab.act({ pin: true }), {
+        class: pin ? "action" : "action primary",
+        disabled: shown.usePinned,
+      }),
+      pin && button("Unpin", () => lab.act({ pin: false })),
     );
     const hint = (text) => h("p.hint", { role: "status" }, text);
-    const waits =
-      this.round && !this.round.over && this.pair !== pairOnScreen() && this.pair.startsWith(`${pin?.key} `);
+    const waits = pin && this.round && !this.round.over && this.pair !== pairOnScreen();
     const paused = waits && hint("Your blind round waits until its two results are back.");
     if (!pin)
       return refill(this, tools, hint("Pin it, change a setting, then switch between the two as they play."));
-    if (!pinned) {
-      const why =
-        pin.mixture === result.mixture ? "It has other stems than this result" : "It is of another mixture";
+    if (!pinned)
       return refill(
         this,
         tools,
-        hint(`Still pinned: ${pin.subject}, ${pin.title}. ${why}, so go back to compare.`),
+        hint(`Still pinned: a result of ${pin.subject}. Go back to it to compare.`),
         paused,
       );
-    }
-    if (pinned.key === result.key) return refill(this, tools, hint("Pinned. Now change a setting."), paused);
+    if (pinned.wholeKey === result.wholeKey)
+      return refill(this, tools, hint("Pinned. Now change a setting."), paused);
     const heading = h("h2", null, "Can you hear the difference?");
     refill(this, tools, this.differences(pinned, result), heading, paused, this.blindTest());
   }
@@ -52,41 +55,25 @@ class Compare extends Panel {
       h("strong", null, name),
       ` ${title}${ceiling ? " (a ceiling)" : ""}`,
     ];
-    if (!pinned.scores || !result.scores) {
-      return [
-        h("p", null, label("A, pinned:", pinned)),
-        h("p", null, label("B, current:", result)),
-        !pinned.scores && !result.scores && estimatedDifferences(result),
-      ];
-    }
+    const titles = [h("p", null, label("A, pinned:", pinned)), h("p", null, label("B, current:", result))];
+    if (!pinned.scores || !result.scores)
+      return [titles, !pinned.scores && !result.scores && estimatedDifferences(pinned, result)];
     const [before, after] = [pinned, result].map(({ scores }) => scores.summary[0].values);
     const known = (name) => typeof before[name] === "number" && typeof after[name] === "number";
-    const columns = result.scores.columns.filter((name) => known(name) && name !== "stoi");
-    const titles = columns.map((name) => window.sepcorePage.measures[name].title);
-    return table(
-      "Score differences",
-      ["Mean over the sources, dB", ...titles],
-      [
-        row(
-          label("A, pinned:", pinned),
-          columns.map((name) => decimal(before[name])),
-        ),
-        row(
-          label("B, current:", result),
-          columns.map((name) => decimal(after[name])),
-        ),
-        row(
-          "B minus A",
-          columns.map((name) => signed(after[name] - before[name])),
-          { class: "mean" },
-        ),
-      ],
-    );
+    const line = (name) =>
+      row(window.sepcorePage.measures[name].title, [
+        decimal(before[name]),
+        decimal(after[name]),
+        signed(after[name] - before[name]),
+      ]);
+    const lines = result.scores.columns.filter(known).map(line);
+    return [titles, table("Score differences", ["Mean, dB", "A", "B", "B minus A"], lines)];
   }
 
   blindTest() {
     const round = this.pair === pairOnScreen() && this.round;
-    const start = button("Start a blind round", () => this.start());
+    // The second half of a double tap on the last answer lands here.
+    const start = button("Start a blind round", () => performance.now() > this.calmFrom && this.start());
     if (!round) return [h("p.hint", null, `X is secretly A or B. Say which, ${TRIALS} times.`), start];
     if (round.over) {
       const chance = luck(round.right);
@@ -96,7 +83,7 @@ class Compare extends Panel {
     }
     const hear = (letter) =>
       button(`Hear ${letter}`, () => this.hear(letter), {
-        "aria-pressed": `${listening.blind !== null && round.heard === letter}`,
+        "aria-pressed": `${shown.blind !== null && round.heard === letter}`,
       });
     const answer = (letter) =>
       button(`X is ${letter}`, () => this.answer(letter), {
@@ -121,16 +108,18 @@ class Compare extends Panel {
 
   hear(letter) {
     this.round.hear(letter);
-    listening.showPinned(false);
-    playback.prepare([...lab.pinned.tracks, ...lab.result.tracks].filter(({ role }) => role === "estimate"));
+    shown.viewStems();
+    playback.prepare([...lab.pinned.tracks, ...lab.result.tracks].map(({ wav }) => wav));
     const blind = this.round.sounding === "A" ? "pinned" : "current";
-    listening.choose({ blind, truth: false, source: Math.max(0, listening.source) }, { afresh: true });
+    const wanted = lab.result.ids.includes(shown.track) ? shown.track : lab.result.ids[0];
+    shown.choose({ blind, usePinned: false, wanted }, { afresh: true });
     playback.play();
   }
 
   answer(letter) {
     this.round.answer(letter);
-    if (this.round.over) listening.choose({ blind: null });
+    this.calmFrom = performance.now() + DOUBLE_TAP_MS;
+    if (this.round.over) shown.choose({ blind: null });
     else this.hear("A");
     this.focusOnX();
   }
@@ -141,7 +130,7 @@ class Compare extends Panel {
 
   finish() {
     this.round = null;
-    listening.choose({ blind: null });
+    shown.choose({ blind: null });
   }
 }
 

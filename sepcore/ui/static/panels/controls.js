@@ -74,7 +74,8 @@ function slider({ name, label }, move, described) {
     Object.assign(box, { min, max, step });
     // A number that is half typed is left alone.
     const write = () => Object.assign(box, { value: value ?? control.value });
-    if (document.activeElement !== box || box.valueAsNumber > max) write();
+    const isBeyond = box.valueAsNumber > max || box.valueAsNumber < Math.min(min, 0);
+    if (document.activeElement !== box || isBeyond) write();
     box.onblur = write;
     reset.hidden = !control.resettable;
   };
@@ -143,7 +144,18 @@ class ControlPanel extends Panel {
       at("more"),
       h("div.toolbar", null, reset),
     );
-    fill(this, at("mixture"), at("method"), more);
+    const [model, method] = [at("model"), at("method")];
+    fill(this, at("mixture"), model, method, more);
+    // On a narrow screen the controls lie below the player, but the model stays in view above it.
+    const narrow = matchMedia("(max-width: 900px)");
+    const place = () => {
+      const above = document.getElementById("model-above");
+      if (!narrow.matches) method.before(model);
+      else if (above) above.append(model);
+      else requestAnimationFrame(place);
+    };
+    narrow.addEventListener("change", place);
+    place();
   }
 }
 

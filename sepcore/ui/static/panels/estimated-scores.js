@@ -27,18 +27,19 @@ export function estimatedScores(result) {
   ];
 }
 
-export function estimatedDifferences(result) {
-  const stems = estimates.compared;
-  if (!stems) return waiting();
-  const both = stems.flatMap((each) => [each, each.pinned]);
+export function estimatedDifferences(pinned, result) {
+  const [before, after] = [pinned, result].map(estimates.of);
+  if (!before || !after) return waiting();
+  const both = [...before, ...after];
   if (!both.some(known)) return hint(`No estimate of the SDR. ${reasons(both)}`);
-  const verdict = (each) =>
-    ({ pinned: "A", current: "B" })[each.better] ??
-    (known(each) && known(each.pinned) ? "Too close to tell" : "Unknown");
-  const line = (each, source) =>
-    row([swatch(source), result.names[source]], [cell(each.pinned), cell(each), verdict(each)]);
+  const line = (id, source) => {
+    const pair = [before[pinned.ids.indexOf(id)] ?? { sdr: null }, after[source]];
+    const verdict = { pinned: "A", current: "B" }[estimates.better(id)];
+    const unclear = pair.every(known) ? "Too close to tell" : "Unknown";
+    return row([swatch(source), result.names[source]], [...pair.map(cell), verdict ?? unclear]);
+  };
   return [
-    table("Estimated differences", ["Estimated SDR", "A", "B", "Better"], stems.map(line)),
+    table("Estimated differences", ["Estimated SDR", "A", "B", "Better"], result.ids.map(line)),
     hint(`± is the mean error. One is called better only by more than ${margin(both)} dB. ${reasons(both)}`),
   ];
 }

@@ -1,18 +1,20 @@
 // Taking the result away: its stems, a zip that reproduces it, or a link.
-import { button, fill, h, Panel, refill, saveAs, say, swatch } from "../core/dom.js";
+import { button, fill, h, Panel, refill, saveAs, say } from "../core/dom.js";
 import { lab } from "../core/lab.js";
-import { address, post } from "../core/server.js";
-import { Task } from "../core/task.js";
-import { format, formatMenu } from "./formats.js";
+import { clock } from "../core/numbers.js";
+import { address } from "../core/server.js";
+import { shown } from "../player/shown.js";
+import { Downloads } from "./downloads.js";
+import { formatMenu } from "./formats.js";
 
 class Export extends Panel {
-  follows = ["answer", "format"];
+  follows = ["shown", "answer", "format"];
 
   build() {
-    this.task = new Task();
+    this.downloads = new Downloads("stems");
     this.subject = h("p");
     this.stems = h("div.toolbar");
-    this.note = h("p.hint", { role: "status" });
+    this.contents = h("span.hint");
     this.link = h("input", {
       type: "text",
       readonly: true,
@@ -20,16 +22,13 @@ class Export extends Panel {
       onfocus: () => this.link.select(),
     });
     this.linkNote = h("p.hint", { role: "status" });
-    this.zip = button("Download everything (.zip)", () => this.saveZip(), { class: "action primary" });
-    const contents =
-      "The stems, the inputs, figures, scores, the settings, and the command that reproduces them.";
+    this.zip = button("Download the experiment (.zip)", () => this.saveZip());
     fill(
       this,
       this.subject,
-      h("div.toolbar", null, this.zip, h("span.hint", null, contents)),
-      h("div.toolbar", null, formatMenu(), this.stems),
-      this.note,
-      this.task.element,
+      h("div.toolbar", null, this.stems, formatMenu()),
+      this.downloads.element,
+      h("div.toolbar", null, this.zip, this.contents),
       h(
         "div.toolbar",
         null,
@@ -41,35 +40,35 @@ class Export extends Panel {
   }
 
   draw() {
-    const result = !lab.stale && lab.result?.names.length ? lab.result : null;
+    if (!this.shown) return;
+    const result = !lab.stale && shown.result?.names.length ? shown.result : null;
     const stem = (name, source) => {
-      const attributes = { type: "button", "data-key": source, onclick: () => this.saveStem(source) };
-      return h("button.action", attributes, swatch(source), `${name}.${format.extension}`);
+      const id = result.ids[source];
+      const onclick = () => this.downloads.save(({ ids }) => ids.indexOf(id));
+      return h("button.action.primary", { type: "button", "data-key": id, onclick }, `Download ${name}`);
     };
-    say(this.subject, result ? `${result.subject}: ${result.title}` : "Nothing is separated yet.");
-    refill(this.stems, result?.files.map(stem));
     this.zip.disabled = !result;
-    this.link.value = location.origin + location.pathname + (lab.link && `?${lab.link}`);
-    const carried = lab.linkHasMixture
-      ? "The link restores this mixture and every setting, but no painting."
-      : "The link has only the settings, and opens on an example: it never carries your audio or voices.";
+    refill(this.stems, result?.names.map(stem));
+    this.downloads.draw();
+    this.link.value = location.origin + location.pathname + (shown.link && `?${shown.link}`);
+    if (!result) return say(this.subject, "Nothing is separated yet.");
+    const { subject, wholeTitle, start, seconds, total, linkHasMixture } = result;
+    say(this.subject, `${subject}, all ${clock(total)} of it: ${wholeTitle}`);
+    const part =
+      total > seconds ? `Only the excerpt, ${clock(start)} to ${clock(start + seconds)}: its` : "The";
+    say(
+      this.contents,
+      `${part} stems, inputs, figures, scores and settings, and a command that reproduces them.`,
+    );
+    const carried = linkHasMixture
+      ? "The link restores this mixture and every setting, but no painting, marks or names."
+      : "The link has only the method, and opens on an example: it never carries your audio or voices.";
     say(this.linkNote, carried);
   }
 
-  saveStem(source) {
-    this.task.enqueue(async () => {
-      const { state } = await lab.current();
-      const response = await post("stem", { state, source, format: format.name });
-      const { name, ticket, note } = await response.json();
-      say(this.note, note ?? "");
-      saveAs(name, address(`files/${ticket}`));
-    });
-  }
-
   saveZip() {
-    this.task.run(async () => {
-      const { state } = await lab.current();
-      const { name, ticket } = await this.task.job("export", "Packing…", { state });
+    this.downloads.enqueue(async ({ request }) => {
+      const { name, ticket } = await this.downloads.task.job("export", "Packing…", request);
       saveAs(name, address(`files/${ticket}`));
     });
   }

@@ -5,14 +5,14 @@ import { button, colourOf, fill, h, Panel, refill, row, table } from "../core/do
 import { emit, on } from "../core/events.js";
 import { decimal } from "../core/numbers.js";
 import { latestOnly, post } from "../core/server.js";
-import { listening } from "../player/listening.js";
+import { shown } from "../player/shown.js";
 import { plane } from "./plane.js";
 
 const DASHES = [null, "6 3", "2 3", "8 3 2 3"];
 const SIDE_BY_SIDE = 640;
 
 class Inside extends Panel {
-  follows = ["listening"];
+  follows = ["shown"];
   explanation = null;
   candidate = 0;
 
@@ -29,22 +29,22 @@ class Inside extends Panel {
   }
 
   async fetch() {
-    const { result, point } = listening;
+    const { result, point } = shown;
     if (!result?.names.length) {
       this.explanation = null;
       return fill(this, h("p.hint", null, "Nothing is separated yet."));
     }
     if (this.explanation?.result.key === result.key && this.explanation.asked === point) return;
     try {
-      const body = { state: result.state, point: point && [point.x, point.y] };
+      const body = { ...result.request, point: point && [point.x, point.y] };
       this.explanation = { ...(await (await post("inside", body)).json()), result, asked: point };
     } catch (error) {
       return fill(this, h("p.notice", { role: "alert", "data-kind": "error" }, error.message));
     }
     this.candidate = 0;
-    if (!point && !listening.point && listening.result.mixture === result.mixture) {
+    if (!point && !shown.point && shown.result.key === result.key) {
       this.explanation.asked = this.explanation.point;
-      listening.pointAt(this.explanation.point);
+      shown.pointAt(this.explanation.point);
     }
     this.show();
   }
@@ -74,24 +74,24 @@ class Inside extends Panel {
 
   spectra(width) {
     const { spectrum, sources, masks, confidences, candidates, rule, binHz, hz, result } = this.explanation;
-    const shown = candidates?.[this.candidate];
+    const chosen = candidates?.[this.candidate];
     const khz = spectrum.map((_, bin) => (bin * binHz) / 1000);
     const xAxis = { title: "Frequency (kHz)", range: [0, khz.at(-1)] };
     const top = Math.max(...spectrum) + 8;
     const styleOf = (name, source) => ({ name, colour: colourOf(source), dash: DASHES[source % 4] });
     const label = (name, source) =>
-      shown
-        ? `${name}: ${shown.indices[source] === null ? "silent" : `codeword ${shown.indices[source] + 1}`}`
+      chosen
+        ? `${name}: ${chosen.indices[source] === null ? "silent" : `codeword ${chosen.indices[source] + 1}`}`
         : name;
     /** @type {any[][]} */
     const lines = [
       [spectrum, { name: "Mixture", colour: "var(--faint)", thickness: 5 }],
-      ...(shown?.sources ?? sources).map((values, source) => [
+      ...(chosen?.sources ?? sources).map((values, source) => [
         values,
         styleOf(label(result.names[source], source), source),
       ]),
-      ...(shown
-        ? [[shown.combination, { name: `Their ${rule}`, colour: "var(--ink)", thickness: 1.2 }]]
+      ...(chosen
+        ? [[chosen.combination, { name: `Their ${rule}`, colour: "var(--ink)", thickness: 1.2 }]]
         : []),
     ];
     const yAxis = { title: "Level (dB)", range: [top - 65, top] };
@@ -103,9 +103,9 @@ class Inside extends Panel {
       yAxis,
     });
     for (const [values, style] of lines) levels.line(khz, values, style);
-    const shareAxis = { title: "Mask", range: [-0.05, Math.max(1, ...masks.flat()) + 0.05] };
+    const shareAxis = { title: "Share", range: [-0.05, Math.max(1, ...masks.flat()) + 0.05] };
     const shares = chart({
-      label: "Each source's mask in this frame",
+      label: "Each source's share in this frame",
       width,
       height: 130,
       xAxis,

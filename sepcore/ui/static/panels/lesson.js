@@ -2,13 +2,13 @@
 import { button, fill, h, Panel, refill } from "../core/dom.js";
 import { lab } from "../core/lab.js";
 import { showTab } from "../core/tabs.js";
-import { listening } from "../player/listening.js";
 import { playback } from "../player/playback.js";
+import { shown } from "../player/shown.js";
 
 const { lessons } = window.sepcorePage;
 
 function begin(number) {
-  listening.choose({ source: 0, truth: false });
+  shown.choose({ wanted: null });
   lab.act({ lesson: [number, 0] });
 }
 
@@ -51,15 +51,11 @@ class Lesson extends Panel {
       this.draw();
     };
     const left =
-      "You have left the lesson's steps, so its question and answer may not hold. Choose a step to go back.";
+      "You have left the lesson's steps, so its answer may not hold. Choose a step, and clear any paint or marks.";
     refill(
       this,
-      h(
-        "p",
-        null,
-        h("span.eyebrow", null, `Lesson ${number + 1} · ${lesson.title}`),
-        h("strong", null, lesson.question),
-      ),
+      h("p", null, h("span.eyebrow", null, `Lesson ${number + 1} · ${lesson.title}`), lesson.text),
+      h("strong", null, lesson.question),
       !lab.onStep && h("p.notice", { role: "status" }, left),
       h(
         "div.toolbar",

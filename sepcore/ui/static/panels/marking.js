@@ -1,23 +1,22 @@
 // Saying who speaks in a span of a conversation, and taking it back.
 import { button, h, refill, say, swatch } from "../core/dom.js";
+import { on } from "../core/events.js";
 import { lab } from "../core/lab.js";
-import { inOrder, marking, SHORTEST_MARK } from "../core/marks.js";
+import { inOrder, marking, NOBODY, overlap } from "../core/marks.js";
 import { clamp, clock } from "../core/numbers.js";
+import { playback } from "../player/playback.js";
+import { shown } from "../player/shown.js";
 
 const MOST_PEOPLE = 6;
+const SHORTEST_SECONDS = 0.015; // one step of the diarisation
 
-/** Adds one act to the marks of the mixture that `result` is of. */
-export function addMarking({ state: { origin } }, added) {
-  lab.act({ [`${origin}.marks`]: [...lab.held(origin, "marks"), added] });
-}
+const marksOf = ({ recording }) => lab.held(recording, "marks") ?? [];
+
+/** Adds one act to the marks of the recording that `result` is of. */
+export const addMarking = (result, added) => lab.hold(result.recording, "marks", [...marksOf(result), added]);
 
 export class Marking {
-  /** @type {[number, number] | null} */
-  span = null;
-
-  /** @param {(span: [number, number] | null, reveal: boolean) => void} onSelect */
-  constructor(onSelect) {
-    this.onSelect = onSelect;
+  constructor() {
     const box = () => h("input", { type: "number", min: 0, step: "any", oninput: () => this.#typed() });
     this.boxes = [box(), box()];
     this.together = h("input", { type: "checkbox" });
@@ -39,78 +38,78 @@ export class Marking {
       this.history,
       this.status,
     );
+    on("span", () => this.#showSpan());
   }
 
-  select(span, { reveal = false, said = "" } = {}) {
-    this.span = span;
+  #showSpan() {
+    if (this.boxes.includes(document.activeElement)) return;
+    const { span } = shown;
     for (const [end, box] of this.boxes.entries()) box.value = span ? Number(span[end].toFixed(2)) : "";
-    say(this.status, said);
-    this.onSelect(span, reveal);
-  }
-
-  selectTurn({ who, span }, reveal) {
-    this.select(span, { reveal, said: `${this.result.names[who]}, ${clock(span[0])} to ${clock(span[1])}` });
+    const who = this.result?.diarisation.people.findIndex(({ turns }) => turns.includes(span));
+    say(this.status, who >= 0 ? `${this.result.names[who]}, ${clock(span[0])} to ${clock(span[1])}` : "");
   }
 
   #typed() {
     const [from, to] = this.boxes.map((box) => clamp(box.valueAsNumber, 0, this.result.total));
-    this.span = from < to ? [from, to] : null;
-    this.onSelect(this.span, false);
+    shown.select(from < to ? [from, to] : null);
   }
 
   #step(direction) {
     const turns = inOrder(this.result.diarisation.people);
-    const [from, to] = this.span ?? [this.result.start, -1];
+    const [from, to] = shown.span ?? [playback.position, -1];
     const lies = ({ span }) => Math.sign(span[0] - from || span[1] - to) === direction;
     const turn = direction > 0 ? turns.find(lies) : turns.findLast(lies);
-    if (turn) this.selectTurn(turn, true);
-    else say(this.status, `There is no ${direction > 0 ? "later" : "earlier"} turn.`);
+    if (!turn) return say(this.status, `There is no ${direction > 0 ? "later" : "earlier"} turn.`);
+    shown.select(turn.span);
+    playback.seek(turn.span[0]);
   }
 
-  #mark(who) {
-    const { result, span } = this;
-    if (!span || span[1] - span[0] < SHORTEST_MARK)
-      return say(this.status, `First choose a turn, or a span of at least ${SHORTEST_MARK} s.`);
-    // People are numbered anew by each answer, so `who` means nobody while one is awaited.
-    if (lab.working || lab.stale)
-      return say(this.status, "The turns are being worked out. Mark it once they show.");
-    const { people } = result.diarisation;
-    const inside = ([start, end]) => Math.max(0, Math.min(end, span[1]) - Math.max(start, span[0]));
-    const shares = people.map(({ turns }, other) =>
-      other === who ? 0 : turns.reduce((sum, turn) => sum + inside(turn), 0),
-    );
+  /** `id` is a person's, NOBODY, or null for someone new. */
+  async #mark(id, name) {
+    const [{ span }, { recording }] = [shown, this.result];
+    if (!span || span[1] - span[0] < SHORTEST_SECONDS)
+      return say(this.status, "First choose a turn or a span.");
+    // A mark builds on the labels that the earlier ones have given.
+    await lab.outbox.settled();
+    const { result } = lab;
+    const people = result.recording === recording && result.diarisation?.people;
+    const who = id === null ? null : result.ids.indexOf(id);
+    if (!people || (who === -1 && id !== NOBODY))
+      return say(this.status, "The people have changed. Mark it again.");
+    const shares = people.map(({ turns }, other) => (other === who ? 0 : overlap(turns, span)));
     const there =
       this.together.checked && Math.max(...shares) > 0 ? [shares.indexOf(Math.max(...shares))] : [];
-    const added = marking(people, [who, ...there], span);
+    const added = id === NOBODY ? { turns: [[...span, NOBODY]] } : marking(people, [who, ...there], span);
     addMarking(result, added);
-    const sampled = added.turns.length > 1 + there.length ? " So are samples of that voice." : "";
-    say(
-      this.status,
-      `${clock(span[0])} to ${clock(span[1])} is marked as ${result.names[who] ?? "someone else"}.${sampled}`,
-    );
+    const sampled = added.turns.length > 1 + there.length ? " Samples of the voices are marked too." : "";
+    say(this.status, `${clock(span[0])} to ${clock(span[1])} is marked as ${name}.${sampled}`);
   }
 
   draw(result) {
-    if (result.diarisation.recording !== this.result?.diarisation.recording) this.select(null);
     this.result = result;
     const { people } = result.diarisation;
-    const choice = (who, ...face) =>
-      h("button.action", { type: "button", "data-key": `mark ${who}`, onclick: () => this.#mark(who) }, face);
+    const choice = (id, name, colour = null) =>
+      h(
+        "button.action",
+        { type: "button", "data-key": `mark ${id}`, onclick: () => this.#mark(id, name) },
+        colour,
+        name,
+      );
     refill(
       this.choices,
       h("span.hint", { "aria-hidden": "true" }, "Mark as"),
-      people.map((_, who) => choice(who, swatch(who), result.names[who])),
-      people.filter(({ label }) => label).length < MOST_PEOPLE && choice(null, "Someone else"),
+      people.map((_, who) => choice(result.ids[who], result.names[who], swatch(who))),
+      people.length < MOST_PEOPLE && choice(null, "Someone else"),
+      choice(NOBODY, "Nobody"),
     );
-    const { origin } = result.state;
-    const marks = lab.held(origin, "marks");
+    const marks = marksOf(result);
     const undo = () => {
-      const held = lab.held(origin, "marks");
-      lab.act({ [`${origin}.marks`]: held.slice(0, -1) });
+      const held = marksOf(result);
+      lab.hold(result.recording, "marks", held.slice(0, -1));
       say(this.status, held.length ? "Undone." : "There is nothing to undo.");
     };
     const clear = () => {
-      if (lab.held(origin, "marks").at(-1)?.turns.length) addMarking(result, { turns: [], afresh: true });
+      if (marksOf(result).at(-1)?.turns.length) addMarking(result, { turns: [], afresh: true });
       say(this.status, "No marks apply now. Undo brings them back.");
     };
     // Not `disabled`, which would drop the focus after the last one.

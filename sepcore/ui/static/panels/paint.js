@@ -1,9 +1,9 @@
 // The tools for painting on the spectrograms.
-import { button, h, Panel, pills, refill, swatch } from "../core/dom.js";
+import { button, h, isTyping, Panel, pills, refill, swatch } from "../core/dom.js";
 import { emit } from "../core/events.js";
 import { lab } from "../core/lab.js";
 import { brush } from "../player/brush.js";
-import { listening } from "../player/listening.js";
+import { shown } from "../player/shown.js";
 
 const SIZES = [
   ["Fine", 5],
@@ -12,18 +12,20 @@ const SIZES = [
 ]; // radius in pixels
 
 class Paint extends Panel {
-  follows = ["listening", "status"];
+  follows = ["shown", "status"];
 
   build() {
     document.addEventListener("keydown", (event) => {
-      if (brush.active && event.key === "z" && (event.ctrlKey || event.metaKey)) brush.undo();
+      const isUndo = event.key?.toLowerCase() === "z" && (event.ctrlKey || event.metaKey) && !event.shiftKey;
+      if (isUndo && brush.active && !isTyping(event.target)) brush.erase(1);
     });
   }
 
   draw() {
     const names = lab.stale ? [] : (lab.result?.names ?? []);
-    if (brush.source >= names.length) brush.source = 0;
-    brush.active = this.shown && names.length > 0 && !listening.usePinned;
+    const ids = lab.result?.ids ?? [];
+    if (!ids.includes(brush.stem)) [brush.stem] = ids;
+    brush.active = this.shown && names.length > 0 && !shown.usePinned;
     emit("brush");
     if (!brush.active)
       return refill(
@@ -36,8 +38,8 @@ class Paint extends Panel {
             : "There is nothing to paint on yet.",
         ),
       );
-    const sources = names.map((name, source) => [[swatch(source), name], source]);
-    const disabled = !brush.strokes.length;
+    const sources = names.map((name, source) => [[swatch(source), name], ids[source]]);
+    const disabled = !brush.strokesOf(lab.result).length;
     refill(
       this,
       h(
@@ -49,14 +51,18 @@ class Paint extends Panel {
         "div.toolbar",
         null,
         h("span.hint", null, "Give to"),
-        pills("Give the region to", sources, brush.source, (source) => Object.assign(brush, { source })),
+        pills("Give the region to", sources, brush.stem, (stem) => Object.assign(brush, { stem })),
         h("span.hint", null, "Brush"),
         pills("Brush", SIZES, brush.pixels, (pixels) => Object.assign(brush, { pixels })),
-        button("Undo", () => brush.undo(), { disabled }),
-        button("Clear", () => brush.send([]), { disabled }),
+        button("Undo", () => brush.erase(1), { disabled }),
+        button("Clear", () => brush.erase(Infinity), { disabled }),
       ),
       brush.full &&
-        h("p.notice", { role: "alert" }, "That is the most strokes that one picture takes. Undo some first."),
+        h(
+          "p.notice",
+          { role: "alert" },
+          "That is the most strokes that one recording takes. Undo some first.",
+        ),
       h(
         "p.hint",
         null,

@@ -2,12 +2,13 @@
 import { button, filePicker, h, saveAs, say, swatch } from "../core/dom.js";
 import { lab } from "../core/lab.js";
 import { library } from "../core/library.js";
-import { renamed } from "../core/marks.js";
+import { NOBODY, silencesOf } from "../core/marks.js";
 import { clock } from "../core/numbers.js";
 import { download, post, Refusal } from "../core/server.js";
 import { Task } from "../core/task.js";
+import { shown } from "../player/shown.js";
 import { addMarking } from "./marking.js";
-import { checkRoom, freeName } from "./voices.js";
+import { checkRoom, freeName, refuseCopy } from "./voices.js";
 
 const plain = (name) => name.toLowerCase().replaceAll(" ", "");
 
@@ -30,6 +31,8 @@ export class People {
   }
 
   draw(result) {
+    if (result.recording !== this.result?.recording)
+      for (const each of [this.task.notice, this.status]) say(each, "");
     this.result = result;
     const { people } = result.diarisation;
     while (this.lines.length < people.length) this.lines.push(this.#line(this.lines.length));
@@ -37,58 +40,55 @@ export class People {
       element.hidden = !people[who];
       if (!people[who]) continue;
       if (document.activeElement !== box && !lab.working) box.value = people[who].name;
+      box.placeholder = people[who].name ? "" : result.names[who];
       keep.setAttribute("aria-label", `Keep under Your voices: ${result.names[who]}`);
     }
   }
 
   #line(who) {
+    const typing = { id: "", result: null };
     const box = h("input", {
       type: "text",
       maxlength: 40,
-      placeholder: `Person ${who + 1}`,
       "aria-label": `Name of person ${who + 1}`,
-      onchange: () => this.#name(who, box.value.trim().replace(/\s+/g, " ")),
+      onfocus: () => Object.assign(typing, { id: this.result.ids[who], result: this.result }),
+      onchange: () => this.#name(typing.result, typing.id, box.value.trim().replace(/\s+/g, " ")),
     });
-    const keep = button("Keep under Your voices", () => this.#keep(who));
+    const keep = button("Keep under Your voices", () => this.#keep(this.result.ids[who]));
     const element = h("div.toolbar.naming", null, swatch(who), box, keep);
     this.list.append(element);
     return { element, box, keep };
   }
 
-  #name(who, name) {
-    this.#attempt(async ({ state, diarisation, names }) => {
-      if (names.some((other, place) => place !== who && plain(other) === plain(name)))
-        throw new Refusal(`Another stem is called “${name}” already.`, 400);
-      if (!diarisation.people[who].turns.length)
-        throw new Refusal(`${names[who]} has no turns to be known by.`, 400);
-      const changes = renamed(state.has[state.origin], diarisation.people, who, name);
-      for (const [field, value] of Object.entries(changes)) lab.act({ [`${state.origin}.${field}`]: value });
-    });
+  #name({ recording, ids, names, diarisation }, id, name) {
+    const taken = [NOBODY, ...names.filter((_, place) => ids[place] !== id)];
+    const isTaken = taken.some((other) => plain(other) === plain(name));
+    say(this.task.notice, isTaken ? `The name “${name}” is taken.` : "");
+    if (isTaken) return;
+    const { [id]: _, ...others } = lab.held(recording, "names") ?? {};
+    const { label } = diarisation.people[ids.indexOf(id)];
+    lab.hold(recording, "names", name ? { ...others, [id]: { name, instead_of: label } } : others);
   }
 
-  #keep(who) {
-    if (this.task.busy && this.keeping) return;
-    this.keeping = true;
-    this.#attempt(async ({ state, names }) => {
+  #keep(id) {
+    this.#attempt(async ({ request, names, ids }) => {
       checkRoom();
-      const name = freeName(names[who]);
+      const [source, name] = [ids.indexOf(id), freeName(names[ids.indexOf(id)])];
       const { advice, downloads, ...voice } = await this.task.job("keep", "Training…", {
-        state,
-        source: who,
+        ...request,
+        source,
         name,
       });
-      if (library.voices.some(({ id }) => id === voice.id))
-        throw new Refusal("That voice is under Your voices already.", 400);
+      refuseCopy(voice);
       const [file, keptFile] = await Promise.all(downloads.map(download));
       await library.add({ ...voice, file, keptFile });
       say(this.status, [`“${name}” is under Your voices.`, ...advice].join(" "));
     });
-    this.task.line.then(() => Object.assign(this, { keeping: false }));
   }
 
   #save(format) {
-    this.#attempt(async ({ state }) => {
-      const { name, text } = await (await post("turns", { state, format })).json();
+    this.#attempt(async ({ request }) => {
+      const { name, text } = await (await post("turns", { ...request, format })).json();
       saveAs(name, new Blob([text], { type: "application/octet-stream" }));
     });
   }
@@ -101,21 +101,23 @@ export class People {
         const fault = `has a turn at ${clock(late[0])}, but the recording lasts ${clock(result.total)}`;
         throw new Refusal(`“${file.name}” ${fault}. Times must be in seconds, and from this recording.`, 400);
       }
-      addMarking(result, { turns, afresh });
+      const silences = silencesOf(turns, result.diarisation.people, result.total);
+      addMarking(result, { turns: [...turns, ...silences], afresh });
+      const rest = silences.length ? "Nobody speaks outside them." : "The lab finds any others.";
       say(
         this.status,
-        `The turns in “${file.name}” are marked, in place of any earlier marks. Undo takes them back.`,
+        `The turns in “${file.name}” replace any earlier marks. ${rest} Undo takes them back.`,
       );
     });
   }
 
   /** Runs `work` on the result, once the gestures under way have been answered. */
   #attempt(work) {
-    const { recording } = this.result.diarisation;
+    const { recording } = this.result;
     this.task.enqueue(async () => {
       say(this.status, "");
-      const result = await lab.current();
-      if (result.diarisation?.recording === recording) await work(result);
+      const result = await shown.settled();
+      if (result.diarisation && result.recording === recording) await work(result);
     });
   }
 }

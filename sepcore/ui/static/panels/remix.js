@@ -1,22 +1,17 @@
 // The stems added up again at levels of the visitor's choosing, to hear at once and to download.
-import { button, fill, h, Panel, refill, saveAs, say, swatch } from "../core/dom.js";
-import { filesIn, lab } from "../core/lab.js";
-import { clock } from "../core/numbers.js";
-import { address, post, Refusal } from "../core/server.js";
-import { Task } from "../core/task.js";
-import { faders } from "../player/faders.js";
-import { listening, REMIX } from "../player/listening.js";
+import { button, fill, h, Panel, say, swatch } from "../core/dom.js";
+import { lab } from "../core/lab.js";
+import { heardLevels } from "../player/levels.js";
 import { playback } from "../player/playback.js";
-import { whole as conversation } from "../player/whole.js";
-import { format, formatMenu } from "./formats.js";
+import { fadersOf, REMIX, shown } from "../player/shown.js";
+import { Downloads } from "./downloads.js";
+import { formatMenu } from "./formats.js";
 
 const RANGE = { min: -30, max: 12, step: 1 };
 
 const decibels = (level) => `${level > 0 ? "+" : ""}${level} dB`.replace("-", "−");
 
-/** Equal for two remixes that sound the same. */
-const identity = (result, whole) =>
-  JSON.stringify([whole ? result.wholeKey : result.key, faders.levels(result)]);
+const levelsOf = (result) => heardLevels(fadersOf(result));
 
 /** One stem's controls. They are updated in place, so that an answer never takes one from under a finger. */
 function strip(name, source, move) {
@@ -42,13 +37,11 @@ function strip(name, source, move) {
 }
 
 class Remix extends Panel {
-  follows = ["listening", "answer"];
+  follows = ["shown", "answer", "format"];
   strips = [];
-  /** The latest download: the server's offer, and what it was made from. */
-  made = null;
 
   build() {
-    this.task = new Task();
+    this.downloads = new Downloads("remix", levelsOf);
     this.about = h("p.hint");
     this.desk = h("div.faders", {
       role: "group",
@@ -57,99 +50,60 @@ class Remix extends Panel {
       onpointerdown: ({ target }) => target.matches("input, button") && this.hear(),
     });
     this.listen = button("Hear the remix", () => this.hear());
-    const reset = button("Reset the levels", () => this.change((result) => faders.reset(result)));
-    this.excerpt = button("", () => this.download(false), { class: "action primary" });
-    this.whole = button("", () => this.download(true), { class: "action primary" });
-    this.saved = h("div.toolbar", { role: "status" });
+    const reset = button("Reset the levels", () => this.set({}));
+    const save = button("Download the remix", () => this.downloads.save(), { class: "action primary" });
     this.tools = h(
       "div.stack",
       null,
       this.desk,
-      h("div.toolbar", null, this.listen, reset),
-      h("div.toolbar", null, this.excerpt, this.whole, formatMenu()),
+      h("div.toolbar", null, this.listen, reset, save, formatMenu()),
     );
-    fill(this, this.about, this.tools, this.task.element, this.saved);
+    fill(this, this.about, this.tools, this.downloads.element);
+  }
+
+  choose() {
+    shown.viewStems();
+    shown.choose({ wanted: REMIX, blind: null });
   }
 
   hear() {
-    listening.choose({ source: REMIX, blind: null });
-    if (!conversation.playing) playback.play();
+    this.choose();
+    playback.play();
   }
 
-  change(apply) {
-    apply(listening.result);
-    listening.choose({ source: REMIX, blind: null });
+  set(remix) {
+    lab.hold(shown.result.recording, "remix", remix);
+    this.choose();
+  }
+
+  move(id, change) {
+    const { result } = shown;
+    const fader = { ...fadersOf(result)[result.ids.indexOf(id)], ...change };
+    this.set({ ...lab.held(result.recording, "remix"), [id]: fader });
   }
 
   draw() {
-    const { result } = listening;
-    if (this.made?.file && !filesIn(lab.state).includes(this.made.file)) this.made = null;
+    const { result } = shown;
+    if (!this.shown) return;
     this.tools.hidden = !result?.names.length;
-    refill(this.saved, this.made && this.offer(result));
+    this.downloads.draw();
     if (this.tools.hidden) return say(this.about, "Nothing is separated yet.");
-    const long = result.total > result.seconds;
-    const extras = [result.painted && "painting", result.noisy && "added noise"].filter(Boolean);
-    const left = long && extras.length ? ` The whole file gets no ${extras.join(" and ")}.` : "";
-    say(
-      this.about,
-      `Mute the singer, drop the drums, or turn the noise down. Each change is heard at once.${left}`,
-    );
-    this.drawStrips(result);
-    this.listen.setAttribute("aria-pressed", listening.source === REMIX);
-    say(this.excerpt, long ? `Download these ${Math.round(result.seconds)} s` : "Download the remix");
-    say(this.whole, `Download all ${clock(result.total).slice(0, -2)}`);
-    this.whole.hidden = !long;
-    this.excerpt.disabled = this.whole.disabled = lab.stale;
-  }
-
-  drawStrips(result) {
-    if (this.names !== JSON.stringify(result.names)) {
-      this.names = JSON.stringify(result.names);
-      this.strips = result.names.map((name, source) =>
-        strip(name, source, (change) => this.change((heard) => faders.move(heard, source, change))),
+    say(this.about, "Mute the singer, drop the drums, or turn the noise down. Each change is heard at once.");
+    this.listen.setAttribute("aria-pressed", shown.track === REMIX);
+    const { names, ids } = result;
+    if (this.stems !== JSON.stringify([names, ids])) {
+      this.stems = JSON.stringify([names, ids]);
+      this.strips = names.map((name, source) =>
+        strip(name, source, (change) => this.move(ids[source], change)),
       );
       fill(
         this.desk,
         this.strips.map(({ element }) => element),
       );
     }
-    const levels = faders.levels(result);
-    for (const [source, fader] of faders.of(result).entries())
+    const levels = levelsOf(result);
+    for (const [source, fader] of fadersOf(result).entries())
       this.strips[source].show(fader, levels[source] !== null);
-  }
-
-  offer(result) {
-    const { name, origin, note, whole } = this.made;
-    const earlier = lab.stale || this.made.identity !== identity(result, whole);
-    return [
-      button(name, () => this.task.enqueue(() => this.save())),
-      earlier && h("span.badge", null, "Made earlier, not as on screen"),
-      h("p.hint", null, `${origin} ${note}`),
-    ];
-  }
-
-  download(whole) {
-    this.task.run(async () => {
-      await lab.current();
-      const { result } = listening; // the pinned one, if that is heard
-      const from = { identity: identity(result, whole), file: result.file, whole };
-      const body = { state: result.state, levels: faders.levels(result), format: format.name };
-      const offer = whole
-        ? await this.task.job("remix", `Remixing ${result.subject}…`, body)
-        : await (await post("remix", body, this.task.stop.signal)).json();
-      this.made = { ...offer, ...from };
-      this.draw();
-      await this.save();
-    });
-  }
-
-  async save() {
-    const { name, ticket } = this.made;
-    const href = address(`files/${ticket}`);
-    if ((await fetch(href, { method: "HEAD" })).ok) return saveAs(name, href);
-    this.made = null;
-    this.draw();
-    throw new Refusal("The server no longer has that remix. Download it again.", 400);
   }
 }
 

@@ -2,18 +2,17 @@
 
 import { chart, extent } from "../core/chart.js";
 import { amend, fill, h, Panel, row, swatch, table } from "../core/dom.js";
-import { lab } from "../core/lab.js";
 import { decimal, signed } from "../core/numbers.js";
-import { listening } from "../player/listening.js";
+import { shown } from "../player/shown.js";
 import { estimatedScores } from "./estimated-scores.js";
 
 const measures = () => window.sepcorePage.measures;
 
 class Scores extends Panel {
-  follows = ["listening", "estimates"];
+  follows = ["shown", "estimates"];
 
   draw() {
-    const { result } = listening;
+    const { result } = shown;
     if (!result) return;
     if (!result.names.length) return amend(this, h("p.hint", null, result.noScores));
     if (!result.scores) return amend(this, estimatedScores(result));
@@ -36,6 +35,7 @@ class Scores extends Panel {
       ),
       summary.map((each) => row(each.name, cells(each), { class: each.kind })),
     ];
+    const left = rows.filter(({ inMean }) => !inMean).map(({ name }) => name);
     const explain = (name) => [
       h("dt", null, measures()[name].title),
       h("dd", null, measures()[name].explanation),
@@ -47,16 +47,18 @@ class Scores extends Panel {
     amend(
       this,
       table("Scores", ["Higher is better", ...titles], lines),
+      left.length > 0 &&
+        h("p.hint", null, `Left out of the means, as nothing overlaps here: ${left.join(", ")}.`),
       h("dl", null, columns.map(explain), dashes),
     );
   }
 }
 
 class Objective extends Panel {
-  follows = ["result"];
+  follows = ["shown"];
 
   draw() {
-    const values = lab.result?.objective ?? [];
+    const values = shown.result?.objective ?? [];
     this.hidden = values.length < 2;
     if (this.hidden || !this.shown) return;
     const { element, line } = chart({

@@ -6,6 +6,7 @@ import { lab } from "../core/lab.js";
 import { decimal, sideBySide } from "../core/numbers.js";
 import { showTab } from "../core/tabs.js";
 import { Task } from "../core/task.js";
+import { shown } from "../player/shown.js";
 
 const DASHES = [null, "7 4", "2 4", "10 3 2 3"];
 
@@ -32,11 +33,11 @@ class Sweep extends Panel {
 
   start() {
     this.task.run(async () => {
-      const { state } = await lab.current();
+      const { request } = await shown.settled();
       await this.task.job(
         `sweep/${this.kind}`,
         "Measuring…",
-        { state, slider: this.slider.value },
+        { ...request, slider: this.slider.value },
         (report) => {
           if (report.plan) this.run = { plan: report.plan, scores: [] };
           if ("sdr" in report) this.run.scores.push(report.sdr);
@@ -60,7 +61,7 @@ class Sweep extends Panel {
       .filter(({ sdr }) => sdr !== null);
     refill(this.figure, plan.map ? this.map(plan, points) : this.curves(plan, points));
     const leftOn = plan.conditions.length ? `On every point: ${plan.conditions.join("; ")}.` : "";
-    const elsewhere = lab.stale || !plan.mixtures.includes(lab.result?.mixture);
+    const elsewhere = lab.stale || plan.basis !== lab.result?.basis;
     fill(
       this.about,
       !this.complete && h("p.notice", null, `Partial: ${scores.length} of ${plan.points.length} points.`),
@@ -70,14 +71,18 @@ class Sweep extends Panel {
         `Measured on ${plan.subject}. ${plan.note} ${leftOn} Choose a point to load its settings.`,
       ),
       elsewhere &&
-        h("p.notice", null, "The mixture has changed since. A point's settings will score otherwise on it."),
+        h(
+          "p.notice",
+          null,
+          "The mixture, its stems or your painting or marks have changed since, so a point will score otherwise.",
+        ),
     );
   }
 
   offerSliders() {
     const chosen = this.slider.value;
     const option = ([label, value]) => h("option", { value, selected: value === chosen }, label);
-    fill(this.slider, lab.result?.sliders.map(option));
+    fill(this.slider, shown.result?.sliders.map(option));
   }
 
   /** What makes a mark act as a button. */

@@ -13,6 +13,14 @@ export function checkRoom() {
     throw new Refusal(`You have ${maxVoices} voices already. Delete one first.`, 400);
 }
 
+/** A download has other bytes than its voice, and a name is part of a voice's id. So its audio decides. */
+export function refuseCopy(voice) {
+  const original = library.voices.find(
+    ({ id, kept, seconds }) => id === voice.id || (kept && kept === voice.kept && seconds === voice.seconds),
+  );
+  if (original) throw new Refusal(`That voice is under Your voices already, as “${original.name}”.`, 400);
+}
+
 /** The name, or the first of "name 2", "name 3"… that no voice has. */
 export function freeName(name) {
   const taken = (candidate) => library.voices.some((voice) => voice.name === candidate);
@@ -82,8 +90,7 @@ class Voices extends Panel {
     const add = async (file) => {
       checkRoom();
       const { keptDownload, ...voice } = await this.task.upload("voice", file);
-      if (library.voices.some(({ id, kept }) => id === voice.id || (kept && kept === voice.kept)))
-        throw new Refusal(`“${voice.name}” is here already.`, 400);
+      refuseCopy(voice);
       const keptFile = keptDownload && (await download(keptDownload));
       await library.add({ ...voice, name: freeName(voice.name), file: await file.arrayBuffer(), keptFile });
     };

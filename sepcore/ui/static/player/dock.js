@@ -1,15 +1,14 @@
-// On a narrow screen the controls lie below the player. This keeps its sound, picture, scores and errors in view.
+// While the player is out of view, this keeps its sound, picture, scores and errors at hand.
 import { fill, h, Panel, pills, refill, say } from "../core/dom.js";
 import { on } from "../core/events.js";
 import { lab } from "../core/lab.js";
 import { decimal } from "../core/numbers.js";
-import { listening, MIXTURE, REMIX, trackOf } from "./listening.js";
-import { drawPicture, noticeText, playButton } from "./parts.js";
+import { captionOf, drawPicture, noticeText, playButton, playheadShare } from "./parts.js";
 import { playback } from "./playback.js";
-import { whole } from "./whole.js";
+import { MIXTURE, REMIX, shown } from "./shown.js";
 
 class Dock extends Panel {
-  follows = ["listening", "status"];
+  follows = ["shown", "status", "playback"];
 
   build() {
     this.picture = h("canvas.picture");
@@ -23,41 +22,37 @@ class Dock extends Panel {
     fill(this, this.notice, h("div.now", null, playButton(), surface), this.caption, this.rows);
     this.setAttribute("role", "region");
     this.setAttribute("aria-label", "Small player");
-    on("playhead", () => this.movePlayhead());
+    on("playhead", () => {
+      this.playhead.style.transform = `translateX(${100 * playheadShare()}cqw)`;
+    });
     // So that the page ends above it, and a control that takes the focus is never under it.
-    new ResizeObserver(() =>
-      document.documentElement.style.setProperty("--dock", `${this.offsetHeight}px`),
-    ).observe(this);
+    new ResizeObserver(() => {
+      if (this.offsetHeight) document.documentElement.style.setProperty("--dock", `${this.offsetHeight}px`);
+    }).observe(this);
   }
 
   draw() {
-    const { result } = listening;
+    const { result } = shown;
     say(this.notice, noticeText());
     this.notice.dataset.kind = lab.notice?.kind ?? "";
     this.classList.toggle("stale", lab.stale);
+    this.classList.toggle("playing", playback.playing);
     if (!result || !this.shown) return;
-    // Until a stem is chosen, the first one's picture shows what a control does.
-    drawPicture(this.picture, trackOf(result, Math.max(0, listening.source)).bitmap, result.span);
-    const pictured = result.names[Math.max(0, listening.source)] ?? "Mixture";
-    say(this.caption, `${pictured}${result.ceiling ? " (a ceiling)" : ""}: ${result.title}`);
+    drawPicture(this.picture, result.tracks[1 + result.ids.indexOf(shown.track)].bitmap, result.span);
+    fill(this.caption, captionOf(result));
     const row = (name, source) => {
-      const sdr = result.scores?.rows[source].values.sdr;
-      return [[name, typeof sdr === "number" && h("b", null, ` ${decimal(sdr)} dB`)], source];
-    };
-    const hear = (source) => {
-      listening.choose({ source });
-      if (!whole.playing) playback.play();
+      const sdr = result.view !== "truth" && result.scores?.rows[source].values.sdr;
+      return [[name, typeof sdr === "number" && h("b", null, ` ${decimal(sdr)} dB`)], result.ids[source]];
     };
     const rows = [
-      ["Mixture", MIXTURE],
+      [MIXTURE, MIXTURE],
       ...result.names.map(row),
-      ...(result.names.length ? [["Remix", REMIX]] : []),
+      ...(shown.track === REMIX ? [[REMIX, REMIX]] : []),
     ];
-    refill(this.rows, pills("Hear", rows, listening.source, hear));
-  }
-
-  movePlayhead() {
-    this.playhead.style.transform = `translateX(${(100 * playback.position) / playback.seconds}cqw)`;
+    refill(
+      this.rows,
+      pills("Hear", rows, shown.track, (track) => shown.hear(track)),
+    );
   }
 }
 

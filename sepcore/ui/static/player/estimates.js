@@ -11,43 +11,34 @@ const RETRY_MS = 5000;
 
 /** @typedef {{sdr: number | null, error?: number, margin?: number, reason?: string}} Estimate */
 
-/** The latest answer: a row for each stem of the result with this `key`, and the key of the pin in it. */
+/** The latest answer: the results' `keys`, the estimates of each by its key, and which stems are `better`. */
 let found = null;
 let timer;
 
 const wanted = (result) => Boolean(result?.names.length && !result.scores);
-const pin = () => (wanted(lab.pinned) ? lab.pinned : null);
 
 export const estimates = {
   /** @returns {Estimate[] | null} One for each stem of the current or pinned result, once they are known. */
-  of(result) {
-    if (!wanted(result) || !found) return null;
-    if (result.key === found.key) return found.stems;
-    if (result.key !== found.pinKey) return null;
-    return result.names.map((_, place) => found.stems[found.permutation.indexOf(place)].pinned);
-  },
+  of: (result) => (wanted(result) && found?.stems[result.key]) || null,
 
-  /** The current result's, each with its `pinned` counterpart, and which is `better` if that is clear. */
-  get compared() {
-    return found?.key === lab.result?.key && found?.pinKey === lab.pinned?.key ? found.stems : null;
-  },
+  /** @returns {"pinned" | "current" | undefined} In which result this stem is clearly better. */
+  better: (id) => new Map(Object.entries(found.better)).get(id),
 };
 
 /** Whole dB only, and never without the error. @param {Estimate} estimate */
 export const roughly = ({ sdr, error }) => `≈ ${decimal(sdr, 0)} ± ${decimal(error)} dB`;
 
 const ask = latestOnly(async () => {
-  const [{ result, pinPermutation: permutation }, pinned] = [lab, pin()];
-  if (lab.working || lab.stale || !(wanted(result) || pinned)) return;
-  const about = { key: result.key, pinKey: pinned?.key, permutation };
-  if (found?.key === about.key && found.pinKey === about.pinKey) return;
+  const results = [lab.result, lab.pinned].filter(wanted);
+  const keys = results.map(({ key }) => key).join();
+  if (lab.working || lab.stale || !keys || found?.keys === keys) return;
   try {
-    const { stems } = await (await post("estimate", { state: result.state, pinned: pinned?.state })).json();
-    found = { ...about, stems };
+    const response = await post("estimate", { ...results[0].request, compare: results.length > 1 });
+    found = { ...(await response.json()), keys };
   } catch (error) {
     if (isPassing(error)) return askIn(RETRY_MS);
-    const none = { sdr: null, reason: error.message };
-    found = { ...about, stems: result.names.map(() => ({ ...none, pinned: none })) };
+    const none = ({ key, names }) => [key, names.map(() => ({ sdr: null, reason: error.message }))];
+    found = { keys, stems: Object.fromEntries(results.map(none)), better: {} };
   }
   emit("estimates");
 });

@@ -3,14 +3,13 @@
 import { ticks } from "../core/chart.js";
 import { amend, colourOf, fill, h } from "../core/dom.js";
 import { on } from "../core/events.js";
-import { clamp, decimal } from "../core/numbers.js";
+import { clamp, clock, decimal } from "../core/numbers.js";
 import { brush } from "./brush.js";
 import { estimates, roughly } from "./estimates.js";
-import { faders } from "./faders.js";
-import { listening, MIXTURE, REMIX, trackOf } from "./listening.js";
-import { drawPicture, percent } from "./parts.js";
+import { heardLevels } from "./levels.js";
+import { drawPicture, percent, playheadShare } from "./parts.js";
 import { playback } from "./playback.js";
-import { whole } from "./whole.js";
+import { fadersOf, MIXTURE, REMIX, shown } from "./shown.js";
 
 const inspecting = () => /** @type {any} */ (document.querySelector("sep-inside"))?.shown;
 
@@ -29,26 +28,24 @@ export class Lanes {
     const regrouped = this.rows.length !== result.names.length + 1;
     if (regrouped) this.layOut(result.names.length);
     if (regrouped || width !== this.width) Object.assign(this, { width, axisWidth: this.times.clientWidth });
-    const remixed = listening.source === REMIX ? faders.levels(result) : [];
+    const remixed = shown.track === REMIX ? heardLevels(fadersOf(result)) : [];
     for (const row of this.rows) {
-      const track = trackOf(result, row.source);
-      row.element.classList.toggle(
-        "heard",
-        row.source === listening.source || Number.isFinite(remixed[row.source]),
-      );
-      amend(row.head, this.choices(row.source));
+      const [id, name] = [result.ids[row.source] ?? MIXTURE, result.names[row.source] ?? MIXTURE];
+      row.element.classList.toggle("heard", id === shown.track || Number.isFinite(remixed[row.source]));
+      amend(row.head, this.choice(row.source, id, name));
       const marks = result.frequencies.map(([label, y]) =>
         h("span", { style: `bottom: ${percent(y)}` }, label),
       );
       amend(row.axis, marks, h("b", null, "kHz"));
-      const view = row.source === MIXTURE ? null : result.views.find(([, name]) => name === result.view)[0];
+      const view = id === MIXTURE ? null : result.views.find(([, each]) => each === result.view)[0];
       amend(row.tag, result.view !== "estimate" && view);
-      row.picture.setAttribute("aria-label", `Spectrogram of ${track.name}${view ? `: ${view}` : ""}`);
-      drawPicture(row.picture, track.bitmap, result.span);
+      row.picture.setAttribute("aria-label", `Spectrogram of ${name}${view ? `: ${view}` : ""}`);
+      drawPicture(row.picture, result.tracks[1 + row.source].bitmap, result.span);
     }
     const { start, seconds } = result;
     const times = ticks(start, start + seconds, this.axisWidth / 80);
-    const mark = (time) => h("span", { style: `left: ${percent((time - start) / seconds)}` }, `${time} s`);
+    const label = (time) => (result.total > 60 ? clock(time).replace(/\.0$/, "") : `${time} s`);
+    const mark = (time) => h("span", { style: `left: ${percent((time - start) / seconds)}` }, label(time));
     amend(this.times, times.map(mark));
     this.drawMarks();
   }
@@ -57,7 +54,7 @@ export class Lanes {
     this.rows = Array.from({ length: sources + 1 }, (_, index) => {
       /** @type {Record<string, any>} */
       const row = {
-        source: MIXTURE + index,
+        source: index - 1,
         head: h("div.head"),
         tag: h("span.tag"),
         playhead: h("div.playhead"),
@@ -66,7 +63,7 @@ export class Lanes {
       row.picture = h("canvas.picture", { role: "img" });
       row.marks = h("canvas.overlay");
       row.surface = h("div.surface", null, row.picture, row.marks, row.tag, row.playhead);
-      const colour = row.source === MIXTURE ? "var(--ink)" : colourOf(row.source);
+      const colour = row.source < 0 ? "var(--ink)" : colourOf(row.source);
       row.element = h("div.lane", { style: `--colour: ${colour}` }, row.head, row.axis, row.surface);
       this.listen(row.surface);
       return row;
@@ -79,7 +76,7 @@ export class Lanes {
       "aria-valuemin": 0,
       "aria-valuemax": 100,
       onkeydown: (event) => this.moveByKey(event),
-      onclick: (event) => playback.seek(this.pointOf(event, this.times).x * this.result.seconds),
+      onclick: (event) => this.seek(this.pointOf(event, this.times).x),
     });
     this.element.dataset.rows = this.rows.length;
     fill(
@@ -89,40 +86,33 @@ export class Lanes {
     );
   }
 
-  choices(source) {
+  choice(source, id, name) {
     const { result } = this;
-    const name = source === MIXTURE ? "Mixture" : result.names[source];
-    const heard = source === listening.source;
-    const choice = (kind, label, truth, ...content) => {
-      const checked = heard && (source === MIXTURE || truth === listening.truth);
-      const input = h("input", {
-        type: "radio",
-        name: "track",
-        checked,
-        "aria-label": label,
-        "data-key": kind,
-        onclick: (event) => {
-          listening.choose({ source, truth });
-          if (event.detail && !whole.playing) playback.play(); // a pointer, not an arrow key
-        },
-      });
-      return h(`label.${kind}`, { title: label }, input, content);
-    };
-    const sdr = result.scores?.rows[source]?.values.sdr;
+    const input = h("input", {
+      type: "radio",
+      name: "track",
+      value: id,
+      checked: id === shown.track,
+      "aria-label": name,
+      "data-key": "track",
+      // A pointer starts the sound. An arrow key does not, as that would talk over a screen reader.
+      onclick: ({ detail }) => (detail ? shown.hear(id) : shown.choose({ wanted: id })),
+    });
+    const sdr = result.view !== "truth" && result.scores?.rows[source]?.values.sdr;
     const estimate = estimates.of(result)?.[source];
     return [
-      choice("name", name, false, h("span", null, name)),
+      h("label.name", { title: name }, input, h("span", null, name)),
       typeof sdr === "number" && h("span.sdr", null, h("b", null, decimal(sdr)), " dB SDR"),
       typeof estimate?.sdr === "number" &&
         h("span.sdr.estimated", null, h("b", null, roughly(estimate)), " estimated SDR"),
-      source !== MIXTURE && result.hasTruth && choice("truth", `${name}, true source`, true, "true source"),
     ];
   }
 
   drawMarks() {
     if (!this.result) return;
-    const point = (inspecting() || brush.active) && listening.point;
-    const strokes = brush.strokesOf(this.result);
+    const point = (inspecting() || brush.active) && shown.point;
+    const { start, seconds, ids } = this.result;
+    const strokes = brush.strokesOf(this.result).filter(({ stem }) => ids.includes(stem));
     this.element.classList.toggle("painting", brush.active);
     this.element.classList.toggle("compact", Boolean(inspecting()));
     for (const { marks, surface } of this.rows) {
@@ -134,12 +124,14 @@ export class Lanes {
       Object.assign(marks, { width, height });
       const pen = marks.getContext("2d");
       pen.globalAlpha = brush.active ? 0.45 : 0.2;
-      for (const { source, points, radius } of strokes) {
-        pen.fillStyle = getComputedStyle(marks).getPropertyValue(`--source-${source % 6}`);
+      const scale = width / seconds;
+      for (const { stem, points, radius } of strokes) {
+        pen.fillStyle = getComputedStyle(marks).getPropertyValue(`--source-${ids.indexOf(stem) % 6}`);
         pen.beginPath();
-        for (const [x, y] of points) {
-          pen.moveTo(x * width, (1 - y) * height);
-          pen.ellipse(x * width, (1 - y) * height, radius[0] * width, radius[1] * height, 0, 0, 2 * Math.PI);
+        for (const [time, share] of points) {
+          const [x, y] = [(time - start) * scale, (1 - share) * height];
+          pen.moveTo(x, y);
+          pen.ellipse(x, y, radius[0] * scale, radius[1] * height, 0, 0, 2 * Math.PI);
         }
         pen.fill();
       }
@@ -151,11 +143,17 @@ export class Lanes {
     }
   }
 
-  movePlayhead(share) {
+  seek(share) {
+    playback.seek(this.result.start + share * this.result.seconds);
+  }
+
+  movePlayhead() {
+    const share = playheadShare();
+    this.element.classList.toggle("left", share < -0.01 || share > 1.01);
     for (const { playhead } of this.rows) playhead.style.transform = `translateX(${100 * share}cqw)`;
     // A value that changed all the time would keep a screen reader talking.
     if (playback.playing || !this.times) return;
-    this.times.setAttribute("aria-valuenow", Math.round(100 * share));
+    this.times.setAttribute("aria-valuenow", Math.round(100 * clamp(share, 0, 1)));
     this.times.setAttribute(
       "aria-valuetext",
       `${decimal(this.result.start + share * this.result.seconds, 2)} seconds`,
@@ -179,8 +177,8 @@ export class Lanes {
     surface.onclick = (event) => {
       if (brush.active) return;
       const point = this.pointOf(event, surface);
-      playback.seek(point.x * this.result.seconds);
-      listening.pointAt(point);
+      this.seek(point.x);
+      shown.pointAt(point);
     };
   }
 
@@ -190,10 +188,10 @@ export class Lanes {
     const move = { ...moves, Home: [-1, 0], End: [1, 0], Enter: [0, 0] }[event.key];
     if (!move) return;
     event.preventDefault();
-    const x = clamp(playback.position / this.result.seconds + move[0], 0, 1);
-    const point = { x, y: clamp((listening.point?.y ?? 0.3) + move[1], 0, 1) };
-    if (move[0]) playback.seek(x * this.result.seconds);
-    listening.pointAt(point);
+    const x = clamp(playheadShare() + move[0], 0, 1);
+    const point = { x, y: clamp((shown.point?.y ?? 0.3) + move[1], 0, 1) };
+    if (move[0]) this.seek(x);
+    shown.pointAt(point);
     if (event.key !== "Enter" || !brush.active) return;
     brush.begin(point, this.rows[0].surface);
     brush.end();

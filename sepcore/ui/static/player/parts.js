@@ -1,13 +1,29 @@
-// What the player and its small form on a phone share.
+// What the player and its small form share.
 import { h, svg } from "../core/dom.js";
 import { on } from "../core/events.js";
 import { lab } from "../core/lab.js";
 import { playback } from "./playback.js";
+import { MIXTURE, shown } from "./shown.js";
 
 const PLAY = "M8 5v14l11-7z";
 const PAUSE = "M6 5h4v14H6zM14 5h4v14h-4z";
 
 export const percent = (share) => `${100 * share}%`;
+
+/** Where the playhead is across the excerpt. It is outside 0 to 1 until the excerpt has followed a seek. */
+export const playheadShare = () => (playback.position - shown.result.start) / shown.result.seconds;
+
+/**
+ * What is heard, and the method behind the stems unless true sources are in their place.
+ * @param {Result} result
+ */
+export const captionOf = ({ title, ceiling, view, ids }) => [
+  h("strong", null, shown.name),
+  view !== "truth" &&
+    !shown.blind &&
+    h("span", null, shown.track === MIXTURE && ids.length ? ` Its stems: ${title}` : ` ${title}`),
+  ceiling && h("span.badge", null, "Ceiling: reads the true sources"),
+];
 
 export function playButton() {
   const icon = svg("path");
@@ -35,7 +51,7 @@ export function drawPicture(canvas, bitmap, [first, last]) {
 }
 
 export function noticeText() {
-  if (!lab.notice) return "";
+  if (!lab.notice) return lab.result ? "" : "Separating the first mixture…";
   return (
     lab.notice.text + (lab.result && lab.stale ? ` Still shown: the result for ${lab.result.subject}.` : "")
   );

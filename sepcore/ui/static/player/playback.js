@@ -1,7 +1,10 @@
-// Playback. Every track is placed on one clock, so a change of track or result is a short cross-fade in place.
+// Playback, on one clock over the whole recording. Any change of what is heard is a short cross-fade in place.
 import { emit, on } from "../core/events.js";
+import { clamp } from "../core/numbers.js";
+import { chainFrom } from "./clips.js";
 
 const FADE = 0.012;
+const SEAM = 0.1; // the cross-fade from one excerpt to the next
 const LEAD = 0.02; // time for the audio thread to receive what is scheduled
 const EDGE = 0.003;
 
@@ -28,7 +31,7 @@ function softenEdges(buffer) {
   return buffer;
 }
 
-export function wake() {
+function wake() {
   if (navigator.audioSession) navigator.audioSession.type = "playback"; // or an iPhone's silent switch mutes it
   context ??= new AudioContext();
   context.resume();
@@ -37,16 +40,26 @@ export function wake() {
 
 const onSample = (seconds) => Math.round(seconds * context.sampleRate) / context.sampleRate;
 
-const listOf = (one) => [one ?? []].flat();
-const same = (a, b) => listOf(a).length === listOf(b).length && listOf(a).every((x, i) => x === listOf(b)[i]);
+const alike = (a, b) =>
+  a.length === b.length &&
+  a.every(
+    ({ wavs, gains }, place) =>
+      wavs.length === b[place].wavs.length &&
+      wavs.every((wav, part) => wav === b[place].wavs[part] && gains[part] === b[place].gains[part]),
+  );
+
+function fade(node, from, to, time, seconds) {
+  node.gain.setValueAtTime(from, time).linearRampToValueAtTime(to, time + seconds);
+}
 
 class Playback {
-  /** {wav, gain}: what is heard while playing. A remix has a list of each, which sound together. */
-  track = null;
-  seconds = 0;
+  /** @type {import("./clips.js").Clip[]} The excerpt on screen, and then any other that is at hand. */
+  clips = [];
+  total = 0;
   playing = false;
+  /** Whether it keeps to the first clip. */
   looping = true;
-  /** The nodes that sound now, and the clock time at which their track began. */
+  /** The nodes that sound now. Its `origin` is the time on the audio clock at which the recording began. */
   voice = null;
   parked = 0;
   turn = 0;
@@ -56,28 +69,21 @@ class Playback {
   }
 
   positionAt(time) {
-    const { origin, source } = this.voice;
-    const elapsed = Math.max(0, time - origin);
-    return source.loop ? elapsed % source.buffer.duration : Math.min(elapsed, source.buffer.duration);
+    const { origin, start, end, loops } = this.voice;
+    const position = Math.max(start, time - origin);
+    return loops ? start + ((position - start) % (end - start)) : Math.min(position, end);
   }
 
-  cue(track, seconds, afresh = false) {
-    const changed = afresh || !same(track.wav, this.track?.wav);
-    Object.assign(this, { track, seconds });
-    if (this.parked >= seconds) this.parked = 0;
-    if (changed && this.playing) this.sound();
-    else if (same(track.wav, this.voice?.wav)) this.glide();
-  }
-
-  /** Bring the sound that plays to the track's gains. */
-  glide() {
-    this.voice.wav = this.track.wav;
-    for (const [part, gain] of listOf(this.track.gain).entries())
-      this.voice.gains[part].gain.setTargetAtTime(gain, context.currentTime, FADE / 2);
+  /** With `afresh`, the sound fades over even if it is the same. */
+  cue(clips, total, afresh = false) {
+    if (!afresh && alike(clips, this.clips)) return;
+    Object.assign(this, { clips, total });
+    if (this.playing) this.sound();
+    else if (this.parked > total) this.seek(0);
   }
 
   play() {
-    if (this.playing || !this.track) return;
+    if (this.playing || !this.clips.length) return;
     wake();
     this.playing = true;
     this.sound();
@@ -98,7 +104,7 @@ class Playback {
   }
 
   seek(seconds) {
-    this.parked = Math.max(0, Math.min(seconds, this.seconds));
+    this.parked = clamp(seconds, 0, this.total);
     if (this.playing) {
       this.release();
       this.sound();
@@ -107,46 +113,65 @@ class Playback {
   }
 
   setLoop(looping) {
+    if (looping === this.looping) return;
     this.looping = looping;
     if (this.playing) this.sound();
     emit("playback");
   }
 
-  /** Fade `track` in where the last one is, and that one out. */
+  /** Fade the clips in where the earlier ones are, and those out. With none for that place, it waits there. */
   async sound() {
     const turn = ++this.turn;
-    let buffers = listOf(this.track.wav).map(decode);
+    const decoding = this.clips.flatMap(({ wavs }) => wavs.map(decode));
     // What is decoded starts at once, not after the page has been redrawn.
-    if (buffers.some((each) => each instanceof Promise)) buffers = await Promise.all(buffers);
+    if (decoding.some((each) => each instanceof Promise)) await Promise.all(decoding);
     if (turn !== this.turn) return;
-    const { wav, gain } = this.track; // a level may have moved meanwhile
-    const sources = buffers.map(
-      (buffer) => new AudioBufferSourceNode(context, { buffer, loop: this.looping }),
-    );
-    const gains = listOf(gain).map((each) => new GainNode(context, { gain: each }));
-    const level = new GainNode(context, { gain: 0 });
-    for (const [part, each] of sources.entries()) each.connect(gains[part]).connect(level);
-    level.connect(context.destination);
-    const [source] = sources;
     const began = this.nextMoment();
-    const wanted = onSample(this.voice ? this.positionAt(began) : this.parked);
-    const offset = wanted < source.buffer.duration ? wanted : 0;
+    const wanted = this.voice ? this.positionAt(began) : this.parked;
+    const from = wanted < this.total - EDGE ? wanted : 0;
+    const [shown] = this.clips;
+    const loops = this.looping && shown.start <= from && from < shown.end;
+    const chain = loops ? [shown] : chainFrom(this.clips, from);
     // The playhead waits for a start, but runs on through a cross-fade.
     const movesFrom = this.voice?.movesFrom ?? began;
     this.release(began);
-    level.gain.setValueAtTime(0, began).linearRampToValueAtTime(1, began + FADE);
-    for (const each of sources) each.start(began, offset);
-    source.addEventListener("ended", () => {
-      level.disconnect();
-      if (this.voice?.source === source) this.finish();
-    });
-    this.voice = { wav, source, sources, gains, level, began, movesFrom, origin: began - offset };
+    this.parked = from;
+    if (chain.length) this.voice = { ...this.schedule(chain, from, began, loops), began, movesFrom };
     emit("playback");
   }
 
-  finish() {
-    Object.assign(this, { voice: null, parked: 0 });
-    this.pause();
+  schedule(chain, from, began, loops) {
+    const [level, origin] = [new GainNode(context, { gain: 0 }), began - onSample(from)];
+    level.connect(context.destination);
+    fade(level, 0, 1, began, FADE);
+    const seam = origin + onSample(chain[0].handover);
+    const sources = chain.flatMap(({ wavs, gains, start }, place) => {
+      const edges = new GainNode(context, { gain: 1 - place });
+      if (chain.length > 1) fade(edges, 1 - place, place, seam, SEAM);
+      edges.connect(level);
+      const when = place ? seam : began;
+      return wavs.map((wav, part) => {
+        const source = new AudioBufferSourceNode(context, { buffer: decode(wav), loop: loops });
+        source.connect(new GainNode(context, { gain: gains[part] })).connect(edges);
+        source.start(when, Math.max(0, onSample(when - origin - start)));
+        return source;
+      });
+    });
+    const { start } = chain[0];
+    const end = loops ? start + sources[0].buffer.duration : chain.at(-1).end;
+    const ends = sources.map((source) => new Promise((resolve) => source.addEventListener("ended", resolve)));
+    Promise.all(ends).then(() => {
+      level.disconnect();
+      if (this.voice?.level === level) this.runOut(end);
+    });
+    return { clips: this.clips, sources, level, origin, start, end, loops };
+  }
+
+  runOut(end) {
+    const finished = end > this.total - EDGE;
+    Object.assign(this, { voice: null, parked: finished ? 0 : end });
+    if (finished) this.pause();
+    else this.sound();
   }
 
   /** Soon, but not before the last fade has ended. */
@@ -158,15 +183,15 @@ class Playback {
   release(time = this.voice && this.nextMoment()) {
     if (!this.voice) return;
     const { sources, level } = this.voice;
-    level.gain.setValueAtTime(1, time).linearRampToValueAtTime(0, time + FADE);
+    fade(level, 1, 0, time, FADE);
     for (const source of sources) source.stop(time + FADE);
     this.voice = null;
   }
 
-  /** Decode tracks ahead, so that none is slower to start than another. */
-  prepare(tracks) {
+  /** Decode sounds ahead, so that none is slower to start than another. */
+  prepare(wavs) {
     wake();
-    return Promise.allSettled(tracks.flatMap(({ wav }) => listOf(wav)).map(decode));
+    return Promise.allSettled(wavs.map(decode));
   }
 
   /** Play a short sound by itself. */

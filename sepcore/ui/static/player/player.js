@@ -1,14 +1,16 @@
 // The transport, the rows of spectrograms, and their keys.
 
-import { amend, button, fill, h, Panel, pills, say } from "../core/dom.js";
+import { amend, button, fill, h, isTyping, Panel, pills, say } from "../core/dom.js";
 import { emit, on } from "../core/events.js";
 import { lab } from "../core/lab.js";
 import { clock } from "../core/numbers.js";
-import { showTool } from "../core/tabs.js";
+import { chainFrom } from "./clips.js";
+import { guidance } from "./guide.js";
 import { Lanes } from "./lanes.js";
-import { listening, MIXTURE, REMIX } from "./listening.js";
-import { noticeText, playButton } from "./parts.js";
+import { Overview } from "./overview.js";
+import { captionOf, noticeText, playButton } from "./parts.js";
 import { playback } from "./playback.js";
+import { MIXTURE, REMIX, shown } from "./shown.js";
 
 function legend({ colours, labels, title }) {
   const ramp = h("span.ramp", { style: `background: linear-gradient(to right, ${colours})` });
@@ -30,17 +32,20 @@ function legend({ colours, labels, title }) {
   );
 }
 
+const SDR = "SDR is a stem's score: the higher, the cleaner.";
+
 class Player extends Panel {
-  follows = ["listening", "estimates"];
+  follows = ["shown", "estimates"];
 
   build() {
-    this.loop = button("Loop", () => playback.setLoop(!playback.looping));
-    this.remix = button("Remix", () => this.toggleRemix());
+    this.loop = button("Loop", () => playback.setLoop(!playback.looping), { title: "Repeat the excerpt" });
     this.time = h("span.time");
     this.caption = h("div.caption", { "aria-live": "polite" });
     this.versions = h("div.versions");
+    this.guide = h("p.guide");
     this.notice = h("p.notice", { role: "alert" });
     this.differences = h("p.differences", { role: "status" });
+    this.overview = new Overview();
     this.lanes = new Lanes();
     this.views = h("div.views");
     this.notes = h("div.notes");
@@ -49,19 +54,19 @@ class Player extends Panel {
       null,
       playButton(),
       this.loop,
-      this.remix,
       this.time,
       this.versions,
       this.caption,
     );
+    const parts = [this.guide, this.notice, this.differences, this.overview.element, this.lanes.element];
+    const main = h("div.stack", null, transport, parts);
     fill(
       this,
       h("div.activity"),
-      transport,
-      this.notice,
-      this.differences,
-      this.lanes.element,
+      h("div", { id: "model-above" }),
+      main,
       this.views,
+      h("sep-controls", { place: "player" }),
       this.notes,
     );
     this.setAttribute("role", "region");
@@ -69,26 +74,26 @@ class Player extends Panel {
     on("status", () => this.drawStatus());
     on("playback", () => this.drawTransport());
     document.addEventListener("keydown", (event) => this.shortcut(event));
+    // The dock takes over once little of the player is in view.
+    const watch = (entries) => this.classList.toggle("away", !entries.at(-1).isIntersecting);
+    new IntersectionObserver(watch, { rootMargin: "-90px 0px 0px" }).observe(main);
     this.drawStatus();
   }
 
   draw() {
-    const { result } = listening;
+    const { result } = shown;
     if (!result) return;
-    const ceiling = result.ceiling && h("span.badge", null, "Ceiling: reads the true sources");
-    if (this.caption.title !== result.title) fill(this.caption, h("strong", null, result.title), ceiling);
-    this.caption.title = result.title;
+    amend(this.caption, captionOf(result));
     const versions = [
       ["Current", false],
       ["Pinned", true],
     ];
-    const version = (usePinned) => listening.showPinned(usePinned);
+    const version = (usePinned) => shown.showPinned(usePinned);
     amend(
       this.versions,
-      lab.pinned && !listening.blind && pills("Result to hear", versions, listening.usePinned, version),
+      lab.pinned && !shown.blind && pills("Result to hear", versions, shown.usePinned, version),
     );
-    this.remix.disabled = !result.names.length;
-    this.remix.setAttribute("aria-pressed", listening.source === REMIX);
+    this.overview.draw(result);
     this.lanes.draw(result, this.laidOutWidth);
     const show = (view) => lab.act({ show: view });
     amend(
@@ -96,56 +101,55 @@ class Player extends Panel {
       result.views.length > 0 && pills("Show", result.views, lab.outbox.latest("show", result.view), show),
       h("div.legends", null, result.legends.map(legend)),
     );
+    const picture = "Each row is a spectrogram: time runs right, pitch runs up, and brighter is louder.";
+    const notes = [result.names.length ? `${picture} ${SDR}` : picture, ...result.notes];
     amend(
       this.notes,
-      result.notes.map((note) => h("p.hint", null, note)),
+      notes.map((note) => h("p.hint", null, note)),
     );
     this.dataset.result = `${result.key} ${result.view}`;
     this.drawStatus();
     this.drawTransport();
   }
 
-  toggleRemix() {
-    if (listening.source === REMIX) return listening.choose({ source: MIXTURE });
-    listening.choose({ source: REMIX, blind: null });
-    showTool("remix");
-  }
-
   drawStatus() {
     this.setAttribute("aria-busy", `${lab.working}`);
     this.classList.toggle("stale", lab.stale);
     say(this.notice, noticeText());
-    say(this.differences, lab.stale || listening.usePinned ? "" : lab.differences.join(" "));
-    this.notice.dataset.kind = lab.notice?.kind ?? "";
+    say(this.differences, lab.stale || shown.usePinned ? "" : lab.differences.join(" "));
+    this.notice.dataset.kind = lab.notice?.kind ?? "prompt";
+    if (shown.result) amend(this.guide, guidance());
   }
 
   drawTransport() {
+    if (!shown.result) return;
     this.loop.setAttribute("aria-pressed", playback.looping);
+    amend(this.guide, guidance());
     this.follow();
   }
 
   follow() {
     cancelAnimationFrame(this.frame);
-    const { result } = listening;
-    if (!result) return;
-    say(this.time, `${clock(result.start + playback.position)} / ${clock(result.start + result.seconds)}`);
-    this.lanes.movePlayhead(playback.position / result.seconds);
+    const waiting =
+      playback.playing && !chainFrom(playback.clips, playback.position).length && !playback.voice;
+    say(this.time, waiting ? "Separating…" : `${clock(playback.position)} / ${clock(shown.result.total)}`);
+    this.lanes.movePlayhead();
+    this.overview.movePlayhead();
     emit("playhead");
     if (playback.playing) this.frame = requestAnimationFrame(() => this.follow());
   }
 
   shortcut(event) {
-    const { target, key } = event;
-    const typing = target.matches("textarea, select, input:not([type=radio], [type=range], [type=checkbox])");
-    if (typing || event.ctrlKey || event.metaKey || event.altKey || !this.shown || !lab.result) return;
+    const [{ target }, key, { result }] = [event, event.key?.toLowerCase(), shown];
+    if (isTyping(target) || event.ctrlKey || event.metaKey || event.altKey || !this.shown || !result) return;
     const takesSpace = target.matches(
       "button, summary, [role=button], [type=checkbox], [type=radio]:not(:checked)",
     );
     if (key === " " && !takesSpace) playback.toggle();
-    else if (/^\d$/.test(key)) listening.choose({ source: MIXTURE + Number(key) });
-    else if (key === "r" && !listening.blind) listening.choose({ source: REMIX });
-    else if (key === "t") listening.choose({ truth: !listening.truth });
-    else if (key === "p") listening.showPinned(!listening.usePinned);
+    else if (/^\d$/.test(key)) shown.choose({ wanted: result.ids[Number(key) - 1] ?? MIXTURE });
+    else if (key === "r" && !shown.blind) shown.choose({ wanted: REMIX });
+    else if (key === "t" && result.scores) lab.act({ show: result.view === "truth" ? "estimate" : "truth" });
+    else if (key === "p") shown.showPinned(!shown.usePinned);
     else if (key === "l") playback.setLoop(!playback.looping);
     else return;
     event.preventDefault();

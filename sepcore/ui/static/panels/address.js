@@ -1,7 +1,7 @@
 // The address bar is always a link to what is on screen.
-import { on } from "./events.js";
-import { lab } from "./lab.js";
-import { inTab } from "./storage.js";
+import { on } from "../core/events.js";
+import { inTab } from "../core/storage.js";
+import { shown } from "../player/shown.js";
 
 const GRADIOS = /^(__|view$)/; // its parameters in the address
 const SETTLING_MS = 300; // browsers limit how often the history may change
@@ -18,7 +18,7 @@ export function linkToOpen() {
 let timer;
 
 function write() {
-  const link = new URLSearchParams(lab.link);
+  const link = new URLSearchParams(shown.link);
   const query = new URLSearchParams([...link, ...parameters(true)]).toString();
   history.replaceState(history.state, "", location.pathname + (query && `?${query}`));
   inTab.set("address", link.toString());
@@ -26,7 +26,9 @@ function write() {
   if (parent !== window) parent.postMessage({ queryString: query }, "*");
 }
 
-on("answer", () => {
-  clearTimeout(timer);
-  timer = setTimeout(write, SETTLING_MS);
-});
+for (const name of ["answer", "shown"]) {
+  on(name, () => {
+    clearTimeout(timer);
+    timer = setTimeout(write, SETTLING_MS);
+  });
+}
