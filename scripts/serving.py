@@ -126,6 +126,13 @@ class Visitor:
         response = (self.post if name == "train" else self.ask)(f"jobs/{name}", **body)
         return [json.loads(line) for line in response.raise_for_status().text.splitlines() if line]
 
+    def live(self, parts: np.ndarray, rate: int, at: int, name: str = "tab", **fields: Any) -> httpx.Response:
+        """Send the newest samples of a live scene, (parts, samples)."""
+        head = {"state": self.state | {"voices": self.voices}, "name": name, "rate": rate, "at": at, **fields}
+        text, samples = json.dumps(head).encode(), np.rint(parts.T * 32768).astype("<i2").tobytes()
+        packet = len(text).to_bytes(4, "little") + text + samples
+        return self.client.post("/lab/live", content=packet, headers=self.headers)
+
     def download(self, offer: Mapping[str, str]) -> bytes:
         return self.client.get(f"/lab/files/{offer['ticket']}").raise_for_status().content
 

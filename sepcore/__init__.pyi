@@ -12,6 +12,7 @@ from .metrics import evaluate as evaluate
 from .metrics.matching import match_stems as match_stems
 from .options import Range as Range
 from .pipeline import Separation as Separation
+from .pipeline import Stream as Stream
 from .pipeline import separate as separate
 from .pipeline.warmup import warm_up as warm_up
 from .plugins.loading import load_plugins as load_plugins

@@ -47,6 +47,11 @@ class Transform:
         return self.n_fft - self.hop
 
     @property
+    def cut_frames(self) -> int:
+        """The frames at each end of a signal that hold some of the padding."""
+        return self.padding // self.hop
+
+    @property
     def overlap(self) -> float:
         return 1 - self.hop / self.n_fft
 

@@ -9,11 +9,12 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from playwright.sync_api import Browser, FilePayload, Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from scripts.benchmarks._checkouts import THIS, Checkout, compile_kernels, wait_until_warm
 from scripts.benchmarks.common import table
-from scripts.serving import Server, launch_chromium, serve, wav_bytes
+from scripts.serving import Server, launch_chromium, serve
+from sepcore.audio import write_audio
 from sepcore.sources.examples import load_example
 from sepcore.stft import MODEL_RATE
 
@@ -177,9 +178,11 @@ def _long_recordings() -> Iterator[tuple[str, np.ndarray, int, dict[str, object]
 
 def _upload(page: Page, audio: np.ndarray, rate: int, setup: dict[str, object]) -> None:
     page.evaluate("void sepcore.lab.act({ link: '', origin: 'upload' })")
-    file: FilePayload = {"name": f"{len(setup)}-{rate}.wav", "mimeType": "", "buffer": wav_bytes(audio, rate)}
-    page.locator("sep-mixture-input[origin=upload] input").set_input_files(file)
-    _until(page, f"sepcore.lab.result.subject === '{file['name']}'")
+    with tempfile.TemporaryDirectory() as folder:
+        # Each has samples of its own, or it would come back with the work of the last.
+        write_audio(path := Path(folder, f"{len(setup)}-{rate}.wav"), audio[:, len(setup) :], rate)
+        page.locator("sep-mixture-input[origin=upload] input").set_input_files(path)
+        _until(page, f"sepcore.lab.result.subject === '{path.name}'")
     page.evaluate("(setup) => void sepcore.lab.act(setup)", setup)
     _until(page, "!sepcore.lab.working && sepcore.lab.result.ids.length")
 
@@ -196,8 +199,8 @@ def seeks(page: Page) -> Iterator[tuple[str, float, float, float]]:
         yield label, median(sound), max(sound), median(pictures)
 
 
-def memory_over_a_recording(page: Page, excerpts: int = 100) -> list[float]:
-    """The megabytes of the page's heap and buffers, as it plays across the end of many excerpts."""
+def memory_over_a_recording(page: Page, excerpts: int = 400) -> list[float]:
+    """The megabytes of the page's heap and buffers, as it plays across as many seams as an hour has."""
     _upload(page, np.tile(load_example("speech-noise")[0].mixture, 160), MODEL_RATE, {"kind": "speech-noise"})
     session, sizes = page.context.new_cdp_session(page), []
     for number in range(excerpts + 1):
@@ -228,4 +231,4 @@ def main(corpora: Path) -> None:
             )
             table(["Seek, s", "To sound, median", "Slowest", "To pictures, median"], list(seeks(page)))
             sizes = memory_over_a_recording(page)
-            table(["Excerpts played", *map(str, range(0, 101, 25))], [("The page's memory, MB", *sizes)])
+            table(["Excerpts played", *map(str, range(0, 401, 100))], [("The page's memory, MB", *sizes)])

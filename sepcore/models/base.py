@@ -99,6 +99,12 @@ class ModelInput:
         """The middle of each frame, in seconds from the start of the whole recording."""
         return self.start + self.transform.frame_times(self.spectrum.shape[1], self.rate)
 
+    @property
+    def whole_frames(self) -> range:
+        """The frames that the block's edges do not cut, numbered from the start of the whole recording."""
+        first, cut = round(self.start * self.rate) // self.transform.hop, self.transform.cut_frames
+        return range(first + cut, first + self.spectrum.shape[1] - cut)
+
     @cached_property
     def magnitude(self) -> np.ndarray:
         """(frames, bins). Channels add in power, so opposite polarities cannot cancel."""
@@ -149,6 +155,24 @@ class Estimate:
         return replace(self, powers=powers, expected=self.expected * np.sqrt(kept))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Live:
+    """How a model runs on a stream: on overlapping blocks, of which only the newest part is kept.
+
+    Attributes:
+        past, step, lookahead: The seconds of a block before the part that is kept, in it, and after it.
+        follower: Makes a stand-in for `Model.estimate` that remembers the earlier blocks, and so needs
+            little `past`. It is given one stream's blocks in order.
+        check_sources: Says why these sources need the whole recording, or returns None.
+    """
+
+    past: float = 1.8
+    step: float = 0.128
+    lookahead: float = 0.064
+    follower: Callable[[], Callable[[ModelInput], Estimate]] | None = None
+    check_sources: Callable[[Sequence[Source]], str | None] = lambda sources: None
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
     """A way to say how loud each source is in each bin.
@@ -161,6 +185,7 @@ class Model:
         external: Whether another tool does the separating, so that sepcore's measured errors do not apply.
         transform: Its STFT, from the rate and the settings.
         prepare: Reads a whole recording once, before any block of it is separated.
+        live: How it runs on a stream, or None if it cannot.
         check_sources: Says why it cannot separate these sources, or returns None. `refusal` adds to it.
         splits_any_conversation: Whether turns let it separate more speakers than `check_sources` allows.
         missing_dependency: Says what has to be installed before it can run, or returns None.
@@ -180,6 +205,7 @@ class Model:
     prepare: Callable[[WholeRecording], Prepared] = lambda whole: Prepared(whole.sources, whole.diarisation)
     check_sources: Callable[[Sequence[Source]], str | None] = lambda sources: None
     splits_any_conversation: bool = False
+    live: Live | None = None
     missing_dependency: Callable[[], str | None] = lambda: None
     download: Callable[[], None] = lambda: None
     stem_names: tuple[str, ...] = ()

@@ -12,7 +12,7 @@ from sepcore._numerics.factorisation import (
     normalise_mean,
     normalise_rows,
 )
-from sepcore.models.base import Estimate, Model, ModelInput
+from sepcore.models.base import Estimate, Live, Model, ModelInput
 from sepcore.settings import Presets
 from sepcore.stft import model_transform
 
@@ -80,6 +80,7 @@ def _estimate(block: ModelInput) -> Estimate:
 NMF = Model(
     name="nmf",
     title="NMF",
+    live=Live(),
     summary="Itakura-Saito NMF: each frame is a weighted sum of the sources' typical spectra.",
     needs="sources",
     estimate=_estimate,

@@ -10,7 +10,15 @@ from sepcore.errors import SepcoreError
 from sepcore.filters import FILTERS
 from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.models import MODELS
-from sepcore.models.base import MAX_STEMS, TRANSFORM_OPTIONS, Estimate, Model, ModelInput, chosen_transform
+from sepcore.models.base import (
+    MAX_STEMS,
+    TRANSFORM_OPTIONS,
+    Estimate,
+    Live,
+    Model,
+    ModelInput,
+    chosen_transform,
+)
 from sepcore.plugin_function import Plugin, read_plugin
 from sepcore.plugins.checks import checked_powers, checked_spectra
 from sepcore.settings import Settings
@@ -94,6 +102,7 @@ def register_model(
             stem_names=names,
             estimate=partial(_estimate, plugin, len(names)),
             transform=chosen_transform,
+            live=Live(),
             options=plugin.options | TRANSFORM_OPTIONS,
             plugin=plugin,
         )

@@ -20,6 +20,7 @@ VOICE_CREDITS = {
     "carlo": "Carlo Flora (CC BY 3.0)",
     "nsh": "Nickolay V. Shmyrev (BSD-like licence)",
 }
+NOISE_CREDIT = "Noise: Scratch 1.4, © MIT (CC BY-SA 3.0)."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,7 +116,7 @@ EXAMPLES: dict[str, Example] = {
             summary="A woman beside running water, both equally loud.",
             sources=("speech", "noise"),
             stem_names=("speech", "noise"),
-            credit=f"Voice: {VOICE_CREDITS['june']}. Noise: Scratch 1.4, © MIT (CC BY-SA 3.0).",
+            credit=f"Voice: {VOICE_CREDITS['june']}. {NOISE_CREDIT}",
             clips=("voices/june/04", "speech-noise/noise"),
         ),
         _song(

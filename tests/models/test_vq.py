@@ -11,7 +11,7 @@ from sepcore.audio import resample
 from sepcore.models.vq.codebooks import published_codebook
 from sepcore.models.vq.conditions import fit_conditions
 from sepcore.models.vq.inspect import explain_frame
-from sepcore.models.vq.model import fit_codebooks
+from sepcore.pipeline import plan, prepare
 from sepcore.sources.examples import EXAMPLES, utterances
 from sepcore.stft import Transform, model_transform
 
@@ -159,10 +159,11 @@ def test_three_voices_all_gain():
     assert all(scores.gain > 2 for scores in evaluate(three.references, stems))
 
 
-@pytest.mark.parametrize(("domain", "combine"), [("linear", np.sum), ("log", np.max)])
-def test_a_frame_is_explained_by_its_chosen_codewords(domain, combine):
-    band = np.abs(model_transform(RATE).forward(mixed().mixture[0]))
-    fit = fit_codebooks(band, list(map(load_source, VOICES)), domain, Settings(size=50, decoding="best-pair"))
+@pytest.mark.parametrize(("model", "combine"), [("linear-vq", np.sum), ("max-vq", np.max)])
+def test_a_frame_is_explained_by_its_chosen_codewords(model, combine):
+    request = plan(Settings(model=model, size=50, decoding="best-pair"), VOICES)
+    fit = prepare(request, mixed().mixture, RATE).analyse(mixed().mixture).estimate.details
+    band = fit.band
     frame = int(band.sum(axis=1).argmax())
     chosen, *others = explain_frame(fit, frame).candidates
     assert (chosen.weight, chosen.excess_cost) == (1, 0)

@@ -89,9 +89,9 @@ def test_scaled_terms_give_the_cost_of_searching_scaled_codebooks():
         for codebook, gain in zip(codebooks, (0.5, 1.5), strict=True)
     ]
     expected = sum(all_costs(frame, scaled, "linear").min() for frame in frames)
-    assert linear_search.cost_terms(frames, *codebooks).total_cost(0.5, 1.5) == pytest.approx(
-        expected, rel=1e-4
-    )
+    assert linear_search.cost_terms(frames, linear_search.pair_tables(*codebooks)).total_cost(
+        0.5, 1.5
+    ) == pytest.approx(expected, rel=1e-4)
 
 
 def test_mean_magnitudes_weigh_the_listed_codewords():
@@ -158,7 +158,9 @@ def test_posterior_follows_its_formula():
     priors = [rng.dirichlet(np.ones(size)).astype(np.float32) for size in (3, 4)]
     noise, response = rng.uniform(0, 1, (2, 37)).astype(np.float32)
     conditions = Conditions(np.float32([0.6, 0.8]), noise, response, np.arange(37))
-    weights = decoding.frame_posterior(band, every_pair(5, (3, 4)), magnitudes, priors, conditions)
+    weights = decoding.frame_posterior(
+        band, every_pair(5, (3, 4)), decoding.power_table(magnitudes, conditions), priors, conditions
+    )
 
     powers = (magnitudes[0][:, None] ** 2 + magnitudes[1] ** 2).reshape(12, 37) * response**2 + 0.7 * noise
     errors = (((powers + 0.01) ** 0.25 - (band[:, None] ** 2 + 0.01) ** 0.25) ** 2).sum(axis=-1)
@@ -172,7 +174,11 @@ def test_smoothing_is_exact_when_one_source_has_no_memory():
     rng = np.random.default_rng(0)
     weights = rng.dirichlet(np.ones(6), 4).astype(np.float32)
     ratios = rng.uniform(0.1, 3, (3, 3)).astype(np.float32)
-    smoothed = decoding.hmm_posterior(every_pair(4, (3, 2)), weights, [ratios, np.ones((2, 2), np.float32)])
+    smoothed = decoding.hmm_posterior(
+        every_pair(4, (3, 2)),
+        weights,
+        [(each, each.T.copy()) for each in (ratios, np.ones((2, 2), np.float32))],
+    )
 
     expected = np.zeros((4, 6))
     for path in map(np.array, product(range(6), repeat=4)):

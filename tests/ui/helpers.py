@@ -19,6 +19,7 @@ from sepcore.ui.lab.lab import Lab
 from sepcore.ui.runtime.quotas import HOSTED
 from sepcore.ui.server.api import Api
 from sepcore.ui.server.guard import Guard
+from sepcore.ui.server.packets import unpack
 from sepcore.ui.server.routes import Routes
 
 RATE = 16_000
@@ -74,6 +75,17 @@ def train(visitor, voice, name):
     trained = visitor.job("train", name=name, clips=[clip["id"]])[-1]["result"]
     visitor.voices.append({key: trained[key] for key in ("id", "name", "kept")})
     return trained
+
+
+def speak(visitor, parts, *, pieces=4, at=0, stop=True, **fields):
+    """Send a live scene's parts, and return each answer's message and files."""
+    answers = []
+    for piece in np.array_split(parts, pieces, axis=1):
+        answers.append(unpack(visitor.live(piece, RATE, at, **fields).raise_for_status().content))
+        at += piece.shape[1]
+    if stop:
+        visitor.post("live/stop", name="tab")
+    return answers
 
 
 def read(content):

@@ -6,19 +6,23 @@ two outputs in order, and leaves music and other sounds to the codebooks. The co
 utterances held out of the sources' training folders.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit
 
-from sepcore.models.base import ModelInput
+from sepcore.models.base import Estimate, ModelInput
 from sepcore.models.neural.tracking import track
 from sepcore.models.vq import LINEAR_VQ
 from sepcore.networks.speech import BINS
 from sepcore.settings import Settings
+from sepcore.sources.source import Source
+
+Roles = tuple[str, str]
 
 # Nothing says whether a trained source is a voice, so both are tried.
-_ROLES = (("speech", "speech"), ("speech", "background"))
+GUIDES = (("speech", "speech"), ("speech", "background"))
 _VQ_DISCOUNT, _NETWORK_WEIGHT = 0.5, 0.6  # on the logits of the two masks
 _BRIEF_SECONDS, _AMPLE_SECONDS = 60, 400  # of training; with ample, the network counts half as much
 _LARGEST_MASK = 0.998
@@ -29,16 +33,33 @@ _TINY = 1e-30
 
 def guided_masks(block: ModelInput) -> tuple[np.ndarray, np.ndarray]:
     """Return two sources' masks, (2, frames, bins ≤ BINS), and the trust in the networks in each frame."""
-    band = block.band[:, :BINS]
-    powers = LINEAR_VQ.estimate(replace(block, settings=Settings())).powers[..., : band.shape[1]] + _TINY
-    vq = powers[0] / powers.sum(axis=0)
-    candidates = [track(band**2, roles)[0] for roles in _ROLES]
-    agreements = [agreement(vq, network, band) for network in candidates]
+    return guide(vq_mask(block, LINEAR_VQ.estimate), block.band[:, :BINS], block.sources)[:2]
+
+
+def vq_mask(block: ModelInput, estimate: Callable[[ModelInput], Estimate]) -> np.ndarray:
+    """Return the first source's mask by its codebook."""
+    powers = estimate(replace(block, settings=Settings())).powers[..., :BINS] + _TINY
+    return powers[0] / powers.sum(axis=0)
+
+
+def guide(
+    vq: np.ndarray,
+    band: np.ndarray,
+    sources: Sequence[Source],
+    guides: Sequence[Roles] = GUIDES,
+    leniency: float = 1,
+) -> tuple[np.ndarray, np.ndarray, Roles]:
+    """Do `guided_masks`, given `vq_mask` and the magnitudes (frames, bins). Also return the best guide.
+
+    `leniency` multiplies the agreement, where the two masks are known to be rougher.
+    """
+    candidates = [track(band**2, roles)[0] for roles in guides]
+    agreements = [leniency * agreement(vq, network, band) for network in candidates]
     best = int(np.argmax(np.abs(agreements) @ band.sum(axis=1)))
-    seconds = min(source.seconds for source in block.sources)
+    seconds = min(source.seconds for source in sources)
     weight = float(np.interp(seconds, (_BRIEF_SECONDS, _AMPLE_SECONDS), (1, 0.5)))
     first = blend(vq, candidates[best], agreements[best], weight)
-    return np.stack([first, 1 - first]), trust_from(agreements[best])
+    return np.stack([first, 1 - first]), trust_from(agreements[best]), guides[best]
 
 
 def agreement(first: np.ndarray, second: np.ndarray, magnitude: np.ndarray) -> np.ndarray:

@@ -3,11 +3,12 @@
 import numpy as np
 
 from sepcore.diarisation.result import Diarisation
-from sepcore.models.base import Estimate, Model, ModelInput, Prepared, WholeRecording, high_band_masks
+from sepcore.models.base import Estimate, Model, ModelInput, Prepared, WholeRecording
 from sepcore.models.neural import spatial
 from sepcore.models.neural.conversation import enrol, speaker_masks
 from sepcore.models.neural.guided import guided_masks
-from sepcore.models.neural.phase import with_phase
+from sepcore.models.neural.live import LIVE
+from sepcore.models.neural.phase import widened, with_phase
 from sepcore.models.neural.roles import check_sources, roles_of
 from sepcore.models.neural.sexes import is_woman_and_man, prepare_by_sex
 from sepcore.models.neural.tracking import enrol_by_tracking, track
@@ -33,7 +34,7 @@ def _estimate(block: ModelInput) -> Estimate:
         masks = track(power, roles_of(block.sources), block.prepared.enrolments)
     else:
         masks, trust = guided_masks(block)
-    return with_phase(block, _widened(masks, power, block), trust)
+    return with_phase(block, widened(masks, power, block), trust)
 
 
 def _conversation(block: ModelInput, power: np.ndarray, diarisation: Diarisation) -> Estimate:
@@ -42,7 +43,7 @@ def _conversation(block: ModelInput, power: np.ndarray, diarisation: Diarisation
     backgrounds = [stem for stem, source in enumerate(block.sources) if source.is_background]
     speech = track(power, ("speech", "background"))[0] if backgrounds else np.float32(1)
     masks = speech * speaker_masks(power * speech**2, block.frame_times, diarisation, enrolments)
-    masks = _widened(np.insert(masks, backgrounds, 1 - speech, axis=0), power, block)
+    masks = widened(np.insert(masks, backgrounds, 1 - speech, axis=0), power, block)
     beams = spatial.find_beams([enrolments[speaker].covariance for speaker in sorted(enrolments)])
     if beams is None:
         return with_phase(block, masks)
@@ -54,14 +55,6 @@ def _conversation(block: ModelInput, power: np.ndarray, diarisation: Diarisation
     )
 
 
-def _widened(masks: np.ndarray, power: np.ndarray, block: ModelInput) -> np.ndarray:
-    """Extend masks above the networks' band."""
-    wide = np.empty((len(masks), *block.magnitude.shape), np.float32)
-    known = masks.shape[-1]
-    wide[..., :known], wide[..., known:] = masks.clip(0, 1), high_band_masks(masks * power)
-    return wide
-
-
 NEURAL = Model(
     name="neural",
     title="Neural",
@@ -70,6 +63,7 @@ NEURAL = Model(
     gives_phase=True,
     prepare=_prepare,
     estimate=_estimate,
+    live=LIVE,
     transform=lambda rate, _: model_transform(rate, window="hann"),
     check_sources=check_sources,
     splits_any_conversation=True,

@@ -2,9 +2,17 @@
 
 import numpy as np
 
-from sepcore.models.base import Estimate, ModelInput
+from sepcore.models.base import Estimate, ModelInput, high_band_masks
 from sepcore.networks.phase import values_and_powers
 from sepcore.stft import power
+
+
+def widened(masks: np.ndarray, power: np.ndarray, block: ModelInput) -> np.ndarray:
+    """Extend masks above the networks' band."""
+    wide = np.empty((len(masks), *block.magnitude.shape), np.float32)
+    known = masks.shape[-1]
+    wide[..., :known], wide[..., known:] = masks.clip(0, 1), high_band_masks(masks * power)
+    return wide
 
 
 def with_phase(block: ModelInput, masks: np.ndarray, trust: np.ndarray | None = None) -> Estimate:

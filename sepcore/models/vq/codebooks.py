@@ -26,7 +26,7 @@ class Conditions:
     Attributes:
         gains: (sources,), the amplitude of each source over that of its codebook.
         noise: (bins,), the power of the stationary noise.
-        response: (bins,), the channel's frequency response: 1, except where the recording lacks a magnitudes.
+        response: (bins,), the channel's frequency response: 1, except where the recording lacks a band.
         strong_bins: The indices of the bins in which the sources are strongest.
     """
 

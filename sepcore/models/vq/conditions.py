@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from sepcore.models.vq.codebooks import Conditions, adapted_codebooks, adapted_frames
-from sepcore.models.vq.linear_search import cost_terms
+from sepcore.models.vq.linear_search import cost_terms, pair_tables
 from sepcore.models.vq.search import search
 from sepcore.models.vq.shortlist import SearchCodebook
 from sepcore.sources.source import Codebook, Source
@@ -26,8 +26,12 @@ _RATIOS_DB = (-18, -12, -6, 0, 6, 12, 18)
 _LEVELS_DB = (-3, 0, 3)
 
 
-def fit_conditions(magnitudes: np.ndarray, sources: Sequence[Source]) -> Conditions:
-    """Estimate the conditions of positive magnitudes (frames, bins), from the smallest linear codebooks."""
+def fit_conditions(magnitudes: np.ndarray, sources: Sequence[Source], trust: float = 1) -> Conditions:
+    """Estimate the conditions of positive magnitudes (frames, bins), from the smallest linear codebooks.
+
+    A `trust` below 1 draws them towards equal levels, no noise and full bandwidth. That suits the start of a
+    stream, where one vowel would pass for a narrow band, and its speaker for the only one.
+    """
     codebooks = [source.codebook("linear", source.sizes[0]) for source in sources]
     bins = magnitudes.shape[1]
     powers = magnitudes**2
@@ -36,14 +40,14 @@ def fit_conditions(magnitudes: np.ndarray, sources: Sequence[Source]) -> Conditi
         # A fan, say, is a source here: what is stationary in the recording is its to explain.
         noise = np.zeros(bins, np.float32)
     else:
-        noise = _stationary_noise(powers[energy > 1e-9 * energy.max()])
+        noise = _stationary_noise(powers[energy > 1e-9 * energy.max()]) * np.float32(trust**2)
 
     excess = np.maximum(energy - noise.sum(), 0)
     active = np.flatnonzero(excess >= _ACTIVE_ENERGY * np.quantile(excess, 0.98))
     mean = powers[active].mean(axis=0)
     signal_power = np.maximum(mean - noise, 1e-6 * mean)
     spectra = np.stack([(each.priors @ each.codewords**2 + each.variances)[:bins] for each in codebooks])
-    response = _frequency_response(signal_power, spectra)
+    response = _frequency_response(signal_power, spectra) ** np.float32(trust)
     # The gain at which each source alone would have all the power above the noise.
     full_gains = np.sqrt(signal_power.sum() / (spectra @ response**2))
 
@@ -59,7 +63,7 @@ def fit_conditions(magnitudes: np.ndarray, sources: Sequence[Source]) -> Conditi
         )
         for each in adapted_codebooks(codebooks, equal_levels)
     ]
-    return replace(equal_levels, gains=equal_levels.gains * _fit_gains(frames, reduced))
+    return replace(equal_levels, gains=equal_levels.gains * _fit_gains(frames, reduced) ** np.float32(trust))
 
 
 def _fit_gains(frames: np.ndarray, codebooks: Sequence[SearchCodebook]) -> np.ndarray:
@@ -69,7 +73,7 @@ def _fit_gains(frames: np.ndarray, codebooks: Sequence[SearchCodebook]) -> np.nd
         powers = 10 ** (levels_db[:-1] / 10)
         return (np.sqrt(powers / powers.mean()) * 10 ** (levels_db[-1] / 20)).astype(np.float32)
 
-    terms = cost_terms(frames, codebooks[0], codebooks[1]) if len(codebooks) == 2 else None
+    terms = cost_terms(frames, pair_tables(codebooks[0], codebooks[1])) if len(codebooks) == 2 else None
 
     def cost(levels_db: np.ndarray) -> float:
         if terms:  # two sources need no new search: scaling the terms is enough

@@ -25,13 +25,26 @@ _MIN_MARGINAL = 1e-4  # a codeword with a lower posterior probability is skipped
 _FLOOR_POWER = 0.01  # for sources of unit variance; keeps the roots finite
 _NOISE_ROOT_MEAN = 0.7  # E[p^¼]⁴ / E[p], for the power p of Gaussian noise
 
-_cached_ratios: WeakKeyDictionary[Codebook, np.ndarray] = WeakKeyDictionary()
+_cached_ratios: WeakKeyDictionary[Codebook, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
+
+
+def power_table(magnitudes: Sequence[np.ndarray], conditions: Conditions) -> np.ndarray:
+    """Stack the power of all sources' codewords, so that the kernel is the same for any number of them.
+
+    `magnitudes` are each source's codewords, (size, bins), in the scale of the mixture.
+    """
+    starts, bins = np.cumsum([0, *map(len, magnitudes)]), len(conditions.response)
+    powers = aligned((starts[-1], -(-bins // LANES) * LANES))
+    powers[:, bins:] = 0
+    for start, codewords in zip(starts, magnitudes, strict=False):
+        np.multiply(codewords, conditions.response, out=powers[start : start + len(codewords), :bins])
+    return np.square(powers, out=powers)
 
 
 def frame_posterior(
     band: np.ndarray,
     shortlist: Shortlist,
-    magnitudes: Sequence[np.ndarray],
+    powers: np.ndarray,
     priors: Sequence[np.ndarray],
     conditions: Conditions,
 ) -> np.ndarray:
@@ -39,18 +52,11 @@ def frame_posterior(
 
     Args:
         band: The mixture's magnitudes, (frames, bins).
-        magnitudes: Each source's codewords, (size, bins), in the scale of `band`.
+        powers: From `power_table`.
         priors: Each source's prior probabilities, (size,).
     """
     floor = _FLOOR_POWER * conditions.total_variance
-    # One table for all sources, so that the kernel is the same for any number of them.
-    starts, bins = np.cumsum([0, *map(len, magnitudes)], dtype=np.int32), band.shape[1]
-    powers = aligned((starts[-1], -(-bins // LANES) * LANES))
-    powers[:, bins:] = 0
-    for start, codewords in zip(starts, magnitudes, strict=False):
-        np.multiply(codewords, conditions.response, out=powers[start : start + len(codewords), :bins])
-    np.square(powers, out=powers)
-    rows = shortlist.indices + starts[:-1]
+    rows = shortlist.indices + np.cumsum([0, *map(len, priors[:-1])], dtype=np.int32)
     roots, base = (
         padded(np.sqrt(np.sqrt(band**2 + floor)), 1),
         padded(_NOISE_ROOT_MEAN * conditions.noise + floor, 1),
@@ -86,18 +92,20 @@ def _root_errors(
             errors[frame, rank] = reduce_sum(squares)
 
 
-def transition_ratios(codebook: Codebook) -> np.ndarray:
-    """Compute the tempered ratio p(j | i) / p(j) for codeword j after codeword i. Silence is the last."""
+def transition_ratios(codebook: Codebook) -> tuple[np.ndarray, np.ndarray]:
+    """Compute the tempered p(j | i) / p(j) for codeword j after i, and its transpose. Silence is last."""
     if codebook not in _cached_ratios:
         counts = np.pad(codebook.transitions, (0, 1))
         counts[-1, -1] = _SILENCE_COUNTS
         row_counts = counts.sum(axis=1, keepdims=True) + _TRANSITION_SMOOTHING
         ratios = (counts / priors_with_silence(codebook) + _TRANSITION_SMOOTHING) / row_counts
-        _cached_ratios[codebook] = ratios**_PRIOR_EXPONENT
+        _cached_ratios[codebook] = (tempered := ratios**_PRIOR_EXPONENT), tempered.T.copy()
     return _cached_ratios[codebook]
 
 
-def hmm_posterior(shortlist: Shortlist, weights: np.ndarray, ratios: Sequence[np.ndarray]) -> np.ndarray:
+def hmm_posterior(
+    shortlist: Shortlist, weights: np.ndarray, ratios: Sequence[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
     """Compute the posterior of a factorial HMM over the shortlist, by loopy belief propagation.
 
     Each source's chain in turn runs forward-backward on the evidence from the frames and the other chains.
@@ -107,7 +115,7 @@ def hmm_posterior(shortlist: Shortlist, weights: np.ndarray, ratios: Sequence[np
         ratios: Each source's `transition_ratios`.
     """
     messages = np.ones((len(ratios), *weights.shape))
-    chains = [(shortlist.indices[..., n].copy(), each, each.T.copy()) for n, each in enumerate(ratios)]
+    chains = [(shortlist.indices[..., n].copy(), *each) for n, each in enumerate(ratios)]
     for _ in range(_SWEEPS):
         for message, (states, forward, backward) in zip(messages, chains, strict=True):
             message[:] = 1

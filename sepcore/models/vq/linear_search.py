@@ -50,26 +50,45 @@ class CostTerms(NamedTuple):
         return float((first.min(axis=0)[: len(self.constant)] + self.constant).sum())
 
 
-def cost_terms(
-    frames: np.ndarray, first: SearchCodebook, second: SearchCodebook, fixed: Sequence[FixedSource] = ()
-) -> CostTerms:
+class PairTables(NamedTuple):
+    """The parts of `CostTerms` that hold for any frames. `codewords` are multiplied by `scale`, (bins,)."""
+
+    scale: np.ndarray
+    codewords: list[np.ndarray]
+    norms: list[np.ndarray]
+    prior_costs: list[np.ndarray]
+    cross: np.ndarray
+
+
+def _scaled(rows: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    result = np.zeros((-(-len(rows) // LANES) * LANES, len(scale)), np.float32)
+    np.multiply(rows, scale, out=result[: len(rows)])
+    return result
+
+
+def pair_tables(
+    first: SearchCodebook, second: SearchCodebook, fixed: Sequence[FixedSource] = ()
+) -> PairTables:
+    scale = 1 / np.sqrt(first.variances + second.variances + sum(each.variances for each, _ in fixed))
+    a, b = (_scaled(codebook.codewords, scale) for codebook in (first, second))
+    return PairTables(
+        scale,
+        [a, b],
+        [np.float32(0.5) * np.vecdot(rows, rows) for rows in (a, b)],
+        [padded(codebook.prior_costs, np.inf) for codebook in (first, second)],
+        np.matmul(a, b.T, out=aligned((len(a), len(b)))),
+    )
+
+
+def cost_terms(frames: np.ndarray, tables: PairTables, fixed: Sequence[FixedSource] = ()) -> CostTerms:
     """Compute the terms for magnitudes (frames, bins), less the fixed sources' codewords."""
-    variances = first.variances + second.variances + sum(codebook.variances for codebook, _ in fixed)
-    scale = 1 / np.sqrt(variances)
-
-    def scaled(rows: np.ndarray) -> np.ndarray:
-        result = np.zeros((-(-len(rows) // LANES) * LANES, len(scale)), np.float32)
-        np.multiply(rows, scale, out=result[: len(rows)])
-        return result
-
     if fixed:
         frames = frames - sum(codebook.codewords[chosen] for codebook, chosen in fixed)
-    x, a, b = scaled(frames), scaled(first.codewords), scaled(second.codewords)
-    constant, *norms = (np.float32(0.5) * np.vecdot(rows, rows) for rows in (x[: len(frames)], a, b))
-    constant += sum(codebook.prior_costs[chosen] for codebook, chosen in fixed) - np.log(scale).sum()
-    prior_costs = [padded(codebook.prior_costs, np.inf) for codebook in (first, second)]
-    cross = np.matmul(a, b.T, out=aligned((len(a), len(b))))
-    return CostTerms(norms, prior_costs, [a @ x.T, b @ x.T], cross, constant)
+    x = _scaled(frames, tables.scale)
+    constant = np.float32(0.5) * np.vecdot(x[: len(frames)], x[: len(frames)])
+    constant += sum(codebook.prior_costs[chosen] for codebook, chosen in fixed) - np.log(tables.scale).sum()
+    correlations = [codewords @ x.T for codewords in tables.codewords]
+    return CostTerms(tables.norms, tables.prior_costs, correlations, tables.cross, constant)
 
 
 def search_pair(
@@ -79,9 +98,10 @@ def search_pair(
     fixed: Sequence[FixedSource] = (),
     *,
     n_best: int = 1,
+    tables: PairTables | None = None,
 ) -> Shortlist:
     """Find the cheapest pairs for magnitudes (frames, bins), given the fixed sources' codewords."""
-    terms, count = cost_terms(frames, first, second, fixed), len(frames)
+    terms, count = cost_terms(frames, tables or pair_tables(first, second, fixed), fixed), len(frames)
     cross, first_costs, second_costs = terms.cross, terms.unary_costs(0), terms.unary_costs(1)
     row_minima = _min_over_second(second_costs, cross)
     row_minima += first_costs

@@ -10,6 +10,7 @@ the shortlist. The 16 lanes of a SIMD vector are 16 similar codewords of the sec
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,23 @@ from sepcore.models.vq.candidates import empty_candidates, to_shortlist
 from sepcore.models.vq.shortlist import FixedSource, SearchCodebook, Shortlist
 
 
+class PairTables(NamedTuple):
+    """Both codebooks as the kernel reads them, for any frames. `grouped` is the second's order."""
+
+    a: np.ndarray
+    b: np.ndarray
+    grouped: np.ndarray
+    typical: np.ndarray
+
+
+def pair_tables(first: SearchCodebook, second: SearchCodebook) -> PairTables:
+    grouped = _group_similar(second.codewords, np.arange(len(second.codewords)))
+    a = padded(padded(first.codewords).reshape(len(first.codewords), -1, LANES).swapaxes(0, 1))
+    b = padded(padded(second.codewords[grouped]).T)
+    b = padded(b.reshape(len(b), -1, LANES).swapaxes(0, 1))
+    return PairTables(a, b, grouped, np.maximum(first.codewords.mean(axis=0), second.codewords.mean(axis=0)))
+
+
 def search_pair(
     frames: np.ndarray,
     first: SearchCodebook,
@@ -27,9 +45,10 @@ def search_pair(
     fixed: Sequence[FixedSource] = (),
     *,
     n_best: int = 1,
+    tables: PairTables | None = None,
 ) -> Shortlist:
     """Find the cheapest pairs for log magnitudes (frames, bins), given the fixed sources' codewords."""
-    return counted_search(frames, first, second, fixed, n_best)[0]
+    return counted_search(frames, first, second, fixed, n_best, tables)[0]
 
 
 def counted_search(
@@ -38,6 +57,7 @@ def counted_search(
     second: SearchCodebook,
     fixed: Sequence[FixedSource],
     n_best: int,
+    tables: PairTables | None = None,
 ) -> tuple[Shortlist, int]:
     """Do `search_pair`, and also count the bins of pairs that the bounds did not spare."""
     # A fixed codeword takes over the bins in which it is louder than both of the pair.
@@ -54,10 +74,7 @@ def counted_search(
 
     tied_variances = bool((variances[0] == [variances[1], *(each.variances for each, _ in fixed)]).all())
 
-    grouped = _group_similar(second.codewords, np.arange(len(second.codewords)))
-    a = padded(padded(first.codewords).reshape(len(first.codewords), -1, LANES).swapaxes(0, 1))
-    b = padded(padded(second.codewords[grouped]).T)
-    b = padded(b.reshape(len(b), -1, LANES).swapaxes(0, 1))
+    a, b, grouped, typical = tables or pair_tables(first, second)
     prior_costs = padded(first.prior_costs), padded(second.prior_costs[grouped], np.inf)
     constant = sum(codebook.prior_costs[chosen, None] for codebook, chosen in fixed)
     if tied_variances:
@@ -65,7 +82,6 @@ def counted_search(
         observed[:, 2] = np.sqrt(weights[0])
 
     # The bounds cannot catch a pair that is too quiet, so the chunks where the frame is loudest go first.
-    typical = np.maximum(first.codewords.mean(axis=0), second.codewords.mean(axis=0))
     shortfall = padded(np.maximum(frames - typical, 0) ** 2) * weights[0]
     orders = (-shortfall.reshape(len(frames), -1, LANES).sum(axis=-1)).argsort(axis=1)
     costs, pairs = empty_candidates(len(frames), n_best)

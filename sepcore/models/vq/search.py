@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
+from types import ModuleType
 
 import numpy as np
 
@@ -10,10 +12,7 @@ from sepcore.models.vq import linear_search, max_search
 from sepcore.models.vq.shortlist import FixedSource, SearchCodebook, Shortlist
 from sepcore.sources.source import Domain
 
-_PAIR_SEARCH: dict[Domain, Callable[..., Shortlist]] = {
-    "linear": linear_search.search_pair,
-    "log": max_search.search_pair,
-}
+_PAIR_SEARCH: dict[Domain, ModuleType] = {"linear": linear_search, "log": max_search}
 _MAX_SWEEPS = 4
 _TIE_BREAK = 2e-6  # just above float32's resolution of a log magnitude
 
@@ -22,10 +21,24 @@ def search(
     frames: np.ndarray, codebooks: Sequence[SearchCodebook], domain: Domain, *, n_best: int = 1
 ) -> Shortlist:
     """Find the cheapest combinations of one codeword from each codebook, for `frames` (frames, bins)."""
-    search_pair = _PAIR_SEARCH[domain]
-    if len(codebooks) == 2:
-        return _break_ties(search_pair(frames, *codebooks, n_best=n_best), codebooks)
+    return searcher(codebooks, domain, n_best)(frames)
 
+
+def searcher(
+    codebooks: Sequence[SearchCodebook], domain: Domain, n_best: int
+) -> Callable[[np.ndarray], Shortlist]:
+    """Return `search` for any frames, with the work that they share done once."""
+    if len(codebooks) > 2:
+        return partial(_search_by_pairs, codebooks, domain, n_best)
+    method = _PAIR_SEARCH[domain]
+    search_pair = partial(method.search_pair, n_best=n_best, tables=method.pair_tables(*codebooks))
+    return lambda frames: _break_ties(search_pair(frames, *codebooks), codebooks)
+
+
+def _search_by_pairs(
+    codebooks: Sequence[SearchCodebook], domain: Domain, n_best: int, frames: np.ndarray
+) -> Shortlist:
+    search_pair = _PAIR_SEARCH[domain].search_pair
     unshifted = codebooks
     if domain == "log":
         # A tie in a bin goes to the earlier source, whichever pair is being searched.

@@ -47,7 +47,7 @@ def download_names(run: Run) -> list[str]:
 
 def method_title(run: Run, *, whole: bool = False) -> str:
     """Return the caption. That of the `whole` recording omits what holds only for the excerpt."""
-    whole = whole and run.mixture.total > run.mixture.seconds
+    whole = whole and (run.mixture.total > run.mixture.seconds or run.setup.is_live)
     settings, fit = run.job.settings, run.rendering.filtered[0].details
     chosen = run.effect.filter
     parts = [run.job.model.title]

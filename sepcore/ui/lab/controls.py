@@ -16,13 +16,14 @@ from sepcore.ui.lab.run import Run
 from sepcore.ui.state import effect, inputs
 from sepcore.ui.state.holdings import NOISE_LEVELS, RANGES, SLOTS, Holding
 from sepcore.ui.state.kinds import KINDS
-from sepcore.ui.state.state import Setup
+from sepcore.ui.state.scenes import SCENES, YOU
+from sepcore.ui.state.state import ORIGINS, Setup
 
 Control = dict[str, Any]
 Place = Literal["mixture", "model", "method", "more", "inside", "player"]
 Widget = Literal["pills", "list", "menu", "slider", "switch", "panel"]
 
-_ORIGINS = [("Example", "example"), ("Mix", "mix"), ("Upload", "upload"), ("Record", "record")]
+_ORIGINS = [(origin.capitalize(), origin) for origin in ORIGINS]
 # Any other option lies under More, unless it is a plug-in's.
 _PLACES: dict[str, Place] = {"size": "method", "kappa": "player", "tau": "player", "power_error_db": "inside"}
 _FILTERS_IN_VIEW = ("binary", "continuous", "anisotropic")
@@ -31,6 +32,7 @@ _LINES = {
     "people": "Give the number if you know it.",
     "background": "A sound behind the voices gets a stem of its own.",
     "first": "The lab plays these sources at once, and then pulls them apart.",
+    "you": "A voice that you have trained is told apart better.",
     "take": "Each bundled voice has ten sentences.",
     "ratio_db": "A quieter source is harder to pull out.",
     "snr_db": "Hiss, this far below the voices.",
@@ -79,6 +81,12 @@ def mixture_controls(setup: Setup) -> Iterator[Control]:
         yield _control("mixture", "menu", "example", "Example", setup.example, choices=examples, info=about)
     if setup.own_audio:
         yield _panel("mixture", f"{origin}-file", "mixture-input", origin=origin)
+    if setup.is_live:
+        scenes, scene = [(each.title, name) for name, each in SCENES.items()], SCENES[setup.scene]
+        yield field_control("menu", "scene", choices=scenes, info=scene.hint)
+        if YOU in scene.sources and (setup.voices or setup.you != "speech"):
+            voices = [("Not trained", "speech"), *((voice.name, voice.id) for voice in setup.voices)]
+            yield field_control("menu", "you", choices=voices)
     if setup.file:
         hint = KINDS[setup.kind].hint if setup.kind else "The answer decides which model is used."
         kinds = [(kind.title, name) for name, kind in KINDS.items()]
@@ -91,7 +99,7 @@ def mixture_controls(setup: Setup) -> Iterator[Control]:
         yield field_control("pills", "background", choices=[("None", ""), *backgrounds])
     if setup.file and setup.kind == "stems":
         yield _stems_input("mixture", setup, "estimates", "Add the other tool's stems")
-    if mixing or (setup.own_audio and setup.kind == "known"):
+    if setup.names_sources:
         names = inputs.mixable_sources(setup) if mixing else inputs.nameable_sources(setup)
         sources = [(inputs.title_of(setup, name), name) for name in names]
         for slot in SLOTS:
@@ -100,13 +108,13 @@ def mixture_controls(setup: Setup) -> Iterator[Control]:
             )
     if mixing and not all(map(setup.voice, setup.chosen)):
         yield field_control("slider", "take")
-    if mixing:
+    if mixing or (setup.is_live and SCENES[setup.scene].played):
         yield field_control("slider", "ratio_db")
     if mixing or setup.snr_db:
         yield field_control(
             "pills", "snr_db", choices=[(f"{snr} dB" if snr else "None", snr) for snr in NOISE_LEVELS]
         )
-    if not setup.own_audio:
+    if origin in ("example", "mix"):
         yield field_control("slider", "level_db", "more")
         yield field_control("switch", "hide_truth", "more")
     if setup.file:

@@ -100,6 +100,10 @@ def _mixed(setup: Setup, files: Files) -> Mixture:
     if setup.origin == "example":
         mixed, rate = _example(setup.example)
         order = list(map(EXAMPLES[setup.example].stem_names.index, example_stems(setup.example)))
+    elif setup.is_live:
+        # The method is tried on this, which loads it and shows any fault before the microphone opens.
+        mixed, rate = _example(setup.example)
+        return Mixture(mixed.mixture[:, rate : 3 * rate // 2], rate, 0.5)
     else:
         clips = [_clip(setup, index, files) for index in range(len(setup.chosen))]
         mixed, rate = mix(clips, ratio_db=setup.ratio_db, level_db=LISTENING_DB), MODEL_RATE

@@ -49,11 +49,16 @@ SHARE_LEGEND = {"title": "Share of the mixture", "colours": SHARE_COLOURS, "labe
 
 @dataclass(frozen=True)
 class Grid:
-    """A grid places frames and bins in a picture. x runs from 0 to 1 over time, and y over frequency."""
+    """A grid places frames and bins in a picture. x runs from 0 to 1 over time, and y over frequency.
+
+    Attributes:
+        top_hz: At the top of the picture, if that is not to follow the rate.
+    """
 
     transform: Transform
     rate: int
     samples: int
+    top_hz: float | None = None
 
     @property
     def frame_x(self) -> np.ndarray:
@@ -75,7 +80,7 @@ class Grid:
 
     @property
     def _top(self) -> float:
-        return np.log1p(min(self.rate / 2, _TOP_HZ) / _MEL_BREAK_HZ)
+        return np.log1p((self.top_hz or min(self.rate / 2, _TOP_HZ)) / _MEL_BREAK_HZ)
 
     def y_of(self, hz: np.ndarray | float) -> np.ndarray:
         return np.log1p(hz / _MEL_BREAK_HZ) / self._top

@@ -1,6 +1,7 @@
 """A result is a run as the player shows it: tracks, pictures, scores and a caption."""
 
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
 from sepcore.models.vq import VqFit
@@ -10,8 +11,13 @@ from sepcore.ui.lab import captions, pictures, scoring, speakers
 from sepcore.ui.lab.display import Display
 from sepcore.ui.lab.run import Run
 from sepcore.ui.state import inputs, links
+from sepcore.ui.state.holdings import SLOTS
+from sepcore.ui.state.scenes import SCENES
 
 VIEWS = {"estimate": "Stem", "mask": "Share", "truth": "True source", "error": "Error"}
+LIVE_SCORED_SECONDS = 4
+
+_LIVE_SHOWN_SECONDS = 8
 
 
 @dataclass
@@ -48,7 +54,43 @@ def show_mixture(run: Run) -> Shown:
 
 def show(run: Run) -> Shown:
     key = "shown", run.key, run.whole_key, run.setup.show, *captions.stem_titles(run), *run.stem_ids
-    return _with_setup(run, run.cached(key, lambda: _show(run)))
+    shown = _with_setup(run, run.cached(key, lambda: _show(run)))
+    return _as_live(run, shown) if run.setup.is_live else shown
+
+
+def why_no_live_scores(run: Run) -> str | None:
+    if SCENES[run.setup.scene].parts == 1:
+        return "A score needs the true sources. To get one, talk over a sound that the lab plays."
+    if run.job.model.needs != "sources":
+        return "This model does not say which stem is which, so it is not scored live."
+    return None
+
+
+def _as_live(run: Run, trial: Shown) -> Shown:
+    """Keep what a trial says of the method. The sounds, pictures and scores come from features/live.py."""
+    setup, scene, names = run.setup, SCENES[run.setup.scene], inputs.source_names(run.setup)
+    trained = any(map(setup.voice, names))
+    live = {
+        "scene": setup.scene,
+        "microphone": scene.microphone,
+        "played": scene.played,
+        "take": {"kind": "known" if trained else scene.kind} | dict(zip_longest(SLOTS, names, fillvalue="")),
+        "refusal": inputs.NEEDS_A_RECORDING,
+    }
+    scored = f"Once it runs, the scores of the last {LIVE_SCORED_SECONDS} seconds show here."
+    changes = {
+        "live": live,
+        "title": trial.result["wholeTitle"],
+        "start": -_LIVE_SHOWN_SECONDS,
+        "seconds": _LIVE_SHOWN_SECONDS,
+        "total": 0,
+        "span": [0, 1],
+        "tracks": [],
+        "noScores": why_no_live_scores(run) or scored,
+        "objective": None,
+        "codebooks": False,
+    }
+    return Shown(trial.result | changes, used=trial.used)
 
 
 def _show(run: Run) -> Shown:

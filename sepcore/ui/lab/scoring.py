@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sepcore.metrics import evaluate
+from sepcore.metrics import Scores, evaluate
 from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.pipeline import stages
 from sepcore.ui.lab.run import Run
@@ -52,9 +52,14 @@ def truth_names(run: Run) -> list[str]:
 
 def _measure(run: Run, stems: np.ndarray) -> list[Values]:
     mixture, align = run.mixture, run.setup.own_audio
-    scores = evaluate(
-        truths(run), stems, mixture=mixture.audio, noise=mixture.noise, rate=mixture.rate, align=align
+    return as_values(
+        evaluate(
+            truths(run), stems, mixture=mixture.audio, noise=mixture.noise, rate=mixture.rate, align=align
+        )
     )
+
+
+def as_values(scores: list[Scores]) -> list[Values]:
     return [
         {name: each.undefined[name] if value is None else value for name, value in each.as_dict().items()}
         for each in scores
@@ -77,12 +82,15 @@ def _is_contested(run: Run) -> list[bool]:
 def mean(run: Run, rows: list[Values]) -> Values:
     """Return the mean of each measure, over the stems in which there is something to separate."""
     counted = list(compress(rows, _is_contested(run)))
+    return mean_of(counted) if counted else dict.fromkeys(rows[0], _NOTHING_OVERLAPS)
 
+
+def mean_of(rows: list[Values]) -> Values:
     def of(name: str) -> float | str:
-        reasons = [row[name] for row in counted if isinstance(row[name], str)]
-        return reasons[0] if reasons else fmean(float(row[name]) for row in counted)
+        reasons = [row[name] for row in rows if isinstance(row[name], str)]
+        return reasons[0] if reasons else fmean(float(row[name]) for row in rows)
 
-    return {name: of(name) if counted else _NOTHING_OVERLAPS for name in rows[0]}
+    return {name: of(name) for name in rows[0]}
 
 
 def mean_sdr(run: Run) -> float | None:

@@ -94,6 +94,7 @@ class Page:
 
     def expire(self) -> None:
         self.lab.expire()
+        self.routes.seats.expire()
         self.api.store.expire()
 
     def close(self) -> None:

@@ -15,6 +15,7 @@ class Quotas:
         disk: Bytes of visitors' files on the page, and as many again through the API.
         privacy: What the page tells a visitor about their audio.
         stall: Seconds after which an upload that has stopped, or only trickles, is dropped.
+        live_visitors: How many may be live at once.
     """
 
     limits: Limits
@@ -23,6 +24,7 @@ class Quotas:
     disk: int
     privacy: str
     stall: float = 30
+    live_visitors: int = 4
 
 
 LOCAL = Quotas(

@@ -74,7 +74,7 @@ class Guard:
             return await JSONResponse([str(stored)])(scope, receive, send)
         elif not (path.startswith("/lab/") or _API_CALLS.fullmatch(route)):
             raise SepcoreError("This server does not offer that route.")
-        elif not uploading:
+        elif not uploading and path != "/lab/live":  # which takes a packet, and checks its JSON itself
             body = await Request(scope, receive).body()
             value = bodies.parse_json(body)
             if route != path:

@@ -1,4 +1,4 @@
-"""A packet holds an answer with its sounds and pictures, so that a gesture costs one round trip."""
+"""A packet holds a message with its sounds and pictures, so that a gesture costs one round trip."""
 
 import io
 import json
@@ -12,7 +12,13 @@ def pack(message: dict[str, Any], files: Mapping[str, bytes]) -> bytes:
     return b"".join([len(text).to_bytes(4, "little"), text, *files.values()])
 
 
+def split(packet: bytes) -> tuple[bytes, bytes]:
+    """Return a packet's JSON, and all that follows it."""
+    end = 4 + int.from_bytes(packet[:4], "little")
+    return packet[4:end], packet[end:]
+
+
 def unpack(packet: bytes) -> tuple[dict[str, Any], dict[str, bytes]]:
-    stream = io.BytesIO(packet)
-    message = json.loads(stream.read(int.from_bytes(stream.read(4), "little")))
+    text, files = split(packet)
+    message, stream = json.loads(text), io.BytesIO(files)
     return message, {key: stream.read(size) for key, size in message.pop("sizes").items()}

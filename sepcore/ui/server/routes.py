@@ -17,6 +17,7 @@ from starlette.staticfiles import StaticFiles
 
 from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
+from sepcore.models.base import MAX_STEMS
 from sepcore.paths import ASSETS
 from sepcore.ui.features import (
     conversation,
@@ -24,6 +25,7 @@ from sepcore.ui.features import (
     estimated_scores,
     export,
     inside,
+    live,
     remix,
     sweeps,
     uploads,
@@ -33,10 +35,12 @@ from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.lab.run import Run
 from sepcore.ui.runtime.queues import FAILURE, Queue, Report
+from sepcore.ui.runtime.seats import Seats
 from sepcore.ui.runtime.sharing import Busy, ConcurrencyLimit
 from sepcore.ui.runtime.store import MissingFile
-from sepcore.ui.server.packets import pack
-from sepcore.ui.state import pins
+from sepcore.ui.server.bodies import parse_json
+from sepcore.ui.server.packets import pack, split
+from sepcore.ui.state import inputs, pins
 from sepcore.ui.state.checking import Checked, FileId, Fraction, Name, check
 from sepcore.ui.state.holdings import Voice
 from sepcore.ui.state.state import State
@@ -76,6 +80,20 @@ class _StateRequest(Checked):
     index: Annotated[int, Field(ge=0)] | None = None
 
 
+class _Named(Checked):
+    name: Name
+
+
+class _LiveRequest(_Named):
+    """This heads some samples of the session with this `name`. They begin `at` that sample of its clock."""
+
+    state: dict[str, Any]
+    rate: Annotated[int, Field(ge=8000, le=192_000)]
+    at: Annotated[int, Field(ge=0, le=2**40)]
+    gains: Annotated[tuple[Annotated[float, Field(ge=0, le=10)], ...], Field(max_length=MAX_STEMS)] = ()
+    lost: Annotated[frozenset[FileId], Field(max_length=200)] = frozenset()
+
+
 class _Upload(Checked):
     kind: Literal["mixture", "references", "estimates", "audio", "voice", "turns"]
     name: str = ""
@@ -87,8 +105,7 @@ class _Files(Checked):
     ids: Annotated[list[FileId], Field(max_length=500)]
 
 
-class _Training(Checked):
-    name: Name
+class _Training(_Named):
     clips: Annotated[list[FileId], Field(min_length=1, max_length=500)]
 
 
@@ -129,6 +146,8 @@ class Routes:
         self.long_jobs = Queue("long-job", threads=1, capacity=8, per_visitor=2)
         self.estimates = Queue("estimate", threads=1, capacity=40, per_visitor=2)
         self.uploads = ConcurrencyLimit(40, 3)
+        self.seats: Seats[live.Session] = Seats(lab.quotas.live_visitors)
+        self.live_steps = Queue("live", threads=2, capacity=4 * lab.quotas.live_visitors, per_visitor=1)
 
     def app(self) -> Starlette:
         posts: dict[str, _Handler] = {
@@ -139,6 +158,9 @@ class Routes:
             "/estimate": self.estimate,
             "/voice": self.voice,
             "/turns": self.turns,
+            "/live": self.live,
+            "/live/sound": self.live_sound,
+            "/live/stop": self.live_stop,
             "/jobs/prepare": self.prepare,
             "/jobs/keep": self.keep,
             "/upload/{kind}": self.upload,
@@ -167,6 +189,8 @@ class Routes:
         state = check(State, body.state)
         if not (setup := pins.pinned_setup(state) if body.pinned else state.setup):
             raise SepcoreError("Nothing is pinned on this mixture.")
+        if setup.is_live:
+            raise SepcoreError(inputs.NEEDS_A_RECORDING)
         run = Run(self.lab, _visitor(request), setup)
         _ = run.files  # a job's stream could no longer ask for a missing one
         return run, body
@@ -212,6 +236,26 @@ class Routes:
         run, body = await self._parse(request)
         work = partial(conversation.turns_file, run, body.format)
         return JSONResponse(await self.gestures.run(run.visitor, work), headers=_PRIVATE)
+
+    async def live(self, request: Request) -> Response:
+        visitor, (head, samples) = _visitor(request), split(await request.body())
+        asked = check(_LiveRequest, parse_json(head))
+        session = self.seats.take(visitor, asked.name, live.Session)
+
+        def work() -> bytes:
+            if session.state != (state := (asked.state, asked.rate)):
+                session.follow(state, Run(self.lab, visitor, check(State, asked.state).setup), asked.rate)
+            return pack(*session.feed(asked.at, samples, asked.gains))
+
+        return _binary(await self.live_steps.run(visitor, work))
+
+    async def live_sound(self, request: Request) -> Response:
+        work = partial(live.played_sound, check(_Named, await request.body()).name)
+        return _binary(pack(*await self.decoding.run(_visitor(request), work)))
+
+    async def live_stop(self, request: Request) -> Response:
+        self.seats.leave(_visitor(request), check(_Named, await request.body()).name)
+        return JSONResponse({})
 
     async def prepare(self, request: Request) -> Response:
         run, _ = await self._parse(request)

@@ -14,6 +14,7 @@ from sepcore.options import Option
 from sepcore.pipeline import Request, plan, stand_ins
 from sepcore.pipeline.request import named_speakers, settings_for
 from sepcore.pipeline.stages import filter_for
+from sepcore.pipeline.stream import why_not_live
 from sepcore.settings import Settings
 from sepcore.sources.examples import LISTENING_DB
 from sepcore.sources.source import Source
@@ -49,13 +50,15 @@ def missing_input(setup: Setup) -> str | None:
         return "Now say what is in it, and the lab will pick a model that fits."
     if setup.kind == "stems" and len(setup.estimates) < 2:
         return "Add the other tool's stems: at least two."
-    if setup.origin == "mix" or setup.kind == "known":
-        if not set(setup.chosen) <= set(inputs.nameable_sources(setup)):
+    if setup.names_sources or setup.is_live:
+        if not set(names := inputs.source_names(setup)) <= set(inputs.nameable_sources(setup)):
             return "A voice that you chose has been deleted. Choose another in its place."
         if setup.origin == "mix" and not set(setup.chosen) <= set(inputs.mixable_sources(setup)):
             return "A source that you chose has no audio to mix. Choose another in its place."
-        if len(setup.chosen) < 2:
+        if len(names) < 2:
             return "Choose at least two sources."
+        if setup.is_live and names.count("speech") > 1:
+            return "Live, the lab cannot tell two strangers apart. Train them under Your voices."
     return None
 
 
@@ -92,6 +95,7 @@ def usable_models(setup: Setup, sources: Sequence[Source]) -> list[Model]:
         for model in MODELS.values()
         if fits(model)
         and not (model.missing_dependency() or model.refusal(sources, conversation=conversation))
+        and not (setup.is_live and why_not_live(model, sources))
     ]
 
 
@@ -100,7 +104,8 @@ def default_model(setup: Setup, sources: Sequence[Source]) -> Model:
         return MODELS[name]
     if _defaults_to_paper(setup):
         return MODELS[_OPENING_MODEL]
-    return best_model(sources, conversation=is_conversation(setup, sources))
+    best = best_model(sources, conversation=is_conversation(setup, sources))
+    return MODELS[_OPENING_MODEL] if setup.is_live and why_not_live(best, sources) else best
 
 
 def better_than(model: Model, setup: Setup, sources: Sequence[Source]) -> Model | None:
@@ -109,9 +114,8 @@ def better_than(model: Model, setup: Setup, sources: Sequence[Source]) -> Model 
 
 def _defaults_to_paper(setup: Setup) -> bool:
     """Return whether the paper's model is the default. Unknown voices get the best model instead."""
-    return not (
-        setup.own_audio or setup.is_song or setup.counts_people or "speech" in inputs.source_names(setup)
-    )
+    bundled = setup.origin in ("example", "mix")
+    return bundled and not (setup.is_song or setup.counts_people or "speech" in inputs.source_names(setup))
 
 
 def shared_sizes(sources: Sequence[Source]) -> list[int]:
@@ -163,6 +167,8 @@ def _model(setup: Setup, sources: Sequence[Source]) -> tuple[Model, list[str]]:
 
 def _why_not(model: Model, setup: Setup, sources: Sequence[Source]) -> str:
     """Return the end of a sentence that says why a model cannot run on this mixture."""
+    if setup.is_live and (reason := why_not_live(model, sources)):
+        return f". {reason}"
     if splits_songs(model):
         return ", which is not installed here." if setup.is_song else ", which is for songs."
     if setup.is_song and model.needs == "sources":

@@ -85,12 +85,12 @@ def _delete_file(state: State, file_id: str) -> State:
 def _update_holding(state: State, recording: str, field: str, value: Any) -> State:
     before = state.holding(recording)
     is_own = before.file or recording in OWN_AUDIO
-    if not (is_own or recording == "mix" or recording.rpartition(":")[2] in EXAMPLES):
+    if not (is_own or recording.rpartition(":")[2] in ("mix", "live", *EXAMPLES)):
         raise SepcoreError("That recording has been deleted.")
     if field in ("kind", "references", "estimates") and not is_own:
         raise SepcoreError(f"“{Holding.label(field)}” belongs to an upload or a recording.")
     after = updated(before, **{field: value})
-    if field == "kind" and value == "known" and not after.chosen:
+    if field in ("kind", "scene") and value == "known" and not after.chosen:
         # A recording never gets a bundled person's codebook unasked.
         first, second, *_ = *(voice.id for voice in state.voices), _STRANGER, _STRANGER
         after = updated(after, first=first, second=second)
@@ -132,9 +132,9 @@ def _reset(state: State, origin: Any, example: Any) -> State:
 def _open_link(state: State, query: Any) -> tuple[State, list[str]]:
     values = links.read(query)
     origin, example = values.pop("origin", "example"), values.pop("example", FIRST_EXAMPLE)
-    refusals = [] if origin in ("example", "mix") else ["“Audio” takes one of example, mix."]
+    refusals = [] if origin in links.MIXTURES else [f"“Audio” takes one of {', '.join(links.MIXTURES)}."]
     state, unknown = apply_all(_go_to_lesson(state, None), [("example", example)])
-    state = _reset(state, "mix" if origin == "mix" else "example", FIRST_EXAMPLE if unknown else example)
+    state = _reset(state, "example" if refusals else origin, FIRST_EXAMPLE if unknown else example)
     state, refused = apply_all(state, links.in_order(values))
     every = refusals + unknown + refused
     return state, [f"The link was opened without one of its values. {each}" for each in every]
@@ -143,7 +143,8 @@ def _open_link(state: State, query: Any) -> tuple[State, list[str]]:
 def _go_to_lesson(state: State, position: Any) -> State:
     """Go to a lesson's step, [number, step], or end the lesson with None."""
     if saved := state.lesson:
-        origin = saved.origin if state.origin == "example" else state.origin
+        is_lessons = ":" in state.recording
+        origin = saved.origin if is_lessons else state.origin
         state = updated(state, origin=origin, example=saved.example, asked=saved.asked, lesson=None)
     if position is None:
         return state
@@ -155,7 +156,9 @@ def _go_to_lesson(state: State, position: Any) -> State:
         number=number, step=step, origin=state.origin, example=state.example, asked=state.asked
     )
     values = LESSONS[number].steps[step].setup
-    state = _reset(updated(state, lesson=saved), "example", values.get("example", FIRST_EXAMPLE))
+    state = _reset(
+        updated(state, lesson=saved), values.get("origin", "example"), values.get("example", FIRST_EXAMPLE)
+    )
     return _load_settings(state, values)
 
 

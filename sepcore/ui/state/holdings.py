@@ -13,6 +13,7 @@ from sepcore.ui.state.checking import Checked, FileId, Fraction, Name, one_of
 from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.marks import Marks
 from sepcore.ui.state.people import Names, Speakers
+from sepcore.ui.state.scenes import FIRST_SCENE, SCENES
 
 MAX_VOICES = 12
 MAX_TRACKS = 64
@@ -74,10 +75,11 @@ class Fader(Checked):
 
 
 class Holding(Checked):
-    """A holding describes one recording: an example, the mix, or a sound track of the visitor's own.
+    """A holding describes one recording: an example, the mix, live audio, or a visitor's sound track.
 
     Attributes:
-        first, second, third: The sources of a mix, or of a file whose `kind` is "known".
+        first, second, third: The sources of a mix, or of a file or a scene that is "known".
+        you: The source for the visitor's own voice in a live `scene`.
         take: Which test utterance a bundled voice brings to a mix.
         start: Of the excerpt, in seconds.
         people: How many speak in a conversation, or 0 to count them.
@@ -90,6 +92,8 @@ class Holding(Checked):
     first: SourceName = Field(default="", title="First source")
     second: SourceName = Field(default="", title="Second source")
     third: SourceName = Field(default="", title="Third source")
+    scene: Annotated[str, one_of(SCENES)] = Field(default=FIRST_SCENE, title="What is separated?")
+    you: SourceName = Field(default="speech", title="Your voice")
     take: int = Field(default=1, title="Utterance")
     ratio_db: float = Field(default=0, title="First source louder by (dB)")
     snr_db: Annotated[int, one_of(NOISE_LEVELS)] = Field(

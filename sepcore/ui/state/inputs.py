@@ -5,12 +5,15 @@ from pathlib import PurePath
 
 from sepcore.models.song.stems import FOUR_STEMS
 from sepcore.sources.bundled import SOURCES
-from sepcore.sources.examples import EXAMPLES, VOICE_CREDITS
+from sepcore.sources.examples import EXAMPLES, NOISE_CREDIT, VOICE_CREDITS
 from sepcore.ui.state.asked import Method
 from sepcore.ui.state.holdings import SONG_STEMS, Upload
 from sepcore.ui.state.kinds import KINDS
 from sepcore.ui.state.marks import fixed_turns
+from sepcore.ui.state.scenes import SCENES, YOU
 from sepcore.ui.state.state import Setup, digest
+
+NEEDS_A_RECORDING = "This needs a finished recording. Stop keeps what you said as one, under Record."
 
 
 def mixable_sources(setup: Setup) -> list[str]:
@@ -34,8 +37,10 @@ def source_names(setup: Setup) -> list[str]:
         return list(SONG_STEMS[setup.stems])
     if setup.origin == "example":
         return list(EXAMPLES[setup.example].sources)
-    if setup.origin == "mix" or setup.kind == "known":
+    if setup.names_sources:
         return setup.chosen
+    if setup.is_live:
+        return [setup.you if name == YOU else name for name in SCENES[setup.scene].sources]
     return list(KINDS[setup.kind].sources) if setup.kind else []
 
 
@@ -54,7 +59,7 @@ def example_stems(example: str) -> Sequence[str]:
 def reference_names(setup: Setup) -> list[str]:
     if setup.own_audio:
         return stem_names(setup.references)
-    if setup.hide_truth:
+    if setup.hide_truth or setup.is_live:
         return []
     names = example_stems(setup.example) if setup.origin == "example" else setup.chosen
     return [voice.name if (voice := setup.voice(name)) else name for name in names]
@@ -73,14 +78,18 @@ def subject(setup: Setup) -> str:
         return setup.file.name
     if setup.origin == "example":
         return EXAMPLES[setup.example].title
+    if setup.is_live:
+        return SCENES[setup.scene].title
     return " + ".join(title_of(setup, name) for name in setup.chosen)
 
 
 def credit(setup: Setup) -> str:
     if setup.origin == "example":
         return EXAMPLES[setup.example].credit
-    credits = [VOICE_CREDITS[name] for name in dict.fromkeys(setup.chosen) if name in VOICE_CREDITS]
-    return f"Voices: {'; '.join(credits)}." if credits and setup.origin == "mix" else ""
+    played = {"mix": setup.chosen, "live": SCENES[setup.scene].played}.get(setup.origin, ())
+    credits = [VOICE_CREDITS[name] for name in dict.fromkeys(played) if name in VOICE_CREDITS]
+    parts = [f"Voices: {'; '.join(credits)}."] * bool(credits) + [NOISE_CREDIT] * ("noise" in played)
+    return " ".join(parts)
 
 
 def private_files(setup: Setup) -> dict[str, str]:
@@ -97,6 +106,8 @@ def sound_key(setup: Setup) -> str:
         return digest((setup.file.id, setup.snr_db))
     if setup.origin == "example":
         return digest((setup.example, setup.snr_db, setup.level_db))
+    if setup.is_live:
+        return digest((setup.origin, setup.scene))
     voices = [voice.kept if (voice := setup.voice(name)) else name for name in setup.chosen]
     return digest((voices, setup.take, setup.ratio_db, setup.snr_db, setup.level_db))
 

@@ -12,7 +12,7 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
-    """A lesson's steps set the controls on an example. Its `equation` is LaTeX."""
+    """A lesson's steps set the controls on an example or a live scene. Its `equation` is LaTeX."""
 
     title: str
     text: str
@@ -29,6 +29,7 @@ def _step(label: str, **setup: Any) -> Step:
 _PAPER = {"model": "linear-vq", "published": True}
 _PHASE = {"model": "oracle", "filter": "anisotropic"}
 _NO_TRUTH = {"model": "neural", "hide_truth": True}
+_LIVE = {"origin": "live", "scene": "two-voices"}
 _CONVERSATION = {"example": "conversation", "people": 3}
 
 LESSONS = (
@@ -162,5 +163,18 @@ LESSONS = (
             _step("Their own codebooks", **_CONVERSATION, model="linear-vq"),
             _step("Told there are two", **_CONVERSATION | {"people": 2}),
         ),
+    ),
+    Lesson(
+        title="Live",
+        text="A live separator cannot read ahead. It waits until it has a step of new sound and a little "
+        "more to look ahead at, and only then separates that step. So its stems lag by the two together, and "
+        "by the time that the work takes. Press Start, and change steps as it runs. The scores follow the "
+        "last few seconds, and the clock says how far behind the stems are.",
+        equation=r"\text{delay} = \text{step} + \text{lookahead}",
+        question="Which model answers sooner, and which separates better?",
+        answer="Linear-VQ answers about a tenth of a second sooner: it judges each frame nearly by itself. "
+        "The network rereads the last two seconds for every step, so it takes longer steps, and it scores "
+        "higher. Close the lesson, choose Live, and talk over one of these voices yourself.",
+        steps=(_step("Linear-VQ", **_LIVE, model="linear-vq"), _step("Neural", **_LIVE, model="neural")),
     ),
 )

@@ -1,6 +1,7 @@
 """A link is a set-up as a query string. It holds nothing of the visitor's own."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -11,9 +12,10 @@ from sepcore.ui.state.state import FIRST_EXAMPLE, Setup, fresh_holding
 
 VERSION = 2
 
-_MIXTURE = {
+MIXTURES = {
     "example": ("example", "stems", "snr_db", "level_db", "hide_truth"),
     "mix": (*SLOTS, "take", "ratio_db", "snr_db", "level_db", "hide_truth"),
+    "live": ("scene", *SLOTS, "ratio_db"),
 }
 _CONVERSATION = ("people", "start")
 _METHOD = ("model", "filter", "show")
@@ -24,7 +26,7 @@ _SENTENCE_ENDS = ".,;:!?)]>\"'”’»"  # what a link picks up from the text ar
 
 def is_public(setup: Setup) -> bool:
     """Return whether a link can carry the mixture."""
-    return setup.origin == "example" or (setup.origin == "mix" and not any(map(setup.voice, setup.chosen)))
+    return setup.origin in MIXTURES and not any(map(setup.voice, (*setup.chosen, setup.you)))
 
 
 def method_values(setup: Setup) -> dict[str, Any]:
@@ -37,9 +39,9 @@ def write(setup: Setup) -> str:
     values = method_values(setup) | ({} if setup.show == "estimate" else {"show": setup.show})
     if is_public(setup):
         given, default = dict(setup), dict(fresh_holding(setup.recording), example=FIRST_EXAMPLE)
-        names = _MIXTURE[setup.origin] + (_CONVERSATION if setup.counts_people else ())
+        names = MIXTURES[setup.origin] + (_CONVERSATION if setup.counts_people else ())
         mixture = {name: given[name] for name in names if given[name] != default[name]}
-        values = ({"origin": "mix"} if setup.origin == "mix" else {}) | mixture | values
+        values = ({} if setup.origin == "example" else {"origin": setup.origin}) | mixture | values
         values |= {
             f"{setting}.{stem}": value
             for stem, fader in setup.remix.items()
@@ -68,7 +70,7 @@ def read(query: Any) -> dict[str, Any]:
         if values.get("size") == "0":  # stood for the largest
             del values["size"]
     # Sites add parameters of their own to a link that is shared.
-    known = {"origin", *_MIXTURE["example"], *_MIXTURE["mix"], *_CONVERSATION, *_METHOD, *options.keys()}
+    known = {"origin", *chain(*MIXTURES.values()), *_CONVERSATION, *_METHOD, *options.keys()}
     remix: dict[str, dict[str, str]] = {}
     for name, value in values.items():
         setting, _, stem = name.partition(".")

@@ -1,5 +1,6 @@
 """A pin keeps a way of separating a recording, to compare the current one with."""
 
+from sepcore.errors import SepcoreError
 from sepcore.ui.state import inputs
 from sepcore.ui.state.checking import updated
 from sepcore.ui.state.holdings import SLOTS, Holding
@@ -10,7 +11,8 @@ _PINNED = (*SLOTS, "kind", "stems", "people", "background", "marks", "painting")
 
 
 def pin_of(state: State) -> Pin:
-    setup = state.setup
+    if (setup := state.setup).is_live:
+        raise SepcoreError(inputs.NEEDS_A_RECORDING)
     return Pin(
         asked=updated(state.asked, show="estimate"),
         holding=Holding(**{name: getattr(setup, name) for name in (*_PINNED, "file")}),

@@ -13,7 +13,7 @@ from sepcore.ui.state.asked import Method
 from sepcore.ui.state.checking import Checked, FileId, Name, Record, check, one_of, updated
 from sepcore.ui.state.holdings import MAX_VOICES, Holding, Stroke, Voice
 
-Origin = Literal["example", "mix", "upload", "record"]
+Origin = Literal["example", "mix", "upload", "record", "live"]
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 OWN_AUDIO = ("upload", "record")
 MAX_FILES = 24
@@ -52,6 +52,15 @@ class Setup(Holding, Method):
     @property
     def own_audio(self) -> bool:
         return self.origin in OWN_AUDIO
+
+    @property
+    def is_live(self) -> bool:
+        return self.origin == "live"
+
+    @property
+    def names_sources(self) -> bool:
+        """Return whether the sources are those that the visitor has `chosen`."""
+        return self.origin == "mix" or "known" in (self.kind, self.is_live and self.scene)
 
     @property
     def is_song(self) -> bool:
@@ -106,9 +115,9 @@ class State(Checked):
     Attributes:
         origin: Which kind of recording is on screen.
         example, upload, record: The one that is chosen of each kind.
-        has: The visitor's work, by each recording's id. That is an example's name, "mix", or a file's id. A
-            lesson has examples of its own, such as "0:woman-man". "upload" and "record" stand for a file
-            that is yet to come.
+        has: The visitor's work, by each recording's id. That is an example's name, "mix", "live", or a
+            file's id. A lesson has recordings of its own, such as "0:woman-man". "upload" and "record" stand
+            for a file that is yet to come.
     """
 
     origin: Origin = Field(default="example", title="Audio")
@@ -123,8 +132,9 @@ class State(Checked):
 
     def chosen(self, origin: Origin) -> str:
         """Return the id of the recording that this origin shows."""
-        if origin == "example":
-            return f"{self.lesson.number}:{self.example}" if self.lesson else self.example
+        if origin in ("example", "live"):
+            name = self.example if origin == "example" else origin
+            return f"{self.lesson.number}:{name}" if self.lesson else name
         return origin if origin == "mix" else getattr(self, origin) or origin
 
     @property

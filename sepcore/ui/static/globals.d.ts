@@ -15,6 +15,8 @@ interface Result {
   /** Equal for the same stems: of this excerpt, and of the whole recording. */
   key: string;
   wholeKey: string;
+  /** Equal for the same whole recording, or the same live scene. */
+  mixture: string;
   /** The id that the visitor's work on it belongs to. */
   recording: string;
   start: number;
@@ -27,6 +29,8 @@ interface Result {
   /** For each stem. An id stays with its source under another model, name or mark. */
   ids: string[];
   names: string[];
+  /** For a live scene, whose sounds, pictures and scores come as it runs. */
+  live?: { scene: string; microphone: boolean; played: string[]; take: object; refusal: string };
   /** The body that asks the server for more about it. */
   request: { state: any; pinned: boolean };
   [other: string]: any;
@@ -44,4 +48,6 @@ interface Navigator {
 declare class AudioWorkletProcessor {
   readonly port: MessagePort;
 }
+declare const currentFrame: number;
+declare const sampleRate: number;
 declare function registerProcessor(name: string, processor: typeof AudioWorkletProcessor): void;

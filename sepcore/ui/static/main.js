@@ -9,6 +9,7 @@ import "./panels/header.js";
 import "./panels/inputs.js";
 import "./panels/inside.js";
 import "./panels/lesson.js";
+import "./panels/live.js";
 import "./panels/paint.js";
 import "./panels/preparation.js";
 import "./panels/remix.js";
@@ -19,9 +20,10 @@ import "./player/dock.js";
 import "./player/follow.js";
 import "./player/player.js";
 import { lab } from "./core/lab.js";
+import { live } from "./live/live.js";
 import { linkToOpen } from "./panels/address.js";
 import { playback } from "./player/playback.js";
 import { shown } from "./player/shown.js";
 
-window.sepcore = { lab, playback, shown }; // for the console, tests and benchmarks
+window.sepcore = { lab, live, playback, shown }; // for the console, tests and benchmarks
 lab.start(linkToOpen());

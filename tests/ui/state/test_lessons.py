@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sepcore.ui.state.lessons import LESSONS
-from tests.ui.helpers import mean_scores
+from tests.ui.helpers import RATE, mean_scores, speak, two_talkers
 
 
 @pytest.fixture
@@ -94,3 +94,16 @@ def test_who_speaks_when(steps, visitor):
     assert len(truths) == 2
     assert abs(sum(truths) - mixture).max() < 1e-3
     assert sdr(two) > sdr(two, "floor") + 3
+
+
+def test_live(visitor):
+    number, ends = [each.title for each in LESSONS].index("Live"), []
+    for step in range(2):
+        assert visitor.change(lesson=[number, step])["onStep"]
+        messages = [message for message, _ in speak(visitor, two_talkers(4), pieces=63)]
+        scores = [each["scores"] for each in messages if each["scores"]][-1]
+        ends.append((messages[0]["next"] / RATE, scores["summary"][0]["values"]["sdr"]))
+    sooner, gain = np.subtract(ends[1], ends[0])
+    assert sooner == pytest.approx(0.1, abs=0.02)
+    assert gain > 1
+    assert visitor.change(lesson=None)["state"]["origin"] == "example"

@@ -29,6 +29,7 @@ ON_OWN_AUDIO |= {"references": STEMS, "estimates": STEMS, "first": ["speech", "e
 ACTS = {
     "example": ON_ANY | ON_A_CONVERSATION | {"level_db": [0, -20], "stems": [2, 4]},
     "mix": ON_ANY | {"first": ["june", "d" * 32], "third": ["", "ivr"], "take": [1, 2], "hide_truth": [True]},
+    "live": {"scene": ["over-man", "known", "two-voices"], "you": ["speech", "d" * 32], "remix": REMIXES},
     "upload": ON_OWN_AUDIO,
     "record": ON_OWN_AUDIO,
 }
@@ -77,7 +78,7 @@ def test_nothing_changes_but_by_an_act_on_it_and_every_way_back_restores_all(see
             name = chance.choice(sorted(ACTS[origin]))
             state = after(state, **{f"{recording}/{name}": chance.choice(ACTS[origin][name])})
             # Saying that a file holds one's own voices also names two of them, where none are named yet.
-            own = {name, *(["first", "second"] if name == "kind" else [])}
+            own = {name, *(["first", "second"] if name in ("kind", "scene") else [])}
             restored = {field: getattr(before.holding(recording), field) for field in own}
             assert (
                 state.with_holding(recording, state.holding(recording).model_copy(update=restored)) == before
@@ -87,7 +88,7 @@ def test_nothing_changes_but_by_an_act_on_it_and_every_way_back_restores_all(see
             state = after(state, **{name: chance.choice(ASKS[name])})
             assert state.model_copy(update={"asked": before.asked}) == before
         else:
-            name = chance.choice(sorted(MOVES))
+            name = chance.choice(sorted(MOVES.keys() - {"pin"} if state.setup.is_live else MOVES))
             state = after(state, **{name: chance.choice(MOVES[name])})
             assert work_of(state) == work_of(before)
             assert all(state.has[key] == each for key, each in before.has.items() if ":" not in key)

@@ -1,9 +1,9 @@
-// Runs on the audio thread, and hands the microphone's samples over untouched.
+// Runs on the audio thread, and hands each block of its input over untouched, with its place on the audio clock.
 registerProcessor(
   "capture",
   class extends AudioWorkletProcessor {
-    process([[samples]]) {
-      if (samples) this.port.postMessage(samples.slice());
+    process([channels]) {
+      if (channels.length) this.port.postMessage({ at: currentFrame, channels });
       return true;
     }
   },

@@ -80,6 +80,7 @@ class Lab {
     await this.outbox.settled();
     if (this.stale || !this.result?.names.length)
       throw new Error(`Nothing is separated yet. ${this.notice?.text ?? ""}`);
+    if (this.result.live) throw new Error(this.result.live.refusal);
   }
 
   /** A field of a recording's holding, with any gesture on it that is under way. Undefined for its default. */

@@ -1,31 +1,12 @@
-// Recording without the browser's voice processing, which would change the mixture.
+// A Record button with a level meter.
 import { button, h, say } from "./dom.js";
-import { emit } from "./events.js";
+import { AT_LIMIT, capture, closeMicrophone, INSECURE, openMicrophone, UNPLUGGED } from "./microphone.js";
 import { clock } from "./numbers.js";
+import { Tape } from "./tape.js";
 
-const RAW = { noiseSuppression: false, echoCancellation: false, autoGainControl: false, channelCount: 1 };
-const WAV_HEADER = 44;
+const METER_SAMPLES = 4096;
 
-const INSECURE =
-  "Browsers allow the microphone only over https or on localhost, and this page came over plain http. " +
-  "Record with your device's own recorder and upload the file, or ask for the page to be served over https.";
-const FAULTS = {
-  NotAllowedError: "The microphone is blocked. Allow it in the browser's address bar, then try again.",
-  NotFoundError: "No microphone was found. Connect one, or upload a file.",
-  NotReadableError: "The microphone is in use by another program.",
-};
-
-function wavOf(blocks, rate) {
-  const bytes = blocks.reduce((sum, block) => sum + block.byteLength, 0);
-  const [format, floatMono, frameAndBits] = [16, 3 | (1 << 16), 4 | (32 << 16)];
-  const numbers = (...values) => new Uint32Array(values);
-  /** @type {BlobPart[]} */
-  const header = ["RIFF", numbers(WAV_HEADER - 8 + bytes), "WAVEfmt "];
-  header.push(numbers(format, floatMono, rate, 4 * rate, frameAndBits), "data", numbers(bytes));
-  return new Blob([...header, ...blocks]);
-}
-
-/** A Record button with a level meter. `onTake` gets each finished WAV, and its length in seconds. */
+/** `onTake` gets each finished WAV, and its length in seconds. */
 export class Recorder {
   constructor(onTake) {
     this.onTake = onTake;
@@ -49,60 +30,45 @@ export class Recorder {
 
   async start() {
     say(this.notice, "");
-    emit("recording");
-    if (navigator.audioSession) navigator.audioSession.type = "play-and-record";
     this.button.disabled = true;
     try {
-      const stream = await navigator.mediaDevices.getUserMedia({ audio: RAW });
+      const stream = await openMicrophone(() => this.stop(UNPLUGGED));
       const context = new AudioContext();
-      await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
-      const capture = new AudioWorkletNode(context, "capture", {
-        channelCount: 1,
-        channelCountMode: "explicit",
-      });
-      context.createMediaStreamSource(stream).connect(capture).connect(context.destination);
-      this.session = { stream, context, capture, blocks: [], samples: 0, peak: 0 };
-      capture.port.onmessage = ({ data }) => this.take(data);
+      const source = context.createMediaStreamSource(stream);
+      const port = await capture(context, [source], ({ channels }) => this.take(channels[0]));
+      this.session = { stream, context, port, tape: new Tape(context.sampleRate), peak: 0 };
       this.show(true);
       this.stopIfUnseen();
     } catch (error) {
-      say(this.notice, FAULTS[error.name] ?? `The microphone could not be opened: ${error.message}`);
+      say(this.notice, error.message);
     }
     this.button.disabled = false;
     this.button.focus();
   }
 
   stopIfUnseen() {
-    if (this.button.clientWidth || !this.session) return;
-    this.stop();
-    say(this.notice, "The recording stopped when you left, and was kept.");
+    if (!this.button.clientWidth) this.stop("The recording stopped when you left, and was kept.");
   }
 
   take(block) {
     const { session } = this;
-    const { seconds, bytes } = window.sepcorePage.limits;
-    const rate = session.context.sampleRate;
-    if (session.samples + block.length > Math.min(seconds * rate, (bytes - WAV_HEADER) / 4)) {
-      say(this.notice, "The recording stopped at this server's limit.");
-      return this.stop();
-    }
-    session.blocks.push(block);
-    session.samples += block.length;
+    if (!session.tape.add(block)) return this.stop(AT_LIMIT);
     session.peak = Math.max(session.peak, ...block.map(Math.abs));
-    if (session.blocks.length % 32) return;
+    if (session.tape.samples % METER_SAMPLES) return;
     this.meter.value = Math.sqrt(session.peak);
     session.peak = 0;
-    say(this.time, clock(session.samples / rate));
+    say(this.time, clock(session.tape.seconds));
   }
 
-  stop() {
+  stop(why = "") {
     if (!this.session) return;
-    const { stream, context, capture, blocks, samples } = this.session;
-    this.session = capture.port.onmessage = null;
-    for (const track of stream.getTracks()) track.stop();
+    const { stream, context, port, tape } = this.session;
+    this.session = port.onmessage = null;
+    closeMicrophone(stream);
     context.close();
+    say(this.notice, why);
     this.show(false);
-    this.onTake(wavOf(blocks, context.sampleRate), samples / context.sampleRate);
+    this.onTake(tape.wav(), tape.seconds);
   }
 
   show(recording) {

@@ -29,14 +29,16 @@ export const copyOf = (id) => sent.get(id) ?? library.copyOf(id) ?? takes.copyOf
  * @param {string} path
  * @param {Record<string, any>} body
  * @param {AbortSignal} [signal]
+ * @param {Int16Array} [samples] They follow the body in a packet.
  */
-export async function post(path, body, signal) {
+export async function post(path, body, signal, samples) {
   const [resent, lost] = [[], []];
   for (;;) {
+    const json = JSON.stringify(lost.length ? { ...body, lost } : body);
     const response = await fetch(address(path), {
       method: "POST",
-      headers: { "X-Visitor": visitor, "Content-Type": "application/json" },
-      body: JSON.stringify(lost.length ? { ...body, lost } : body),
+      headers: { "X-Visitor": visitor, "Content-Type": `application/${samples ? "octet-stream" : "json"}` },
+      body: samples ? pack(json, samples) : json,
       signal,
     }).catch((error) => Promise.reject(signal?.aborted ? error : new Refusal(OFFLINE)));
     if (response.ok) return response;
@@ -94,6 +96,15 @@ export async function download({ ticket }) {
 export function forget(ids) {
   for (const id of ids) sent.delete(id);
   return post("forget", { ids });
+}
+
+function pack(json, { buffer, byteLength }) {
+  const head = new TextEncoder().encode(json);
+  const packet = new Uint8Array(4 + head.length + byteLength);
+  new DataView(packet.buffer).setUint32(0, head.length, true);
+  packet.set(head, 4);
+  packet.set(new Uint8Array(buffer), 4 + head.length);
+  return packet;
 }
 
 /** A JSON object and the named files that follow it, as packets.py packs them. */

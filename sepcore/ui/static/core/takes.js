@@ -7,8 +7,9 @@ import { inTab, randomHex, Shelf } from "./storage.js";
 /**
  * @typedef {object} Take
  * @property {string} id The tab's id, the time, and a random part.
- * @property {"mixture" | "voice"} purpose
+ * @property {"mixture" | "voice" | "source"} purpose
  * @property {number} seconds
+ * @property {string} [parent] The id of the take whose true source it is.
  * @property {File} file
  * @property {boolean} stored Whether it would survive a reload.
  */
@@ -54,16 +55,18 @@ export const takes = {
   },
 
   /** @type {(purpose: Take["purpose"], wav: Blob, seconds: number) => Promise<Take>} */
-  async add(purpose, wav, seconds) {
+  add(purpose, wav, seconds) {
     const number = 1 + Math.max(0, ...takes.all.map(({ file }) => Number(file.name.match(/\d+/))));
-    const file = new File([wav], `recording-${number}.wav`, { type: "audio/wav" });
+    return takes.store(`recording-${number}`, wav, { purpose, seconds });
+  },
+
+  /** Keep one of a take's true sources, for as long as the take. */
+  attach: ({ id, seconds }, name, wav) => takes.store(name, wav, { purpose: "source", seconds, parent: id }),
+
+  async store(name, wav, about) {
+    const file = new File([wav], `${name}.wav`, { type: "audio/wav" });
     const bytes = await file.arrayBuffer();
-    const facts = {
-      id: `${tab} ${Date.now()} ${randomHex(4)}`,
-      purpose,
-      seconds,
-      fileId: await fileId(bytes),
-    };
+    const facts = { ...about, id: `${tab} ${Date.now()} ${randomHex(4)}`, fileId: await fileId(bytes) };
     const iv = crypto.getRandomValues(new Uint8Array(12));
     const sealed = await crypto.subtle.encrypt({ name: "AES-GCM", iv }, key, bytes);
     const stored = await shelf?.put({ ...facts, name: file.name, iv, sealed }).catch(() => null);
@@ -75,8 +78,9 @@ export const takes = {
 
   /** @param {Take} take */
   async remove(take) {
-    await shelf?.delete(take.id);
-    this.all = this.all.filter(({ id }) => id !== take.id);
+    const gone = this.all.filter(({ id, parent }) => [id, parent].includes(take.id));
+    for (const { id } of gone) await shelf?.delete(id);
+    this.all = this.all.filter((each) => !gone.includes(each));
     emit("takes");
   },
 

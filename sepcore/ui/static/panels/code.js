@@ -18,7 +18,8 @@ class Code extends Panel {
     if (!result || result.wholeKey === this.key) return;
     this.key = null;
     try {
-      const listings = result.names.length ? await (await post("code", result.request)).json() : [];
+      const listings =
+        result.names.length && !result.live ? await (await post("code", result.request)).json() : [];
       this.key = result.wholeKey;
       amend(this, listings.map(this.listing, this));
     } catch (error) {

@@ -22,7 +22,8 @@ class Compare extends Panel {
   draw() {
     const [{ result, pinned }, { pin }] = [lab, lab.state];
     if (shown.blind && !this.shown) return shown.choose({ blind: null });
-    if (!result?.names.length) return refill(this, h("p.hint", null, "There is nothing to compare yet."));
+    if (!result?.names.length || result.live)
+      return refill(this, h("p.hint", null, result?.live?.refusal ?? "There is nothing to compare yet."));
     const tools = h(
       "div.toolbar",
       null,

@@ -41,7 +41,7 @@ class Export extends Panel {
 
   draw() {
     if (!this.shown) return;
-    const result = !lab.stale && shown.result?.names.length ? shown.result : null;
+    const result = !lab.stale && shown.result?.names.length && !shown.result.live ? shown.result : null;
     const stem = (name, source) => {
       const id = result.ids[source];
       const onclick = () => this.downloads.save(({ ids }) => ids.indexOf(id));
@@ -51,7 +51,7 @@ class Export extends Panel {
     refill(this.stems, result?.names.map(stem));
     this.downloads.draw();
     this.link.value = location.origin + location.pathname + (shown.link && `?${shown.link}`);
-    if (!result) return say(this.subject, "Nothing is separated yet.");
+    if (!result) return say(this.subject, shown.result?.live?.refusal ?? "Nothing is separated yet.");
     const { subject, wholeTitle, start, seconds, total, linkHasMixture } = result;
     say(this.subject, `${subject}, all ${clock(total)} of it: ${wholeTitle}`);
     const part =

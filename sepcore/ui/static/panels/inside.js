@@ -30,9 +30,9 @@ class Inside extends Panel {
 
   async fetch() {
     const { result, point } = shown;
-    if (!result?.names.length) {
+    if (!result?.names.length || result.live) {
       this.explanation = null;
-      return fill(this, h("p.hint", null, "Nothing is separated yet."));
+      return fill(this, h("p.hint", null, result?.live?.refusal ?? "Nothing is separated yet."));
     }
     if (this.explanation?.result.key === result.key && this.explanation.asked === point) return;
     try {

@@ -22,7 +22,7 @@ class Paint extends Panel {
   }
 
   draw() {
-    const names = lab.stale ? [] : (lab.result?.names ?? []);
+    const names = lab.stale || lab.result?.live ? [] : (lab.result?.names ?? []);
     const ids = lab.result?.ids ?? [];
     if (!ids.includes(brush.stem)) [brush.stem] = ids;
     brush.active = this.shown && names.length > 0 && !shown.usePinned;
@@ -35,7 +35,7 @@ class Paint extends Panel {
           null,
           names.length
             ? "The pinned result cannot be painted on. Switch to the current one."
-            : "There is nothing to paint on yet.",
+            : (lab.result?.live?.refusal ?? "There is nothing to paint on yet."),
         ),
       );
     const sources = names.map((name, source) => [[swatch(source), name], ids[source]]);

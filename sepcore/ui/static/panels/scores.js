@@ -9,12 +9,13 @@ import { estimatedScores } from "./estimated-scores.js";
 const measures = () => window.sepcorePage.measures;
 
 class Scores extends Panel {
-  follows = ["shown", "estimates"];
+  follows = ["shown", "estimates", "scores"];
 
   draw() {
     const { result } = shown;
     if (!result) return;
-    if (!result.names.length) return amend(this, h("p.hint", null, result.noScores));
+    if (!result.names.length || (result.live && !result.scores))
+      return amend(this, h("p.hint", null, result.noScores));
     if (!result.scores) return amend(this, estimatedScores(result));
     const { columns, rows, summary } = result.scores;
     const reasons = new Set();

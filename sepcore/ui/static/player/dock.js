@@ -3,12 +3,11 @@ import { fill, h, Panel, pills, refill, say } from "../core/dom.js";
 import { on } from "../core/events.js";
 import { lab } from "../core/lab.js";
 import { decimal } from "../core/numbers.js";
-import { captionOf, drawPicture, noticeText, playButton, playheadShare } from "./parts.js";
-import { playback } from "./playback.js";
+import { captionOf, drawTrack, noticeText, playButton, playheadShare, transport } from "./parts.js";
 import { MIXTURE, REMIX, shown } from "./shown.js";
 
 class Dock extends Panel {
-  follows = ["shown", "status", "playback"];
+  follows = ["shown", "status", "playback", "scores"];
 
   build() {
     this.picture = h("canvas.picture");
@@ -25,10 +24,15 @@ class Dock extends Panel {
     on("playhead", () => {
       this.playhead.style.transform = `translateX(${100 * playheadShare()}cqw)`;
     });
+    on("live", () => this.drawPicture());
     // So that the page ends above it, and a control that takes the focus is never under it.
     new ResizeObserver(() => {
       if (this.offsetHeight) document.documentElement.style.setProperty("--dock", `${this.offsetHeight}px`);
     }).observe(this);
+  }
+
+  drawPicture() {
+    if (this.shown) drawTrack(this.picture, shown.result, 1 + shown.result.ids.indexOf(shown.track));
   }
 
   draw() {
@@ -36,9 +40,9 @@ class Dock extends Panel {
     say(this.notice, noticeText());
     this.notice.dataset.kind = lab.notice?.kind ?? "";
     this.classList.toggle("stale", lab.stale);
-    this.classList.toggle("playing", playback.playing);
+    this.classList.toggle("playing", transport().playing);
     if (!result || !this.shown) return;
-    drawPicture(this.picture, result.tracks[1 + result.ids.indexOf(shown.track)].bitmap, result.span);
+    this.drawPicture();
     fill(this.caption, captionOf(result));
     const row = (name, source) => {
       const sdr = result.view !== "truth" && result.scores?.rows[source].values.sdr;

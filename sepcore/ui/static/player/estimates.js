@@ -15,7 +15,7 @@ const RETRY_MS = 5000;
 let found = null;
 let timer;
 
-const wanted = (result) => Boolean(result?.names.length && !result.scores);
+const wanted = (result) => Boolean(result?.names.length && !result.scores && !result.live);
 
 export const estimates = {
   /** @returns {Estimate[] | null} One for each stem of the current or pinned result, once they are known. */

@@ -2,6 +2,7 @@
 import { h } from "../core/dom.js";
 import { on } from "../core/events.js";
 import { lab } from "../core/lab.js";
+import { live } from "../live/live.js";
 import { playback } from "./playback.js";
 import { MIXTURE, REMIX, shown } from "./shown.js";
 
@@ -12,10 +13,20 @@ function offerUpload() {
   document.getElementById("origin").scrollIntoView({ block: "center" });
 }
 
+function liveGuidance({ microphone, played }) {
+  if (!live.playing)
+    return microphone
+      ? `Press Start and speak${played.length ? " over the sound that the lab adds" : ""}.`
+      : "Press Start, and watch the mixture come apart as it arrives.";
+  const next = "Try another model or mask as it runs.";
+  return microphone ? `Speak, and watch your voice in its own row. ${next} Stop keeps the recording.` : next;
+}
+
 export function guidance() {
   const { result, track } = shown;
   const [first] = result.names;
   if (!first || lab.stale) return "";
+  if (result.live) return liveGuidance(result.live);
   if (track === MIXTURE && !shown.chosen)
     return playback.playing
       ? `This is the mixture. In a moment you hear ${first} alone…`

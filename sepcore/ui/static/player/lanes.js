@@ -7,7 +7,7 @@ import { clamp, clock, decimal } from "../core/numbers.js";
 import { brush } from "./brush.js";
 import { estimates, roughly } from "./estimates.js";
 import { heardLevels } from "./levels.js";
-import { drawPicture, percent, playheadShare } from "./parts.js";
+import { drawTrack, percent, playheadShare } from "./parts.js";
 import { playback } from "./playback.js";
 import { fadersOf, MIXTURE, REMIX, shown } from "./shown.js";
 
@@ -20,6 +20,7 @@ export class Lanes {
     this.width = this.axisWidth = 0;
     on("point", () => this.drawMarks());
     on("brush", () => this.drawMarks());
+    on("live", () => this.drawPictures());
   }
 
   /** `width` is the player's. */
@@ -40,14 +41,19 @@ export class Lanes {
       const view = id === MIXTURE ? null : result.views.find(([, each]) => each === result.view)[0];
       amend(row.tag, result.view !== "estimate" && view);
       row.picture.setAttribute("aria-label", `Spectrogram of ${name}${view ? `: ${view}` : ""}`);
-      drawPicture(row.picture, result.tracks[1 + row.source].bitmap, result.span);
     }
+    this.drawPictures();
     const { start, seconds } = result;
     const times = ticks(start, start + seconds, this.axisWidth / 80);
-    const label = (time) => (result.total > 60 ? clock(time).replace(/\.0$/, "") : `${time} s`);
+    const label = (time) =>
+      result.total > 60 ? clock(time).replace(/\.0$/, "") : `${decimal(time, 2).replace(/\.?0+$/, "")} s`;
     const mark = (time) => h("span", { style: `left: ${percent((time - start) / seconds)}` }, label(time));
     amend(this.times, times.map(mark));
     this.drawMarks();
+  }
+
+  drawPictures() {
+    for (const { picture, source } of this.rows) drawTrack(picture, this.result, 1 + source);
   }
 
   layOut(sources) {

@@ -1,12 +1,18 @@
 // What the player and its small form share.
-import { h, svg } from "../core/dom.js";
+import { h, say, svg } from "../core/dom.js";
 import { on } from "../core/events.js";
 import { lab } from "../core/lab.js";
+import { live } from "../live/live.js";
+import { scrollsOf } from "../live/scroll.js";
 import { playback } from "./playback.js";
 import { MIXTURE, shown } from "./shown.js";
 
 const PLAY = "M8 5v14l11-7z";
 const PAUSE = "M6 5h4v14H6zM14 5h4v14h-4z";
+const STOP = "M6 6h12v12H6z";
+
+/** What the Play button starts and stops. */
+export const transport = () => (shown.result?.live ? live : playback);
 
 export const percent = (share) => `${100 * share}%`;
 
@@ -26,27 +32,36 @@ export const captionOf = ({ title, ceiling, view, ids }) => [
 ];
 
 export function playButton() {
-  const icon = svg("path");
+  const [icon, label] = [svg("path"), h("span")];
   const face = svg("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, icon);
-  const element = h("button.play", { type: "button", onclick: () => playback.toggle() }, face);
+  const element = h("button.play", { type: "button", onclick: () => transport().toggle() }, face, label);
   const draw = () => {
-    icon.setAttribute("d", playback.playing ? PAUSE : PLAY);
-    element.setAttribute("aria-label", playback.playing ? "Pause" : "Play");
+    const [isLive, { playing }] = [transport() === live, transport()];
+    const [start, end, ending] = isLive ? ["Start", "Stop", STOP] : ["Play", "Pause", PAUSE];
+    icon.setAttribute("d", playing ? ending : PLAY);
+    say(label, playing ? end : start);
+    element.classList.toggle("live", isLive);
+    element.setAttribute("aria-label", label.textContent);
   };
-  on("playback", draw);
+  for (const name of ["playback", "shown"]) on(name, draw);
   draw();
   return element;
 }
 
 const drawn = new WeakMap();
 
+/** Draw the mixture, which is track 0, or a stem. */
+export function drawTrack(canvas, result, track) {
+  const bitmap = result.live ? scrollsOf(result)[track] : result.tracks[track].bitmap;
+  if (result.live || drawn.get(canvas) !== bitmap) drawPicture(canvas, bitmap, result.span);
+}
+
 /** `span` is where the picture's edges lie: its outer frames reach beyond the sound. */
 export function drawPicture(canvas, bitmap, [first, last]) {
-  if (drawn.get(canvas) === bitmap) return;
   const { width, height } = bitmap;
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   Object.assign(canvas.style, { left: percent(first), width: percent(last - first) });
-  canvas.getContext("2d").drawImage(bitmap, 0, 0);
+  Object.assign(canvas.getContext("2d"), { globalCompositeOperation: "copy" }).drawImage(bitmap, 0, 0);
   drawn.set(canvas, bitmap);
 }
 

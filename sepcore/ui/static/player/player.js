@@ -3,12 +3,13 @@
 import { amend, button, fill, h, isTyping, Panel, pills, say } from "../core/dom.js";
 import { emit, on } from "../core/events.js";
 import { lab } from "../core/lab.js";
-import { clock } from "../core/numbers.js";
+import { clock, decimal } from "../core/numbers.js";
+import { live } from "../live/live.js";
 import { chainFrom } from "./clips.js";
 import { guidance } from "./guide.js";
 import { Lanes } from "./lanes.js";
 import { Overview } from "./overview.js";
-import { captionOf, noticeText, playButton } from "./parts.js";
+import { captionOf, noticeText, playButton, transport } from "./parts.js";
 import { playback } from "./playback.js";
 import { MIXTURE, REMIX, shown } from "./shown.js";
 
@@ -35,7 +36,7 @@ function legend({ colours, labels, title }) {
 const SDR = "SDR is a stem's score: the higher, the cleaner.";
 
 class Player extends Panel {
-  follows = ["shown", "estimates"];
+  follows = ["shown", "estimates", "scores"];
 
   build() {
     this.loop = button("Loop", () => playback.setLoop(!playback.looping), { title: "Repeat the excerpt" });
@@ -49,17 +50,16 @@ class Player extends Panel {
     this.lanes = new Lanes();
     this.views = h("div.views");
     this.notes = h("div.notes");
-    const transport = h(
-      "div.transport",
-      null,
-      playButton(),
-      this.loop,
-      this.time,
-      this.versions,
-      this.caption,
-    );
-    const parts = [this.guide, this.notice, this.differences, this.overview.element, this.lanes.element];
-    const main = h("div.stack", null, transport, parts);
+    const bar = h("div.transport", null, playButton(), this.loop, this.time, this.versions, this.caption);
+    const parts = [
+      this.guide,
+      h("sep-live"),
+      this.notice,
+      this.differences,
+      this.overview.element,
+      this.lanes.element,
+    ];
+    const main = h("div.stack", null, bar, parts);
     fill(
       this,
       h("div.activity"),
@@ -73,6 +73,7 @@ class Player extends Panel {
     this.setAttribute("aria-label", "Player");
     on("status", () => this.drawStatus());
     on("playback", () => this.drawTransport());
+    on("live", () => this.drawTime());
     document.addEventListener("keydown", (event) => this.shortcut(event));
     // The dock takes over once little of the player is in view.
     const watch = (entries) => this.classList.toggle("away", !entries.at(-1).isIntersecting);
@@ -83,6 +84,7 @@ class Player extends Panel {
   draw() {
     const { result } = shown;
     if (!result) return;
+    this.classList.toggle("live", Boolean(result.live));
     amend(this.caption, captionOf(result));
     const versions = [
       ["Current", false],
@@ -128,11 +130,19 @@ class Player extends Panel {
     this.follow();
   }
 
+  drawTime() {
+    const { playing, clips, position, voice } = playback;
+    if (shown.result.live) {
+      const lag = live.session?.lag;
+      return say(this.time, lag ? `${decimal(lag, 1)} s behind` : live.playing ? "Starting…" : "");
+    }
+    const waiting = playing && !chainFrom(clips, position).length && !voice;
+    say(this.time, waiting ? "Separating…" : `${clock(position)} / ${clock(shown.result.total)}`);
+  }
+
   follow() {
     cancelAnimationFrame(this.frame);
-    const waiting =
-      playback.playing && !chainFrom(playback.clips, playback.position).length && !playback.voice;
-    say(this.time, waiting ? "Separating…" : `${clock(playback.position)} / ${clock(shown.result.total)}`);
+    this.drawTime();
     this.lanes.movePlayhead();
     this.overview.movePlayhead();
     emit("playhead");
@@ -145,10 +155,11 @@ class Player extends Panel {
     const takesSpace = target.matches(
       "button, summary, [role=button], [type=checkbox], [type=radio]:not(:checked)",
     );
-    if (key === " " && !takesSpace) playback.toggle();
+    if (key === " " && !takesSpace) transport().toggle();
     else if (/^\d$/.test(key)) shown.choose({ wanted: result.ids[Number(key) - 1] ?? MIXTURE });
     else if (key === "r" && !shown.blind) shown.choose({ wanted: REMIX });
-    else if (key === "t" && result.scores) lab.act({ show: result.view === "truth" ? "estimate" : "truth" });
+    else if (key === "t" && result.views.length > 2)
+      lab.act({ show: result.view === "truth" ? "estimate" : "truth" });
     else if (key === "p") shown.showPinned(!shown.usePinned);
     else if (key === "l") playback.setLoop(!playback.looping);
     else return;

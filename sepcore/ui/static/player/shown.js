@@ -9,6 +9,7 @@ import { playback } from "./playback.js";
 export const MIXTURE = "Mixture";
 export const REMIX = "Remix";
 
+const LIVE_PEAK = 0.4; // a guess, as the loudest moment is yet to come
 const HEARD_IN_VIEW = { truth: "True source of ", error: "Error of " };
 
 /** @returns {import("./levels.js").Fader[]} */
@@ -81,6 +82,13 @@ export const shown = {
     return { ...spanOf(result), wavs: parts.map(({ wav }) => wav), gains };
   },
 
+  /** The gain of each stem in what is heard of a live result. */
+  gainsIn(result) {
+    const track = this.trackIn(result);
+    if (track === REMIX) return gainsOf(heardLevels(fadersOf(result)), LIVE_PEAK);
+    return result.ids.map((id) => Number([id, MIXTURE].includes(track)));
+  },
+
   /** With `afresh`, the sound fades over even to the same track, so that a change gives no sign. */
   choose(choice, { afresh = false } = {}) {
     Object.assign(this, choice, "wanted" in choice && { chosen: true });
@@ -91,7 +99,9 @@ export const shown = {
 
   cue(afresh = false) {
     if (lab.spare && stampOf(lab.spare) !== stampOf(lab)) lab.spare = null;
-    const clips = [lab, lab.spare].filter(Boolean).map((answer) => this.clipOf(answer));
+    const answers = lab.result.live ? [] : [lab, lab.spare].filter(Boolean);
+    if (!answers.length && playback.playing) playback.pause();
+    const clips = answers.map((answer) => this.clipOf(answer));
     playback.cue(clips, lab.result.total, afresh);
   },
 
@@ -122,7 +132,8 @@ export const shown = {
   },
 };
 
-lab.prepareSound = (answer) => playback.playing && playback.prepare(shown.clipOf(answer).wavs);
+lab.prepareSound = (answer) =>
+  playback.playing && !answer.result.live && playback.prepare(shown.clipOf(answer).wavs);
 
 let previous = null;
 
@@ -135,7 +146,8 @@ on("result", () => {
   if (result.wholeKey !== previous?.wholeKey || !lab.pinned)
     Object.assign(shown, { usePinned: false, blind: null });
   const newMethod = sameMixture && previous.ids.length && result.wholeTitle !== previous.wholeTitle;
-  if (newMethod && result.ids.length && shown.wanted === MIXTURE) shown.wanted = result.ids[0];
+  if ((newMethod || (result.live && !sameMixture)) && result.ids.length && shown.wanted === MIXTURE)
+    shown.wanted = result.ids[0];
   previous = result;
   shown.choose({});
 });
