@@ -19,7 +19,6 @@ from sepcore.settings import Settings
 from sepcore.sources.source import Source
 
 _KEPT_SECONDS = 2  # of the past, from which a newly chosen model starts
-_PHASE_SECONDS = 0.048  # more of the past, for a method that follows phases from frame to frame
 _FADE_SECONDS = 0.012
 _STRANGERS = "Strangers are told apart by who speaks when in the whole recording."
 
@@ -91,8 +90,7 @@ class Stream:
         model = replace(request.model, estimate=self._estimate)
         self._job = Job(replace(request, model=model), self.rate, request.names, Prepared(request.sources))
         self._hop = hop = self._job.transform.hop
-        follows_phase = model.gives_phase or request.filter.uses_phase or request.settings.consistent
-        spans = live.past + _PHASE_SECONDS * follows_phase, live.step, live.lookahead
+        spans = live.past, live.step, live.lookahead
         self._past, self._step, self._lookahead = (
             hop * max(1, int(each * self.rate / hop + 0.05)) for each in spans
         )

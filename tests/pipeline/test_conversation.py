@@ -140,6 +140,14 @@ def test_one_marked_span_names_a_person_everywhere():
     assert sdrs(references, found.stems).min() > 8
 
 
+def test_a_turn_of_nobody_is_no_person_and_has_no_turn():
+    references, _ = staged("allison", "nsh", turns=4)
+    found = separate(references.sum(axis=0), RATE, people=2, turns=[(0.5, 2.5, "Nobody")])
+    assert found.people == ("person1", "person2")
+    speaks = activity(found.turns, found.people, np.array([1, 2, 5])).any(axis=1)
+    assert speaks.tolist() == [False, False, True]
+
+
 def test_fixed_turns_are_obeyed_even_when_wrong():
     references, _ = staged("allison", turns=2)
     found = separate(references[0], RATE, turns=[(0, 2, "Ada"), (2, 9, "Grace")])

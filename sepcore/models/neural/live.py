@@ -13,7 +13,7 @@ from sepcore.models.vq.live import VqFollower
 from sepcore.networks.speech import BINS, predict_masks
 from sepcore.sources.source import Source
 
-_CONTEXT_FRAMES = 128
+_CONTEXT_FRAMES = 100
 _GUIDES_COMPARED_EVERY = 8  # blocks; each guide is a network's run
 _LENIENCY = 2.5  # chosen on validation speakers, each trained on a minute
 
@@ -61,4 +61,4 @@ def _check_sources(sources: Sequence[Source]) -> str | None:
     return None
 
 
-LIVE = Live(past=0.048, follower=_Follower, check_sources=_check_sources)
+LIVE = Live(past=0.048, step=0.144, lookahead=0.048, follower=_Follower, check_sources=_check_sources)
