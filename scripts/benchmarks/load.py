@@ -179,7 +179,7 @@ def _sliders(server: Server, moves: int) -> None:
     other.change(filter="consistent")
     beside = []
     with ThreadPoolExecutor(1) as pool:
-        job = pool.submit(other.job, "whole")
+        job = pool.submit(other.job, "stems")
         while not job.done():
             beside.append(_slide(visitor, moves + 1 + len(beside)))
     assert "result" in job.result()[-1]

@@ -15,6 +15,12 @@ def app(
     port: Annotated[
         int | None, Option(min=1, max=65535, help="By default the first free one from 7860.")
     ] = None,
+    share: Annotated[
+        bool, Option("--share", help="Also make a public link, which anyone who has it can open.")
+    ] = False,
+    root_path: Annotated[
+        str | None, Option(metavar="/PREFIX", help="The path under which a reverse proxy shows the lab.")
+    ] = None,
     certificate: Annotated[
         Path | None,
         Option(exists=True, dir_okay=False, help="Serve https, which other devices' microphones need."),
@@ -29,7 +35,15 @@ def app(
     from sepcore.ui import launch
 
     load_plugins(*plugins or ())
-    launch(host, port, certificate=certificate, key=key, open_browser=sys.stdout.isatty())
+    launch(
+        host,
+        port,
+        share=share,
+        root_path=root_path,
+        certificate=certificate,
+        key=key,
+        open_browser=sys.stdout.isatty(),
+    )
 
 
 def space(out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")]) -> None:

@@ -46,7 +46,7 @@ class Driver:
         page.add_init_script(path=Path(__file__).with_name("tap.js"))
         self.caption = page.locator("sep-player .caption")
         self.time = page.locator("sep-player .time")
-        self.notice = page.locator("sep-player .notice")
+        self.notice = page.locator("sep-player > .stack > .notice")
         self.names = page.locator("sep-player .name")
         self.surfaces = page.locator("sep-player .surface")
 

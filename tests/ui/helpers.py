@@ -32,7 +32,7 @@ def lab_client(folder, quotas=HOSTED):
     """A client, with the server's `routes` as an attribute."""
     routes = Routes(Lab(folder / "page", quotas))
     guard = Middleware(Guard, quotas, Api(folder / "api", quotas))
-    with TestClient(Starlette(routes=[Mount("/lab", routes.app())], middleware=[guard])) as client:
+    with TestClient(Starlette(routes=[Mount("/lab", routes.app)], middleware=[guard])) as client:
         client.routes = routes
         yield client
 

@@ -25,7 +25,7 @@ def check_room_for_stems(recording: Recording, job: Job, quotas: Quotas) -> None
 
 def stems(run: Run, report: Report, *, format: str) -> dict[str, Any]:
     job = run.painted_job
-    with run.whole_recording() as (recording, given), run.lab.store.scratch() as folder:
+    with run.whole_recording() as (recording, given), run.scratch() as folder:
         check_room_for_stems(recording, job, run.lab.quotas)
         made = deliver(
             recording,

@@ -60,7 +60,7 @@ This command scores the stems as the page did:
 
 def export_zip(run: Run, report: Report) -> dict[str, Any]:
     result, mixture = results.show(run).result, run.mixture
-    with run.lab.store.scratch() as scratch:
+    with run.scratch() as scratch:
         folder = scratch / "export"
         write_audio(folder / "mixture.wav", mixture.audio, mixture.rate)
         for path, stem in zip(_stem_paths(run), run.rendering.stems, strict=True):

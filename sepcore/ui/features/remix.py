@@ -49,7 +49,7 @@ def of_recording(run: Run, report: Report, *, format: str) -> dict[str, Any]:
     name = safe_name(f"{file_title(run)} remix" + (changes and f" ({changes})"))
     peaks = []
 
-    with run.whole_recording() as (recording, given), run.lab.store.scratch() as folder:
+    with run.whole_recording() as (recording, given), run.scratch() as folder:
 
         def blocks() -> Iterator[np.ndarray]:
             read = given.get(run.job.model.needs, [])

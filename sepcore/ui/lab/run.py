@@ -20,6 +20,7 @@ from sepcore.sources.file import read_source
 from sepcore.sources.source import Source
 from sepcore.ui.lab import mixtures, painting, pairing
 from sepcore.ui.lab.lab import Lab
+from sepcore.ui.runtime.cache import Cache
 from sepcore.ui.runtime.store import File
 from sepcore.ui.state import inputs, people
 from sepcore.ui.state.effect import (
@@ -68,8 +69,17 @@ class Run:
         """Offer files by these names. They are deleted with any file of the visitor's that the run reads."""
         return self.lab.store.add_downloads(self.visitor, paths, self.files)
 
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        return self.lab.cache.get(self._owner, key, make)
+    def scratch(self) -> AbstractContextManager[Path]:
+        return self.lab.store.scratch(self.files.values())
+
+    def cached(self, key: Hashable, make: Callable[[], Value], cache: Cache | None = None) -> Value:
+        def make_unless_deleted() -> Value:
+            value = make()
+            for file in self.files.values():  # or what was made of it would outlive a Delete
+                file.check()
+            return value
+
+        return (cache or self.lab.cache).get(self._owner, key, make_unless_deleted)
 
     def update_size(self, key: Hashable) -> None:
         """Count a cached value again after it has grown."""
@@ -174,7 +184,7 @@ class Run:
 
     @cached_property
     def unpainted(self) -> stages.Analysis:
-        return self.lab.analysis_cache.get(self._owner, self.analysis_key, self._analyse)
+        return self.cached(self.analysis_key, self._analyse, self.lab.analysis_cache)
 
     def _analyse(self) -> stages.Analysis:
         mixture = self.mixture
@@ -286,7 +296,7 @@ class Run:
 
     @cached_property
     def rendering(self) -> stages.Rendering:
-        return self.lab.rendering_cache.get(self._owner, self.key, self._render)
+        return self.cached(self.key, self._render, self.lab.rendering_cache)
 
     def _render(self) -> stages.Rendering:
         rendering = stages.render(self.analysis, self.job.settings)

@@ -3,13 +3,14 @@
 from functools import partial
 
 import gradio as gr
+from gradio.context import LocalContext
 
 from sepcore.errors import SepcoreError
 from sepcore.ui.server.api import Api
 from sepcore.ui.server.calls import separate_upload
 
 
-def add_endpoint(api: Api) -> None:
+def add_endpoint(blocks: gr.Blocks, api: Api) -> None:
     async def separate(
         audio: gr.FileData,
         sources: list[str] | None = None,
@@ -32,8 +33,11 @@ def add_endpoint(api: Api) -> None:
         values |= {"format": format, "track": track, "people": people}
         files = [audio] if turns is None else [audio, turns]
         paths = [file.get("path") if isinstance(file, dict) else None for file in files]
+        # Gradio marks the event of a caller who has gone, but does not stop its function.
+        event = blocks._queue.event_ids_to_events[LocalContext.event_id.get() or ""]
         try:
-            made, notes = await api.call(partial(separate_upload, api.quotas, values), *paths)
+            work = partial(separate_upload, api.quotas, values)
+            made, notes = await api.call(work, *paths, is_awaited=lambda: event.alive)
         except SepcoreError as error:
             raise gr.Error(str(error), print_exception=False) from error
         for note in notes:

@@ -22,11 +22,22 @@ from sepcore.ui.runtime.quotas import Quotas
 from sepcore.ui.server.api import Api
 from sepcore.ui.server.guard import Guard
 from sepcore.ui.server.origins import OriginCheck
+from sepcore.ui.server.prefixes import Prefix, prefix_of
 from sepcore.ui.server.routes import STATIC, Routes
 from sepcore.ui.state import holdings
 from sepcore.ui.state.lessons import LESSONS
 
 _API_QUEUE = 64  # calls only pass through, to the endpoint's own queue
+_API_POLL_SECONDS = 0.1
+# It stands in the page itself, since it runs when none of the page's scripts can be had.
+_SAY_WHY_NOT = """async () => {
+  const answer = await fetch("./lab/static/main.js", { cache: "no-store" }).catch(() => null);
+  const why = answer?.ok ? "Reload it, or update the browser." : answer
+    ? `${answer.url} gives status ${answer.status}. A proxy must pass on every path under this page's.`
+    : "The server cannot be reached. Check that it is still running.";
+  const notice = { role: "alert", style: "padding: 1em", textContent: `The lab could not load. ${why}` };
+  document.body.prepend(Object.assign(document.createElement("p"), notice));
+}"""
 
 
 class Page:
@@ -51,20 +62,24 @@ class Page:
                 with gr.Tab("Learn", elem_id="learn"):
                     learn.build()
             panel("dock")
-            add_endpoint(self.api)
+            add_endpoint(blocks, self.api)
         self.blocks = blocks.queue(max_size=_API_QUEUE)
+        # Gradio polls its queue a thousand times a second, which takes 7 % of a core on an idle server.
+        queue = self.blocks._queue
+        queue.sleep_when_free = queue.progress_update_sleep_when_free = _API_POLL_SECONDS
 
-    def open(self, *, private: bool, **options: Any) -> str:
-        """Start serving in the background, and return the address."""
+    def open(self, *, private: bool, secret_prefix: bool, **options: Any) -> str:
+        """Start serving in the background, and return the address. See `OriginCheck` for the two flags."""
+        prefix = Middleware(Prefix, prefix_of(options["root_path"]), self.routes.has_route)
         try:
-            return self._launch(private, options)
+            return self._launch([prefix, Middleware(OriginCheck, private, secret_prefix)], options)
         except OSError as error:
             where = f"{options['server_name']}, port {options['server_port'] or 7860}"
             raise SepcoreError(
                 f"Cannot listen on {where}: it is in use, or is not this computer's."
             ) from error
 
-    def _launch(self, private: bool, options: dict[str, Any]) -> str:
+    def _launch(self, middleware: list[Middleware], options: dict[str, Any]) -> str:
         _, address, _ = self.blocks.launch(
             **options,
             theme=THEME,
@@ -72,16 +87,14 @@ class Page:
             favicon_path=STATIC / "icon.svg",
             footer_links=["api", "gradio"],
             app_kwargs={
-                "routes": [Mount("/lab", self.routes.app())],
-                "middleware": [
-                    Middleware(OriginCheck, private),
-                    Middleware(Guard, self.quotas, self.api),
-                ],
+                "routes": [Mount("/lab", self.routes.app)],
+                "middleware": [*middleware, Middleware(Guard, self.quotas, self.api)],
                 "openapi_url": None,
             },
             max_file_size=self.quotas.limits.bytes,
             state_session_capacity=100,
             share=False,
+            inline=False,
             ssr_mode=False,
             run_history=False,
             enable_monitoring=False,
@@ -94,7 +107,7 @@ class Page:
 
     def expire(self) -> None:
         self.lab.expire()
-        self.routes.seats.expire()
+        self.routes.live.seats.expire()
         self.api.store.expire()
 
     def close(self) -> None:
@@ -117,4 +130,5 @@ def _head(quotas: Quotas) -> str:
     # All at once, or the browser would learn of each module only from the one that imports it.
     modules = (path.relative_to(STATIC).as_posix() for path in sorted(STATIC.glob("*/*.js")))
     links = "".join(f'<link rel="modulepreload" href="./lab/static/{module}">' for module in modules)
-    return f'<script>window.sepcorePage = {text}; import("./lab/static/main.js");</script>{links}'
+    start = f'import("./lab/static/main.js").catch({_SAY_WHY_NOT})'
+    return f"<script>window.sepcorePage = {text}; {start};</script>{links}"

@@ -25,11 +25,12 @@ def pool_memory() -> None:
         sessions.keeps_memory = False
 
 
-def warm_up(lab: Lab, examples: bool) -> None:
+def warm_up(lab: Lab, *, examples: bool, owns_process: bool) -> None:
     """Cache the opening result and load every kernel, so that no gesture has to wait for them."""
     answer(lab, "", {})
-    # BLAS's threads spin after each product, and take a core from the kernels. By now SciPy's is loaded too.
-    threadpool_limits(1, "blas")
+    if owns_process:
+        # BLAS's threads spin after each product, and take a core from the kernels. By now SciPy's is loaded.
+        threadpool_limits(1, "blas")
     # Loading kernels holds the interpreter, which would slow the first visitor's page.
     time.sleep(_FIRST_VISITOR_SECONDS)
     sepcore.warm_up()

@@ -6,12 +6,13 @@ import logging
 import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from contextvars import copy_context
 from typing import Any, TypeVar
 
 from sepcore.errors import SepcoreError
 from sepcore.ui.runtime.sharing import ConcurrencyLimit
+from sepcore.ui.runtime.turns import Turns
 
 Value = TypeVar("Value")
 Report = Callable[..., None]
@@ -26,7 +27,12 @@ class _Cancelled(Exception):
 
 
 class Queue:
-    def __init__(self, name: str, *, threads: int, capacity: int, per_visitor: int) -> None:
+    """With `by_turns`, one job works at a time, and lets the others go on whenever it reports."""
+
+    def __init__(
+        self, name: str, *, threads: int, capacity: int, per_visitor: int, by_turns: bool = False
+    ) -> None:
+        self.turn = Turns().taken if by_turns else lambda: nullcontext(lambda: None)
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix=f"sepcore-{name}")
         self._limit = ConcurrencyLimit(capacity, per_visitor)
 
@@ -45,15 +51,20 @@ class Queue:
         reports: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
         disconnected = threading.Event()
 
-        def report(**fields: Any) -> None:
+        def send(**fields: Any) -> None:
             if disconnected.is_set() or loop.is_closed():
                 raise _Cancelled
             loop.call_soon_threadsafe(reports.put_nowait, fields)
 
         def work() -> None:
-            with suppress(_Cancelled):
-                report()
-                report(**_outcome(job, report))
+            with suppress(_Cancelled), self.turn() as let_others_go:
+
+                def report(**fields: Any) -> None:
+                    send(**fields)
+                    let_others_go()
+
+                send()
+                send(**_outcome(job, report))
 
         future = self.submit(visitor, work)
 

@@ -44,15 +44,20 @@ class File:
         self.name = source.name
         self.made_from = {self.id}
         self.audio: tuple[int, tuple[int, int], Details] | None = None  # the rate and shape, if it is decoded
+        self.work: set[Path] = set()  # folders
+        self._deleted = False
         self._readers: set[BinaryIO] = set()
         self._lock = threading.Lock()
+
+    def check(self) -> None:
+        if self._deleted:
+            raise MissingFile(self.id)
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         """Open it for reading. Once it is deleted, any read raises `MissingFile`."""
         with self._lock:
-            if not self.path.exists():
-                raise MissingFile(self.id)
+            self.check()
             self._readers.add(reader := self.path.open("rb"))
         try:
             yield reader
@@ -74,9 +79,11 @@ class File:
 
     def delete(self) -> None:
         with self._lock:
+            self._deleted = True
             for reader in self._readers:  # an open file would keep its space, and Windows would not delete it
                 reader.close()
-            shutil.rmtree(self.path.parent, ignore_errors=True)
+            for folder in (self.path.parent, *self.work.copy()):
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def blocks_of(recording: Recording, samples: int = _BLOCK_SAMPLES) -> Iterator[np.ndarray]:
@@ -100,9 +107,21 @@ class Store:
         self._lock = threading.RLock()
 
     @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
-            yield Path(folder)
+    def scratch(self, made_from: Collection[File] = ()) -> Iterator[Path]:
+        """Give a folder for work under way. It goes at once with any file that the work is `made_from`."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as name:
+            folder = Path(name)
+            for file in made_from:
+                file.work.add(folder)
+            try:
+                yield folder
+            except (OSError, SepcoreError):
+                for file in made_from:
+                    file.check()
+                raise
+            finally:
+                for file in made_from:
+                    file.work.discard(folder)
 
     def get(self, owner: str, file_id: str) -> File:
         with self._lock:

@@ -31,7 +31,7 @@ class Api:
     def __init__(self, folder: Path, quotas: Quotas) -> None:
         self.store, self.quotas = Store(folder, quotas), quotas
         self._uploads = ConcurrencyLimit(_CAPACITY, _CAPACITY)
-        self._calls = Queue("api", threads=1, capacity=_CAPACITY, per_visitor=_CAPACITY)
+        self._calls = Queue("api", threads=4, capacity=_CAPACITY, per_visitor=_CAPACITY, by_turns=True)
 
     async def receive(self, request: Request) -> Path:
         """Store an upload. Under Gradio's own route, callers who send the same bytes would share a file."""
@@ -67,12 +67,21 @@ class Api:
                 return file
         raise SepcoreError("That file is no longer on the server. Each upload serves one call.")
 
-    async def call(self, separate: Callable[..., Outcome], *paths: Any) -> Outcome:
-        """Queue `separate(folder, *uploads)`, and keep the files that it returns with its notes."""
+    async def call(
+        self, separate: Callable[..., Outcome], *paths: Any, is_awaited: Callable[[], bool] = lambda: True
+    ) -> Outcome:
+        """Queue `separate(folder, *uploads, progress)`, and keep the files that it returns with its notes."""
 
         def work() -> Outcome:
-            with self.store.scratch() as folder:
-                made, notes = separate(folder, *map(Path, paths))
+            with self._calls.turn() as let_others_go, self.store.scratch() as folder:
+
+                def progress(share: float) -> None:
+                    let_others_go()
+                    if not is_awaited():
+                        raise SepcoreError("The caller has gone.")
+
+                progress(0)
+                made, notes = separate(folder, *map(Path, paths), progress=progress)
                 return [file.path for file in self.store.move_in(_STEMS, made)], notes
 
         with ExitStack() as uploads:

@@ -12,6 +12,7 @@ from sepcore.diarisation.turn_files import read_turns
 from sepcore.models.base import MAX_STEMS
 from sepcore.pipeline import plan, prepare
 from sepcore.pipeline.delivery import deliver
+from sepcore.pipeline.job import Progress
 from sepcore.settings import Settings
 from sepcore.sources.bundled import load_source
 from sepcore.ui.features.downloads import check_room_for_stems
@@ -31,7 +32,13 @@ class _Call(Checked):
 
 
 def separate_upload(
-    quotas: Quotas, values: dict[str, Any], folder: Path, audio: Path, turns: Path | None = None
+    quotas: Quotas,
+    values: dict[str, Any],
+    folder: Path,
+    audio: Path,
+    turns: Path | None = None,
+    *,
+    progress: Progress | None = None,
 ) -> tuple[list[Path], list[str]]:
     """Return the files that were written in `folder`, and notes on the recording and the stems."""
     call = check(_Call, {name: value for name, value in values.items() if value is not None})
@@ -44,9 +51,9 @@ def separate_upload(
     )
     with open_recording(audio, track=call.track, limits=quotas.limits) as recording:
         form.check_channels(recording.shape[0])
-        job = prepare(request, recording, recording.rate)  # only now is the number of stems known
-        check_room_for_stems(recording, job, quotas)
-        made = deliver(recording, folder / safe_name(audio.stem), job, format=call.format)
+        job = prepare(request, recording, recording.rate, progress=progress)
+        check_room_for_stems(recording, job, quotas)  # only now is the number of stems known
+        made = deliver(recording, folder / safe_name(audio.stem), job, format=call.format, progress=progress)
         # A caller who names only sources counts on one file for each.
         turn_paths = made.turn_paths if call.people or turns else ()
         return [*made.paths, *turn_paths], [*recording.details.notes, *request.notes, *made.notes]

@@ -1,9 +1,7 @@
 """The page's own routes lie under /lab. They bypass Gradio's queue, whose polling would slow a slider."""
 
 import json
-import logging
-import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,7 +15,6 @@ from starlette.staticfiles import StaticFiles
 
 from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
-from sepcore.models.base import MAX_STEMS
 from sepcore.paths import ASSETS
 from sepcore.ui.features import (
     conversation,
@@ -25,7 +22,6 @@ from sepcore.ui.features import (
     estimated_scores,
     export,
     inside,
-    live,
     remix,
     sweeps,
     uploads,
@@ -34,12 +30,11 @@ from sepcore.ui.features import (
 from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.lab.run import Run
-from sepcore.ui.runtime.queues import FAILURE, Queue, Report
-from sepcore.ui.runtime.seats import Seats
-from sepcore.ui.runtime.sharing import Busy, ConcurrencyLimit
-from sepcore.ui.runtime.store import MissingFile
-from sepcore.ui.server.bodies import parse_json
-from sepcore.ui.server.packets import pack, split
+from sepcore.ui.runtime.queues import Queue, Report
+from sepcore.ui.runtime.sharing import ConcurrencyLimit
+from sepcore.ui.server.exchange import PRIVATE, Handler, binary, visitor_of, with_errors_as_json
+from sepcore.ui.server.live_routes import LiveRoutes
+from sepcore.ui.server.packets import pack
 from sepcore.ui.state import inputs, pins
 from sepcore.ui.state.checking import Checked, FileId, Fraction, Name, check
 from sepcore.ui.state.holdings import Voice
@@ -48,10 +43,7 @@ from sepcore.ui.state.state import State
 STATIC = Path(__file__).parents[1] / "static"
 FIGURES = ASSETS / "figures"
 
-_Handler = Callable[[Request], Awaitable[Response]]
-
 _SHORT_SECONDS = 30  # a recording up to this length does not wait behind long ones
-_PRIVATE = {"Cache-Control": "no-store"}
 
 
 class _StateRequest(Checked):
@@ -80,20 +72,6 @@ class _StateRequest(Checked):
     index: Annotated[int, Field(ge=0)] | None = None
 
 
-class _Named(Checked):
-    name: Name
-
-
-class _LiveRequest(_Named):
-    """This heads some samples of the session with this `name`. They begin `at` that sample of its clock."""
-
-    state: dict[str, Any]
-    rate: Annotated[int, Field(ge=8000, le=192_000)]
-    at: Annotated[int, Field(ge=0, le=2**40)]
-    gains: Annotated[tuple[Annotated[float, Field(ge=0, le=10)], ...], Field(max_length=MAX_STEMS)] = ()
-    lost: Annotated[frozenset[FileId], Field(max_length=200)] = frozenset()
-
-
 class _Upload(Checked):
     kind: Literal["mixture", "references", "estimates", "audio", "voice", "turns"]
     name: str = ""
@@ -105,35 +83,9 @@ class _Files(Checked):
     ids: Annotated[list[FileId], Field(max_length=500)]
 
 
-class _Training(_Named):
+class _Training(Checked):
+    name: Name
     clips: Annotated[list[FileId], Field(min_length=1, max_length=500)]
-
-
-def _visitor(request: Request) -> str:
-    secret = request.headers.get("X-Visitor", "")
-    if not re.fullmatch(r"[0-9a-f]{32,64}", secret):
-        raise SepcoreError("The request does not say which visitor it is from.")
-    return secret
-
-
-def _binary(content: bytes) -> Response:
-    return Response(content, media_type="application/octet-stream", headers=_PRIVATE)
-
-
-def _with_errors_as_json(handle: _Handler) -> _Handler:
-    async def endpoint(request: Request) -> Response:
-        try:
-            return await handle(request)
-        except MissingFile as error:
-            return JSONResponse({"error": str(error), "missing": error.file_id}, 410)
-        except SepcoreError as error:
-            return JSONResponse({"error": str(error)}, 503 if isinstance(error, Busy) else 400)
-        except Exception:
-            if not await request.is_disconnected():
-                logging.getLogger(__name__).exception("A request failed")
-            return JSONResponse({"error": FAILURE}, 500)
-
-    return endpoint
 
 
 class Routes:
@@ -143,14 +95,22 @@ class Routes:
         self.gestures = Queue("gesture", threads=6, capacity=96, per_visitor=4)
         self.decoding = Queue("decoding", threads=2, capacity=40, per_visitor=3)
         self.jobs = Queue("job", threads=2, capacity=64, per_visitor=4)
-        self.long_jobs = Queue("long-job", threads=1, capacity=8, per_visitor=2)
+        self.long_jobs = Queue("long-job", threads=4, capacity=8, per_visitor=2, by_turns=True)
         self.estimates = Queue("estimate", threads=1, capacity=40, per_visitor=2)
         self.uploads = ConcurrencyLimit(40, 3)
-        self.seats: Seats[live.Session] = Seats(lab.quotas.live_visitors)
-        self.live_steps = Queue("live", threads=2, capacity=4 * lab.quotas.live_visitors, per_visitor=1)
+        self.live = LiveRoutes(lab)
+        self._static_files = {path.relative_to(STATIC).as_posix() for path in STATIC.rglob("*.*")}
+        self.app = self._app()
 
-    def app(self) -> Starlette:
-        posts: dict[str, _Handler] = {
+    def has_route(self, path: str) -> bool:
+        """Return whether a path from the server's root is one of these routes, or of their files."""
+        name, _, rest = path.removeprefix("/lab/").partition("/")
+        if name == "static":  # Gradio has a folder of that name too
+            return rest in self._static_files
+        return any(name == route.path.split("/")[1] for route in self._routes)
+
+    def _app(self) -> Starlette:
+        posts: dict[str, Handler] = {
             "/show": self.show,
             "/inside": self.inside,
             "/codeword": self.codeword,
@@ -158,9 +118,9 @@ class Routes:
             "/estimate": self.estimate,
             "/voice": self.voice,
             "/turns": self.turns,
-            "/live": self.live,
-            "/live/sound": self.live_sound,
-            "/live/stop": self.live_stop,
+            "/live": self.live.feed,
+            "/live/sound": self.live.sound,
+            "/live/stop": self.live.stop,
             "/jobs/prepare": self.prepare,
             "/jobs/keep": self.keep,
             "/upload/{kind}": self.upload,
@@ -172,17 +132,13 @@ class Routes:
         }
         for kind in sweeps.KINDS:
             posts[f"/jobs/sweep/{kind}"] = partial(self.sweep, kind)
-        return Starlette(
-            routes=[
-                *(
-                    Route(path, _with_errors_as_json(handle), methods=["POST"])
-                    for path, handle in posts.items()
-                ),
-                Route("/files/{ticket}", _with_errors_as_json(self.download)),
-                Mount("/static", StaticFiles(directory=STATIC)),
-                Mount("/figures", StaticFiles(directory=FIGURES, check_dir=False)),
-            ]
-        )
+        self._routes: list[Route | Mount] = [
+            *(Route(path, with_errors_as_json(handle), methods=["POST"]) for path, handle in posts.items()),
+            Route("/files/{ticket}", with_errors_as_json(self.download)),
+            Mount("/static", StaticFiles(directory=STATIC)),
+            Mount("/figures", StaticFiles(directory=FIGURES, check_dir=False)),
+        ]
+        return Starlette(routes=self._routes)
 
     async def _parse(self, request: Request) -> tuple[Run, _StateRequest]:
         body = check(_StateRequest, await request.body())
@@ -191,30 +147,30 @@ class Routes:
             raise SepcoreError("Nothing is pinned on this mixture.")
         if setup.is_live:
             raise SepcoreError(inputs.NEEDS_A_RECORDING)
-        run = Run(self.lab, _visitor(request), setup)
+        run = Run(self.lab, visitor_of(request), setup)
         _ = run.files  # a job's stream could no longer ask for a missing one
         return run, body
 
     async def show(self, request: Request) -> Response:
-        visitor, body = _visitor(request), check(_StateRequest, await request.body())
+        visitor, body = visitor_of(request), check(_StateRequest, await request.body())
 
         def work() -> bytes:
             message, files = answer(self.lab, visitor, body.state, body.gestures, body.lost, body.seconds)
             return pack(message, {key: file for key, file in files.items() if key not in body.have})
 
-        return _binary(await self.gestures.run(visitor, work))
+        return binary(await self.gestures.run(visitor, work))
 
     async def inside(self, request: Request) -> Response:
         run, body = await self._parse(request)
         explanation = await self.gestures.run(
             run.visitor, lambda: json.dumps(inside.explain(run, body.point))
         )
-        return Response(explanation, media_type="application/json", headers=_PRIVATE)
+        return Response(explanation, media_type="application/json", headers=PRIVATE)
 
     async def codeword(self, request: Request) -> Response:
         run, body = await self._parse(request)
         work = partial(inside.codeword, run, body.source, body.index)
-        return _binary(pack(*await self.gestures.run(run.visitor, work)))
+        return binary(pack(*await self.gestures.run(run.visitor, work)))
 
     async def code(self, request: Request) -> Response:
         run, _ = await self._parse(request)
@@ -227,35 +183,15 @@ class Routes:
         return JSONResponse(await self.estimates.run(run.visitor, work))
 
     async def voice(self, request: Request) -> Response:
-        visitor, voice = _visitor(request), check(Voice, await request.body())
-        return _binary(
+        visitor, voice = visitor_of(request), check(Voice, await request.body())
+        return binary(
             await self.decoding.run(visitor, partial(voices.voice_file, self.lab.store, visitor, voice))
         )
 
     async def turns(self, request: Request) -> Response:
         run, body = await self._parse(request)
         work = partial(conversation.turns_file, run, body.format)
-        return JSONResponse(await self.gestures.run(run.visitor, work), headers=_PRIVATE)
-
-    async def live(self, request: Request) -> Response:
-        visitor, (head, samples) = _visitor(request), split(await request.body())
-        asked = check(_LiveRequest, parse_json(head))
-        session = self.seats.take(visitor, asked.name, live.Session)
-
-        def work() -> bytes:
-            if session.state != (state := (asked.state, asked.rate)):
-                session.follow(state, Run(self.lab, visitor, check(State, asked.state).setup), asked.rate)
-            return pack(*session.feed(asked.at, samples, asked.gains))
-
-        return _binary(await self.live_steps.run(visitor, work))
-
-    async def live_sound(self, request: Request) -> Response:
-        work = partial(live.played_sound, check(_Named, await request.body()).name)
-        return _binary(pack(*await self.decoding.run(_visitor(request), work)))
-
-    async def live_stop(self, request: Request) -> Response:
-        self.seats.leave(_visitor(request), check(_Named, await request.body()).name)
-        return JSONResponse({})
+        return JSONResponse(await self.gestures.run(run.visitor, work), headers=PRIVATE)
 
     async def prepare(self, request: Request) -> Response:
         run, _ = await self._parse(request)
@@ -271,7 +207,7 @@ class Routes:
         return _streamed(self.jobs, run.visitor, partial(sweeps.sweep, kind, run, slider=body.slider))
 
     async def upload(self, request: Request) -> Response:
-        visitor, about = _visitor(request), check(_Upload, {**request.query_params, **request.path_params})
+        visitor, about = visitor_of(request), check(_Upload, {**request.query_params, **request.path_params})
         stem = partial(uploads.receive_stem, mixture=about.mixture, kind=about.kind)
         receivers: dict[str, Callable[..., dict[str, Any]]] = {
             "mixture": partial(uploads.receive_mixture, track=about.track),
@@ -291,11 +227,11 @@ class Routes:
             return JSONResponse(await self.decoding.run(visitor, receive))
 
     async def forget(self, request: Request) -> Response:
-        self.lab.delete_files(_visitor(request), check(_Files, await request.body()).ids)
+        self.lab.delete_files(visitor_of(request), check(_Files, await request.body()).ids)
         return JSONResponse({})
 
     async def train(self, request: Request) -> Response:
-        visitor, asked = _visitor(request), check(_Training, await request.body())
+        visitor, asked = visitor_of(request), check(_Training, await request.body())
         clips = [self.lab.store.get(visitor, clip) for clip in asked.clips]
         return _streamed(
             self.jobs, visitor, partial(voices.train_voice, self.lab.store, visitor, asked.name, clips)
@@ -316,11 +252,11 @@ class Routes:
     async def download(self, request: Request) -> Response:
         file = self.lab.store.get_download(request.path_params["ticket"])
         return FileResponse(
-            file.path, filename=file.name, media_type="application/octet-stream", headers=_PRIVATE
+            file.path, filename=file.name, media_type="application/octet-stream", headers=PRIVATE
         )
 
 
 def _streamed(queue: Queue, visitor: str, job: Callable[[Report], dict[str, Any]]) -> Response:
     # The second header keeps a proxy from holding the reports back.
-    headers = _PRIVATE | {"X-Accel-Buffering": "no"}
+    headers = PRIVATE | {"X-Accel-Buffering": "no"}
     return StreamingResponse(queue.stream(visitor, job), media_type="application/x-ndjson", headers=headers)

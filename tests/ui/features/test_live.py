@@ -115,5 +115,5 @@ def test_a_server_seats_a_stated_number_and_still_answers_the_others(tmp_path):
         first.post("live/stop", name="tab")
         assert tries(third).is_success
         assert Visitor(client).change(origin="example")["result"]["scores"]
-        client.routes.seats.expire(time.monotonic() + IDLE_SECONDS + 1)  # as when a tab is closed
+        client.routes.live.seats.expire(time.monotonic() + IDLE_SECONDS + 1)  # as when a tab is closed
         assert tries(first).is_success and tries(second).is_success

@@ -31,7 +31,7 @@ def upload(client, content=b"sound", name="take.wav"):
     return path
 
 
-def copy(folder, upload):
+def copy(folder, upload, progress):
     (folder / "1-stem.wav").write_bytes(upload.read_bytes())
     return [folder / "1-stem.wav"], []
 
@@ -54,8 +54,8 @@ def test_an_upload_goes_when_its_call_ends_and_the_stems_when_they_expire(api):
 
 
 def test_a_failed_call_leaves_nothing(api):
-    def failing(folder, upload):
-        copy(folder, upload)
+    def failing(folder, upload, progress):
+        copy(folder, upload, progress)
         raise SepcoreError("Not audio.")
 
     with pytest.raises(SepcoreError, match="Not audio"):
@@ -80,7 +80,8 @@ def test_one_network_cannot_fill_the_queue_of_calls(api):
 
     async def crowd():
         calls = [
-            asyncio.create_task(api.call(lambda *_: release.wait() and ([], []), path)) for path in paths
+            asyncio.create_task(api.call(lambda *_, **__: release.wait() and ([], []), path))
+            for path in paths
         ]
         await asyncio.sleep(0)
         release.set()

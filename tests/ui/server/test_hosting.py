@@ -89,13 +89,12 @@ def test_a_job_whose_upload_is_deleted_ends_with_an_error_and_leaves_nothing(
 ):
     visitor, separate = with_upload(client), Job.blocks
     file_id = visitor.state["upload"]
-    path = client.routes.lab.store.get(visitor.headers["X-Visitor"], file_id).path
 
     def deleting(*arguments, **named):
         blocks = separate(*arguments, **named)
         yield from islice(blocks, blocks_before)
         visitor.post("forget", ids=[file_id])
-        assert not path.exists()
+        assert list(client.routes.lab.store.folder.iterdir()) == []
         yield from blocks
 
     monkeypatch.setattr(Job, "blocks", deleting)

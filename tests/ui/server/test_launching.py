@@ -3,6 +3,7 @@
 import json
 import socket
 import sys
+import time
 import urllib.request
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import soundfile
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
-from scripts.serving import serve
+from scripts.serving import serve, wav_bytes
 from sepcore.ui.page import launching
 from tests.ui.helpers import RATE, matroska, two_talkers
 
@@ -58,7 +59,7 @@ def test_the_hosts_own_terms_apply(server):
 
 
 def test_it_starts_behind_a_proxy_and_answers_only_its_own_page(server):
-    for route in ("", "config", "lab/static/icon.svg", "gradio_api/info"):
+    for route in ("", "config", "theme.css", "gradio_api/info"):
         assert httpx.get(server.address + route, headers={"Origin": server.address[:-1]}).status_code == 200
         for headers in ({"Host": "other.test"}, {"Origin": "http://other.test"}):
             assert httpx.get(server.address + route, headers=headers).status_code == 403
@@ -173,3 +174,17 @@ def test_the_server_opens_no_path_or_address_for_a_caller(server, tmp_path):
         mock.setblocking(False)
         with pytest.raises(BlockingIOError):
             mock.accept()
+
+
+def test_a_call_whose_caller_has_gone_is_cancelled_and_leaves_nothing(server):
+    audio = wav_bytes(np.tile(two_talkers(30).sum(axis=0), 20), RATE)
+    with httpx.Client(base_url=f"{server.address}gradio_api/", timeout=240) as http:
+        [path] = http.post("upload", files={"files": ("gone.wav", audio)}).json()
+        data = [{"path": path, "meta": {"_type": "gradio.FileData"}}, ["june", "carlo"], "linear-vq"]
+        call = {"data": data + [None] * 7, "fn_index": 0, "session_hash": "gone"}
+        http.post("queue/join", json=call).raise_for_status()
+        with http.stream("GET", "queue/data", params={"session_hash": "gone"}) as events:
+            next(line for line in events.iter_lines() if "process_starts" in line)
+    while Path(path).exists():
+        time.sleep(0.1)
+    assert not stored(server, "*june*")

@@ -15,9 +15,20 @@ export class Refusal extends Error {
 
 const OFFLINE = "The server cannot be reached. Check that it is still running.";
 
+// Why a proxy in front of the server answers with each status.
+const PROXY_FAULTS = {
+  404: "The proxy does not pass on the lab's paths. It must pass on all that are under this page's.",
+  413: "The proxy in front of the server takes no request this large. Its owner can raise that limit.",
+  502: "The proxy cannot reach the lab's server. Check that it is still running.",
+};
+const faultOf = (status) => PROXY_FAULTS[status] ?? `The server failed (status ${status}).`;
+
 // The secret that makes this browser's files its own. Not a cookie, which a framed Space would lose.
 const visitor = inBrowser.get("visitor") ?? randomHex(24);
 inBrowser.set("visitor", visitor);
+
+/** A link has no headers, so it tells a proxy in its address which of several servers this visitor is on. */
+export const downloadAddress = ({ ticket }) => address(`files/${ticket}?route=${visitor.slice(0, 8)}`);
 
 /** What was uploaded, by id. */
 const sent = new Map();
@@ -37,7 +48,12 @@ export async function post(path, body, signal, samples) {
     const json = JSON.stringify(lost.length ? { ...body, lost } : body);
     const response = await fetch(address(path), {
       method: "POST",
-      headers: { "X-Visitor": visitor, "Content-Type": `application/${samples ? "octet-stream" : "json"}` },
+      headers: {
+        "X-Visitor": visitor,
+        "Content-Type": `application/${samples ? "octet-stream" : "json"}`,
+        // Jupyter's proxy holds any other answer back until its end.
+        Accept: path.startsWith("jobs/") ? "text/event-stream" : "*/*",
+      },
       body: samples ? pack(json, samples) : json,
       signal,
     }).catch((error) => Promise.reject(signal?.aborted ? error : new Refusal(OFFLINE)));
@@ -48,7 +64,7 @@ export async function post(path, body, signal, samples) {
       resent.push(missing);
       await upload(copy.kind, copy.file, { track: copy.track, signal });
     } else if (missing && body.state && !lost.includes(missing)) lost.push(missing);
-    else throw new Refusal(error ?? `The server failed (status ${response.status}).`, response.status);
+    else throw new Refusal(error ?? faultOf(response.status), response.status);
   }
 }
 
@@ -79,7 +95,7 @@ export function upload(kind, file, { track, mixture, signal, progress } = {}) {
     request.onerror = () => reject(new Refusal(OFFLINE));
     request.onload = () => {
       if (request.status !== 200)
-        return reject(new Refusal(request.response?.error ?? OFFLINE, request.status));
+        return reject(new Refusal(request.response?.error ?? faultOf(request.status), request.status));
       sent.set(request.response.id, { kind, file, track });
       resolve(request.response);
     };
@@ -87,8 +103,8 @@ export function upload(kind, file, { track, mixture, signal, progress } = {}) {
   });
 }
 
-export async function download({ ticket }) {
-  const response = await fetch(address(`files/${ticket}`));
+export async function download(file) {
+  const response = await fetch(downloadAddress(file));
   if (!response.ok) throw new Refusal(OFFLINE, response.status);
   return response.arrayBuffer();
 }

@@ -1,7 +1,7 @@
 // Files that the server makes from a whole recording. They stay on offer for as long as it has them.
 import { button, h, refill, saveAs } from "../core/dom.js";
 import { lab } from "../core/lab.js";
-import { address, Refusal } from "../core/server.js";
+import { downloadAddress, Refusal } from "../core/server.js";
 import { inTab } from "../core/storage.js";
 import { Task } from "../core/task.js";
 import { shown } from "../player/shown.js";
@@ -9,9 +9,8 @@ import { format } from "./formats.js";
 
 const MOST_KEPT = 20;
 
-const addressOf = ({ ticket }) => address(`files/${ticket}`);
 const isOnServer = async (file) =>
-  (await fetch(addressOf(file), { method: "HEAD" }).catch(() => null))?.status !== 410;
+  (await fetch(downloadAddress(file), { method: "HEAD" }).catch(() => null))?.status !== 410;
 
 export class Downloads {
   task = new Task();
@@ -54,13 +53,13 @@ export class Downloads {
         made = { identity, recording: result.recording, title: result.wholeTitle, files, note };
         this.#keep([...this.made.filter((each) => each.identity !== identity), made]);
       }
-      saveAs(made.files[place].name, addressOf(made.files[place]));
+      saveAs(made.files[place].name, downloadAddress(made.files[place]));
     });
   }
 
   #saveAgain(made, file) {
     this.task.enqueue(async () => {
-      if (await isOnServer(file)) return saveAs(file.name, addressOf(file));
+      if (await isOnServer(file)) return saveAs(file.name, downloadAddress(file));
       this.#keep(this.made.filter((each) => each !== made));
       throw new Refusal(`The server no longer has “${file.name}”.`, 400);
     });

@@ -2,7 +2,7 @@
 import { button, fill, h, Panel, refill, saveAs, say } from "../core/dom.js";
 import { lab } from "../core/lab.js";
 import { clock } from "../core/numbers.js";
-import { address } from "../core/server.js";
+import { downloadAddress } from "../core/server.js";
 import { shown } from "../player/shown.js";
 import { Downloads } from "./downloads.js";
 import { formatMenu } from "./formats.js";
@@ -68,8 +68,8 @@ class Export extends Panel {
 
   saveZip() {
     this.downloads.enqueue(async ({ request }) => {
-      const { name, ticket } = await this.downloads.task.job("export", "Packing…", request);
-      saveAs(name, address(`files/${ticket}`));
+      const file = await this.downloads.task.job("export", "Packing…", request);
+      saveAs(file.name, downloadAddress(file));
     });
   }
 
