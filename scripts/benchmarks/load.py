@@ -71,6 +71,7 @@ class Tally:
 
     answers: list[float] = field(default_factory=list)
     estimates: list[float] = field(default_factory=list)
+    shed: list[float] = field(default_factory=list)  # when an estimate was put off
     errors: list[str] = field(default_factory=list)
     crossed: list[str] = field(default_factory=list)
     peak: int = 0
@@ -106,8 +107,11 @@ def _estimate(visitor: Visitor, tally: Tally) -> None:
     time.sleep(_REST_SECONDS)
     began = time.perf_counter()
     try:
-        visitor.ask("estimate").raise_for_status()
-        tally.estimates.append(time.perf_counter() - began)
+        if (response := visitor.ask("estimate")).status_code == httpx.codes.SERVICE_UNAVAILABLE:
+            tally.shed.append(began)
+        else:
+            response.raise_for_status()
+            tally.estimates.append(time.perf_counter() - began)
     except httpx.HTTPError as error:
         tally.errors.append(f"Estimating: {error!r}")
 
@@ -190,16 +194,17 @@ def _sliders(server: Server, moves: int) -> None:
     table(["A slider's answer, s", "Median", "Slowest"], rows)
 
 
-def main(corpora: Path, *, short: bool = False) -> None:
+def main(corpora: Path, *, short: bool = False, visitors: int = VISITORS) -> None:
     seconds = 40 if short else 300
     with THIS.serve() as server:
         THIS.attendee(server).change()
         wait_until_warm(server)
-        tally = a_class(THIS, server, VISITORS, seconds)
+        tally = a_class(THIS, server, visitors, seconds)
         rows = [(label, value, AIMS[label]) for label, value in tally.figures().items()]
         rows.append(("Estimated scores, 95th percentile, s", np.percentile(tally.estimates, 95), ""))
+        rows.append(("Estimates put off", len(tally.shed), ""))
         table(
-            [f"{VISITORS} visitors, a change every {PAUSE_SECONDS} s for {seconds} s", "Measured", "Aim"],
+            [f"{visitors} visitors, a change every {PAUSE_SECONDS} s for {seconds} s", "Measured", "Aim"],
             rows,
         )
         _sliders(server, 200 if short else 1000)
@@ -208,4 +213,5 @@ def main(corpora: Path, *, short: bool = False) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--short", action="store_true", help="40 s and 200 moves")
-    main(Path(), short=parser.parse_args().short)
+    parser.add_argument("--visitors", type=int, default=VISITORS)
+    main(Path(), **vars(parser.parse_args()))

@@ -7,6 +7,7 @@ It runs only on the bins that hold most of the variance, so a voice that speaks 
 
 import numpy as np
 
+from sepcore._numerics.compiled import kernel
 from sepcore.networks.sessions import load
 from sepcore.networks.speech import FOLDER
 from sepcore.stft import Transform, power
@@ -26,7 +27,6 @@ _TINY = np.float32(1e-30)
 _FRAME_STEPS, _BIN_STEPS = (
     steps.ravel() for steps in np.mgrid[-FRAME_REACH : FRAME_REACH + 1, -BIN_REACH : BIN_REACH + 1]
 )
-_NEAREST = (np.abs(_FRAME_STEPS) <= 1) & (np.abs(_BIN_STEPS) <= 1)
 # By bin number modulo 4: undoes the quarter turns that a hop and a frame's origin give to neighbouring bins.
 _DEMODULATION = ((-1j) ** (np.arange(4)[:, None] * _FRAME_STEPS) * (-1.0) ** _BIN_STEPS).astype(np.complex64)
 
@@ -79,7 +79,7 @@ class PhaseNetwork:
             power(self.consistent), power(mixture - self.consistent)
         )
         reach = ((FRAME_REACH,) * 2, (BIN_REACH,) * 2)
-        self._padded = [np.pad(each, reach).ravel() for each in (mixture, self.consistent, mask)]
+        self._padded = [np.pad(each, reach) for each in (mixture, self.consistent, mask)]
 
     def predict(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the source's expected value, and the variance that is left, in every bin."""
@@ -104,27 +104,51 @@ class PhaseNetwork:
 
     def patches(self, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the network's input (bins, FEATURES), and the complex unit of its output for each bin."""
-        frames, bins = np.divmod(flat, self.mixture.shape[1])
-        width = self.mixture.shape[1] + 2 * BIN_REACH
-        centres = (frames + FRAME_REACH) * width + bins + BIN_REACH
-        around = centres[:, None] + _FRAME_STEPS * width + _BIN_STEPS
-        mixture, source = (each.take(around) for each in self._padded[:2])
-        phasor = np.exp(1j * np.angle(self.mixture.flat[flat])).astype(np.complex64)
-        magnitude = np.sqrt(power(mixture[:, _NEAREST]).mean(axis=1)) + _TINY
-        deviation = np.sqrt(self.variance.flat[flat]) + _TINY
-        normaliser = _DEMODULATION[bins % 4] * (phasor.conj() / magnitude)[:, None]
-        # The stronger of the two sides comes first, so the order of the sources cannot matter.
-        side = np.where(self.mask.flat[flat] < 0.5, np.float32(-1), np.float32(1))
-        lead = side[:, None] * (source - mixture / 2)
-        values = np.concatenate(
-            [(mixture / 2 + lead) * normaliser, (mixture / 2 - lead) * normaliser], axis=1
+        patches, unit = np.empty((len(flat), FEATURES), np.float32), np.empty(len(flat), np.complex64)
+        _write_patches(
+            *self._padded, self.variance, flat, np.float32(self.hertz_a_bin), _DEMODULATION, patches, unit
         )
-        values /= np.sqrt(np.sqrt(power(values) + np.float32(0.05)))
-        context = [
-            np.log(deviation / magnitude).clip(-5, 2),
-            np.log(bins * self.hertz_a_bin + 30) - 6.5,
-            (13 - self.hertz_a_bin) / 2,
-        ]
-        masks = side[:, None] * (2 * self._padded[2].take(around[:, _NEAREST]) - 1)
-        parts = [values.view(np.float32), masks, np.stack(np.broadcast_arrays(*context), axis=1)]
-        return np.concatenate(parts, axis=1, dtype=np.float32), side * phasor * deviation
+        return patches, unit
+
+
+@kernel
+def _write_patches(
+    mixture: np.ndarray, source: np.ndarray, mask: np.ndarray, variance: np.ndarray, flat: np.ndarray,
+    hertz_a_bin: float, demodulation: np.ndarray, patches: np.ndarray, unit: np.ndarray,
+) -> None:  # fmt: skip
+    """The first three arrays are padded by the reach.
+
+    A patch holds both sides' values around the bin, relative to its phase and level, and compressed; then the
+    nearest masks; then the deviation, the frequency and the resolution.
+    """
+    width, around = 2 * BIN_REACH + 1, (2 * FRAME_REACH + 1) * (2 * BIN_REACH + 1)
+    one, two = np.float32(1), np.float32(2)
+    for row in range(len(flat)):
+        frame, bin = flat[row] // variance.shape[1], flat[row] % variance.shape[1]
+        t, f, patch = frame + FRAME_REACH, bin + BIN_REACH, patches[row]
+        # The stronger of the two sides comes first, so the order of the sources cannot matter.
+        side, energy = -one if mask[t, f] < 0.5 else one, np.float32(0)
+        for near in range(9):
+            at = t - 1 + near // 3, f - 1 + near % 3
+            energy += mixture[at].real * mixture[at].real + mixture[at].imag * mixture[at].imag
+            patch[4 * around + near] = side * (two * mask[at] - one)
+        magnitude, deviation = np.sqrt(energy / np.float32(9)) + _TINY, np.sqrt(variance[frame, bin]) + _TINY
+        size = abs(mixture[t, f])
+        phasor = mixture[t, f] * (one / size) if size > _TINY else np.complex64(1)
+        normaliser = phasor.conjugate() * (one / magnitude)
+        for place in range(around):
+            at, turn = (
+                (frame + place // width, bin + place % width),
+                demodulation[bin % 4, place] * normaliser,
+            )
+            own, rest = source[at] * turn, (mixture[at] - source[at]) * turn
+            first, second = (own, rest) if side > 0 else (rest, own)
+            patch[2 * place], patch[2 * place + 1] = first.real, first.imag
+            patch[2 * (around + place)], patch[2 * (around + place) + 1] = second.real, second.imag
+        for place in range(2 * around):
+            real, imaginary = patch[2 * place], patch[2 * place + 1]
+            scale = one / np.sqrt(np.sqrt(real * real + imaginary * imaginary + np.float32(0.05)))
+            patch[2 * place], patch[2 * place + 1] = real * scale, imaginary * scale
+        patch[-3] = min(max(np.log(deviation / magnitude), -5), 2)
+        patch[-2], patch[-1] = np.log(bin * hertz_a_bin + 30) - 6.5, (13 - hertz_a_bin) / 2
+        unit[row] = phasor * (side * deviation)

@@ -17,7 +17,7 @@ from sepcore.filters import Filter
 from sepcore.models.base import Model, Prepared, WholeRecording
 from sepcore.pipeline.blocks import block_spans, crossfaded
 from sepcore.pipeline.request import Request, check_model, count_strangers, with_speakers
-from sepcore.pipeline.stages import Analysis, analyse, render, transform_for
+from sepcore.pipeline.stages import Analysis, Keeper, analyse, render, transform_for
 from sepcore.settings import Settings
 from sepcore.sources.source import Source
 from sepcore.stft import Transform
@@ -73,9 +73,18 @@ class Job:
     def file_names(self) -> list[str]:
         return [f"{number}-{safe_name(name)}.wav" for number, name in enumerate(self.names, 1)]
 
-    def analyse(self, audio: np.ndarray, start: float = 0, *, stems: np.ndarray | None = None) -> Analysis:
-        """Run only the model on a block. The arguments are those of `block`."""
-        return analyse(audio, self.rate, self.model, self.settings, self.prepared, stems=stems, start=start)
+    def analyse(
+        self,
+        audio: np.ndarray,
+        start: float = 0,
+        *,
+        stems: np.ndarray | None = None,
+        kept: Keeper | None = None,
+    ) -> Analysis:
+        """Run only the model on a block. The other arguments are those of `block`."""
+        return analyse(
+            audio, self.rate, self.model, self.settings, self.prepared, stems=stems, start=start, kept=kept
+        )
 
     def block(self, audio: np.ndarray, start: float = 0, *, stems: np.ndarray | None = None) -> np.ndarray:
         """Return the stems (sources, channels, samples) of audio from `start` seconds into the recording.

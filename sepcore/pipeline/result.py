@@ -90,7 +90,7 @@ class Separation:
             )
         chosen = fit.shortlist.indices[np.arange(len(fit.weights)), fit.weights.argmax(axis=1)].T.astype(int)
         if fit.conditions:
-            chosen[chosen == [[len(each) - 1] for each in fit.magnitudes]] = -1
+            chosen[chosen == [[len(each) - 1] for each in fit.make_magnitudes()]] = -1
         return chosen
 
     @property

@@ -3,7 +3,7 @@
 They are apart so that a caller who changes only the filter's settings can keep the analysis.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,6 +17,9 @@ from sepcore.sources.bundled import SOURCES
 from sepcore.stft import Transform, power
 
 _CLICK_SAMPLES = 8
+
+Keeper = Callable[[Callable[[], Estimate]], Estimate]
+"""It is given the way to a block's estimate, and may return one that it has kept instead."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +126,7 @@ def analyse(
     *,
     stems: np.ndarray | None = None,
     start: float = 0,
+    kept: Keeper | None = None,
 ) -> Analysis:
     """Run a model on a checked block, float32 (channels, samples), from `start` seconds into its recording.
 
@@ -132,7 +136,7 @@ def analyse(
     spectrum = _spectrum(mixture, transform, keeps_offset)
     given = None if stems is None else _spectrum(stems, transform, keeps_offset)
     block = ModelInput(spectrum, transform, rate, settings, prepared or Prepared(), given, start)
-    estimate = model.estimate(block)
+    estimate = kept(lambda: model.estimate(block)) if kept else model.estimate(block)
     if settings.power_error_db:
         estimate = estimate.with_powers(corrupt(estimate.powers, settings.power_error_db))
     true_powers = model.needs == "references"

@@ -59,3 +59,30 @@ def test_the_phase_is_the_default_and_beats_the_mask_which_kappa_zero_is(pair):
         np.mean([each.sdr for each in evaluate(pair, found.stems)]) for found in (default, mask)
     )
     assert with_phase > without + 0.05
+
+
+def test_the_patches_follow_their_formula():
+    random = np.random.default_rng(0)
+    mixture = (random.standard_normal((12, 65, 2)) @ [1, 1j]).astype(np.complex64)
+    mixture[5, 9] = 0
+    network = phase.PhaseNetwork(mixture, random.random(mixture.shape, np.float32), 15.625)
+    flat = np.r_[0, 5 * 65 + 9, mixture.size - 1, random.integers(mixture.size, size=40)]
+    frames, bins = np.divmod(flat, 65)
+    steps = np.mgrid[-3:4, -3:4].reshape(2, -1)
+    nearest = np.abs(steps).max(axis=0) <= 1
+    around, source, masks = (
+        np.pad(each, 3)[3 + frames[:, None] + steps[0], 3 + bins[:, None] + steps[1]]
+        for each in (mixture, network.consistent, network.mask)
+    )
+    phasor, deviation = np.exp(1j * np.angle(mixture.flat[flat])), np.sqrt(network.variance.flat[flat])
+    magnitude = np.sqrt((np.abs(around[:, nearest]) ** 2).mean(axis=1))
+    side = np.where(network.mask.flat[flat] < 0.5, -1, 1)[:, None]
+    turn = (-1j) ** (bins[:, None] * steps[0] % 4) * (-1.0) ** steps[1] / (phasor * magnitude)[:, None]
+    lead = side * (source - around / 2)
+    values = np.hstack([(around / 2 + lead) * turn, (around / 2 - lead) * turn])
+    values /= (np.abs(values) ** 2 + 0.05) ** 0.25
+    context = np.log(deviation / magnitude).clip(-5, 2), np.log(bins * 15.625 + 30) - 6.5, bins * 0 - 1.3125
+    patches, unit = network.patches(flat)
+    expected = np.hstack([values.view(float), side * (2 * masks[:, nearest] - 1), np.transpose(context)])
+    np.testing.assert_allclose(patches, expected, atol=2e-5)
+    np.testing.assert_allclose(unit, side[:, 0] * phasor * deviation, atol=1e-5)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from sepcore.models.vq import decoding
 from sepcore.models.vq.codebooks import (
+    Conditions,
     adapted_codebooks,
     adapted_frames,
     magnitudes_with_silence,
@@ -17,7 +19,7 @@ from sepcore.models.vq.conditions import fit_conditions
 from sepcore.models.vq.search import searcher
 from sepcore.models.vq.shortlist import Shortlist
 from sepcore.settings import Presets, Settings
-from sepcore.sources.source import Domain, Source, to_domain
+from sepcore.sources.source import Codebook, Domain, Source, to_domain
 
 _N_BEST_SHOWN = 5  # best-pair decoding uses one; the others are for display
 _N_BEST_RESCORED = 128
@@ -42,6 +44,15 @@ PRESETS = Presets(
     published=VqRecipe(decoding="best-pair", adapted=False, overlap=0.5),
     departures="VQ takes the best pair in each frame, and expects sources of unit variance with no noise.",
 )
+
+
+def _magnitudes(
+    codebooks: Sequence[Codebook], bins: int, input_gain: np.float32, conditions: Conditions | None
+) -> list[np.ndarray]:
+    if conditions is None:
+        return [codebook.magnitudes[:, :bins] / input_gain for codebook in codebooks]
+    gains = zip(codebooks, conditions.gains, strict=True)
+    return [magnitudes_with_silence(codebook, np.full(bins, gain)) for codebook, gain in gains]
 
 
 class Decoder:
@@ -70,16 +81,12 @@ class Decoder:
         self.conditions = (
             fit_conditions(np.maximum(band, _MIN_MAGNITUDE), sources, trust) if recipe.adapted else None
         )
-        self._powers = None
+        self.make_magnitudes = partial(_magnitudes, self._codebooks, bins, self._gain, self.conditions)
+        self.magnitudes, self._powers = self.make_magnitudes(), None
         if self.conditions is None:
             searched = [published_codebook(codebook, bins) for codebook in self._codebooks]
-            self.magnitudes = [codebook.magnitudes[:, :bins] / self._gain for codebook in self._codebooks]
         else:
             searched = adapted_codebooks(self._codebooks, self.conditions)
-            self.magnitudes = [
-                magnitudes_with_silence(codebook, np.full(bins, gain))
-                for codebook, gain in zip(self._codebooks, self.conditions.gains, strict=True)
-            ]
             if self.method != "best-pair":
                 self._powers = decoding.power_table(self.magnitudes, self.conditions)
         self._search = searcher(searched, domain, _N_BEST_SHOWN if self._powers is None else _N_BEST_RESCORED)

@@ -37,13 +37,14 @@ class FrameExplanation:
 def explain_frame(fit: VqFit, frame: int, *, count: int = 5) -> FrameExplanation:
     """List up to `count` of a frame's candidates, by falling weight."""
     costs, weights = fit.shortlist.costs[frame], fit.weights[frame]
-    silent = [len(each) - 1 if fit.conditions else None for each in fit.magnitudes]
+    magnitudes = fit.make_magnitudes()
+    silent = [len(each) - 1 if fit.conditions else None for each in magnitudes]
     candidates = []
     for rank in np.argsort(-weights, kind="stable")[:count]:
         if np.isinf(costs[rank]):
             break
         indices = fit.shortlist.indices[frame, rank].tolist()
-        codewords = np.stack([each[index] for each, index in zip(fit.magnitudes, indices, strict=True)])
+        codewords = np.stack([each[index] for each, index in zip(magnitudes, indices, strict=True)])
         candidates.append(
             Candidate(
                 tuple(None if index == last else index for index, last in zip(indices, silent, strict=True)),

@@ -1,6 +1,6 @@
 """Factorial linear-VQ and max-VQ (Peharz & Pernkopf 2012, §2 to 4), and our additions to both."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,14 +24,15 @@ class VqFit:
 
     Attributes:
         band: (frames, bins), the magnitudes that the model read, up to 8 kHz.
-        magnitudes, conditions: As `Decoder` has them.
+        make_magnitudes: Gives a `Decoder`'s `magnitudes`, which take more room than all the rest.
+        conditions: As `Decoder` has them.
         weights: (frames, n_best), the weight of each combination of `shortlist` in the estimate.
     """
 
     domain: Domain
     decoding: str
     band: np.ndarray
-    magnitudes: list[np.ndarray]
+    make_magnitudes: Callable[[], list[np.ndarray]]
     shortlist: Shortlist
     weights: np.ndarray
     conditions: Conditions | None
@@ -42,7 +43,7 @@ def _estimate(domain: Domain, block: ModelInput) -> Estimate:
     decoder = Decoder(band, block.sources, domain, block.settings)
     shortlist, weights = decoder.shortlist(band)
     weights = decoder.smoothed(shortlist, weights)
-    fit = VqFit(domain, decoder.method, band, decoder.magnitudes, shortlist, weights, decoder.conditions)
+    fit = VqFit(domain, decoder.method, band, decoder.make_magnitudes, shortlist, weights, decoder.conditions)
     return Estimate(block.widen(decoder.powers(shortlist, weights)), fit)
 
 

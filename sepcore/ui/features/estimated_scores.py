@@ -9,13 +9,16 @@ from sepcore.ui.lab.run import Run
 
 def estimate_stems(run: Run) -> list[EstimatedSdr]:
     mixture = run.mixture
-    key = "estimator", run.analysis_key  # what it learns of the mixture serves every filter
+    # What it learns of the mixture, such as a second opinion, serves every model and filter.
+    key = "estimator", run.mixture_key, run.sources_key, run.job.names, run.job.model.external
 
     def estimate() -> list[EstimatedSdr]:
-        estimator = run.cached(key, lambda: SdrEstimator.of_job(mixture.audio, run.job))
-        found = estimator.estimate(run.rendering.stems, default=is_default(run.job) and not run.regions)
-        run.update_size(key)
-        return found
+        estimator, stems = (
+            run.cached(key, lambda: SdrEstimator.of_job(mixture.audio, run.job)),
+            run.rendering.stems,
+        )
+        with run.growing(key):
+            return estimator.estimate(stems, default=is_default(run.job) and not run.regions)
 
     return run.cached(("estimated", run.key), estimate)
 

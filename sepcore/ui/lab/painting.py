@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -71,6 +72,6 @@ class PaintedJob(Job):
     strokes: Sequence[Stroke]
     stem_ids: Sequence[str]
 
-    def analyse(self, audio: np.ndarray, start: float = 0, *, stems: np.ndarray | None = None) -> Analysis:
+    def analyse(self, audio: np.ndarray, start: float = 0, **options: Any) -> Analysis:
         regions = regions_of(self.strokes, self.stem_ids, start, audio.shape[-1] / self.rate)
-        return paint(super().analyse(audio, start, stems=stems), regions)
+        return paint(super().analyse(audio, start, **options), regions)

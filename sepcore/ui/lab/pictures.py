@@ -2,11 +2,12 @@
 
 import io
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
 
 import numpy as np
 from PIL import Image, ImageColor
 
+from sepcore._numerics.compiled import kernel
 from sepcore.stft import Transform
 
 ROWS = 256
@@ -98,9 +99,29 @@ class Grid:
 
     def pool(self, channels: np.ndarray | list[np.ndarray]) -> np.ndarray:
         """Max-pool the power of complex (channels, frames, bins) over frequency, to (frames, ROWS)."""
-        *edges, last = self.bin_at(np.arange(ROWS + 1) / ROWS)
-        powers = reduce(np.add, (np.abs(channel[:, : last + 1]) ** 2 for channel in channels))
-        return np.maximum.reduceat(powers, edges, axis=-1)
+        edges = self.bin_at(np.arange(ROWS + 1) / ROWS)
+        edges[-1] += 1
+        spectra = np.ascontiguousarray(channels if len(channels) > 1 else channels[0][None], np.complex64)
+        pooled = np.zeros((spectra.shape[1], ROWS), np.float32)
+        _pool(spectra.view(np.float32), edges, np.empty(edges[-1], np.float32), pooled)
+        return pooled
+
+
+@kernel
+def _pool(spectra: np.ndarray, edges: np.ndarray, powers: np.ndarray, pooled: np.ndarray) -> None:
+    """`spectra` have real and imaginary parts interleaved. A row takes one bin at least."""
+    for frame in range(len(pooled)):
+        for f in range(len(powers)):
+            powers[f] = 0
+        for channel in range(len(spectra)):
+            parts = spectra[channel, frame]
+            for f in range(len(powers)):
+                powers[f] += parts[2 * f] * parts[2 * f] + parts[2 * f + 1] * parts[2 * f + 1]
+        for row in range(len(edges) - 1):
+            peak = powers[edges[row]]
+            for f in range(edges[row] + 1, edges[row + 1]):
+                peak = max(peak, powers[f])
+            pooled[frame, row] = peak
 
 
 def decibels(pooled: np.ndarray, peak: float) -> np.ndarray:

@@ -1,8 +1,10 @@
 """A run takes a set-up through the pipeline stage by stage, so a change repeats only the later stages."""
 
+import time
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,7 +22,6 @@ from sepcore.sources.file import read_source
 from sepcore.sources.source import Source
 from sepcore.ui.lab import mixtures, painting, pairing
 from sepcore.ui.lab.lab import Lab
-from sepcore.ui.runtime.cache import Cache
 from sepcore.ui.runtime.store import File
 from sepcore.ui.state import inputs, people
 from sepcore.ui.state.effect import (
@@ -72,18 +73,21 @@ class Run:
     def scratch(self) -> AbstractContextManager[Path]:
         return self.lab.store.scratch(self.files.values())
 
-    def cached(self, key: Hashable, make: Callable[[], Value], cache: Cache | None = None) -> Value:
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         def make_unless_deleted() -> Value:
             value = make()
-            for file in self.files.values():  # or what was made of it would outlive a Delete
-                file.check()
+            self._check_files()
             return value
 
-        return (cache or self.lab.cache).get(self._owner, key, make_unless_deleted)
+        return self.lab.cache.get(self._owner, key, make_unless_deleted)
 
-    def update_size(self, key: Hashable) -> None:
-        """Count a cached value again after it has grown."""
-        self.lab.cache.update_size(self._owner, key)
+    def _check_files(self) -> None:
+        """Refuse to go on after a Delete, or what was made of the file would outlive it."""
+        for file in self.files.values():
+            file.check()
+
+    def growing(self, key: Hashable) -> AbstractContextManager[None]:
+        return self.lab.cache.growing(self._owner, key)
 
     def replace(self, **changes: object) -> "Run":
         return Run(self.lab, self.visitor, self.setup.replace(**changes), self.progress)
@@ -157,8 +161,10 @@ class Run:
             if not self.lab.cache.contains(self._owner, key):
                 if self.progress:
                     # Inside the cache, a gesture would wait for this step, and fail if it were cancelled.
-                    made = make()
-                    return self.cached(key, lambda: made)
+                    began, made = time.monotonic(), make()
+                    self._check_files()
+                    self.lab.cache.put(self._owner, key, made, time.monotonic() - began)
+                    return made
                 if slow and self.mixture.total > _PREPARED_AT_ONCE:
                     raise NotPrepared(key)
             return self.cached(key, make)
@@ -184,17 +190,14 @@ class Run:
 
     @cached_property
     def unpainted(self) -> stages.Analysis:
-        return self.cached(self.analysis_key, self._analyse, self.lab.analysis_cache)
+        return self.cached(self.analysis_key, self._analyse)
 
     def _analyse(self) -> stages.Analysis:
         mixture = self.mixture
         stems = {"references": mixture.references, "estimates": mixture.estimates}.get(self.job.model.needs)
-
-        def analyse() -> stages.Analysis:
-            return self.job.analyse(mixture.audio, mixture.start, stems=stems)
-
-        # A copy, so that what filters attach to it counts against `analysis_cache` alone.
-        return replace(self.cached(self.analysis_key, analyse)) if stems is None else analyse()
+        # The model's part is slow and small, so it is worth keeping after the rest has gone.
+        kept = partial(self.cached, ("estimate", self.analysis_key))
+        return self.job.analyse(mixture.audio, mixture.start, stems=stems, kept=kept)
 
     @cached_property
     def people(self) -> tuple[list[int], tuple[people.Spans, ...]]:
@@ -296,10 +299,9 @@ class Run:
 
     @cached_property
     def rendering(self) -> stages.Rendering:
-        return self.cached(self.key, self._render, self.lab.rendering_cache)
+        return self.cached(self.key, self._render)
 
     def _render(self) -> stages.Rendering:
-        rendering = stages.render(self.analysis, self.job.settings)
-        # The filter leaves what it derived from the powers in the analysis.
-        self.lab.analysis_cache.update_size(self._owner, self.analysis_key)
-        return rendering
+        analysis = self.analysis
+        with self.growing(self.analysis_key):  # the filter leaves in it what it derived from the powers
+            return stages.render(analysis, self.job.settings)

@@ -36,6 +36,11 @@ class Queue:
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix=f"sepcore-{name}")
         self._limit = ConcurrencyLimit(capacity, per_visitor)
 
+    @property
+    def length(self) -> int:
+        """Return how many tasks run or wait."""
+        return self._limit.taken
+
     def submit(self, visitor: str, work: Callable[[], Value]) -> Future[Value]:
         release = self._limit.acquire(visitor)
         future = self._pool.submit(copy_context().run, work)

@@ -42,6 +42,11 @@ class ConcurrencyLimit:
         self._networks: Counter[str] = Counter()
         self._lock = threading.Lock()
 
+    @property
+    def taken(self) -> int:
+        with self._lock:
+            return self._networks.total()
+
     def acquire(self, visitor: str) -> Callable[[], None]:
         """Take a slot or raise `Busy`. Return the function that releases it."""
         network = NETWORK.get()

@@ -1,6 +1,7 @@
 """The page's own routes lie under /lab. They bypass Gradio's queue, whose polling would slow a slider."""
 
 import json
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from starlette.responses import FileResponse, JSONResponse, Response, StreamingR
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from sepcore._numerics.compiled import WORKERS
 from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
 from sepcore.paths import ASSETS
@@ -31,7 +33,7 @@ from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab
 from sepcore.ui.lab.run import Run
 from sepcore.ui.runtime.queues import Queue, Report
-from sepcore.ui.runtime.sharing import ConcurrencyLimit
+from sepcore.ui.runtime.sharing import Busy, ConcurrencyLimit
 from sepcore.ui.server.exchange import PRIVATE, Handler, binary, visitor_of, with_errors_as_json
 from sepcore.ui.server.live_routes import LiveRoutes
 from sepcore.ui.server.packets import pack
@@ -43,6 +45,7 @@ from sepcore.ui.state.state import State
 STATIC = Path(__file__).parents[1] / "static"
 FIGURES = ASSETS / "figures"
 
+_ESTIMATE_WAIT_SECONDS = 5
 _SHORT_SECONDS = 30  # a recording up to this length does not wait behind long ones
 
 
@@ -179,7 +182,16 @@ class Routes:
     async def estimate(self, request: Request) -> Response:
         run, body = await self._parse(request)
         earlier = pins.pinned_setup(check(State, body.state)) if body.compare else None
-        work = partial(estimated_scores.report, run, Run(self.lab, run.visitor, earlier) if earlier else None)
+        deadline = time.monotonic() + _ESTIMATE_WAIT_SECONDS
+
+        def work() -> dict[str, Any]:
+            # Nobody's sound depends on an estimate, so it waits for a free core. The page asks again.
+            while self.gestures.length >= WORKERS:
+                if time.monotonic() > deadline:
+                    raise Busy("The server is too busy to estimate scores now.")
+                time.sleep(0.02)
+            return estimated_scores.report(run, Run(self.lab, run.visitor, earlier) if earlier else None)
+
         return JSONResponse(await self.estimates.run(run.visitor, work))
 
     async def voice(self, request: Request) -> Response:

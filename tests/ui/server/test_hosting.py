@@ -3,9 +3,10 @@
 import asyncio
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from itertools import islice
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from sepcore.ui.page import launching as server
 from sepcore.ui.runtime.cache import Cache
 from sepcore.ui.runtime.queues import Queue
 from sepcore.ui.runtime.quotas import HOSTED, LOCAL
+from sepcore.ui.server import routes
 from sepcore.ui.server.packets import unpack
 from sepcore.ui.state import options
 from sepcore.ui.state.state import Setup
@@ -135,17 +137,51 @@ def test_disk_is_bounded(tmp_path):
 
 
 def test_the_cache_keeps_to_its_budget_and_shares_a_run():
-    cache, made = Cache(1_000_000, 60), []
+    cache = Cache(1_000_000, 60)
 
     def get(key, owner=""):
-        return cache.get(owner, key, lambda: made.append(key) or {"deep": [np.zeros(300_000, np.uint8)[:5]]})
+        return cache.get(owner, key, lambda: {"deep": [np.zeros(300_000, np.uint8)[:5]]})
 
-    for key in "abcadab":
+    for key in "abcde":
         get(key)
-    assert made == list("abcdb")
+    assert sum(cache.contains("", key) for key in "abcde") == 3
+    cache.drop("")
     assert get("b", "someone") is not get("b")
     with ThreadPoolExecutor(8) as pool:
         assert len({id(value) for value in pool.map(get, "z" * 32)}) == 1
+    cache.expire(time.monotonic() + 60)
+    assert not cache.contains("", "z")
+
+
+def test_slow_work_outlasts_a_flood_of_quick_work_until_it_is_long_unused(monkeypatch):
+    cache, clock = Cache(1_000_000, 1e9), [0.0]
+    monkeypatch.setattr("sepcore.ui.runtime.cache.time", Mock(monotonic=lambda: clock[0]))
+    cache.put("", "model", bytes(100_000), seconds=0.2)
+
+    def flood(seconds_apart):
+        for _ in range(50):
+            clock[0] += seconds_apart
+            cache.put("", clock[0], bytes(100_000), seconds=0.002)
+
+    flood(0.1)
+    assert cache.contains("", "model")
+    clock[0] += 1000
+    flood(0.1)
+    assert not cache.contains("", "model")
+
+
+def test_estimates_give_way_to_gestures(client, monkeypatch):
+    monkeypatch.setattr(routes, "_ESTIMATE_WAIT_SECONDS", 0)
+    visitor, release = with_upload(client), threading.Event()
+    busy = [
+        on(f"{n}", client.routes.gestures.submit, f"other {n}", release.wait) for n in range(routes.WORKERS)
+    ]
+    refused = visitor.ask("estimate")
+    release.set()
+    wait(busy)
+    assert refused.status_code == 503
+    monkeypatch.undo()
+    assert visitor.ask("estimate").is_success
 
 
 @pytest.mark.parametrize(
