@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from sepcore._numerics.compiled import in_parallel
 from sepcore.filters import FILTERS, apply_filter, get_filter
 from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.lazy import cached_property
@@ -17,6 +18,7 @@ from sepcore.sources.bundled import SOURCES
 from sepcore.stft import Transform, power
 
 _CLICK_SAMPLES = 8
+_MIN_BINS_PER_THREAD = 500_000
 
 Keeper = Callable[[Callable[[], Estimate]], Estimate]
 """It is given the way to a block's estimate, and may return one that it has kept instead."""
@@ -180,10 +182,19 @@ def render(analysis: Analysis, settings: Settings) -> Rendering:
     samples = analysis.mixture.shape[-1]
     settings = replace(settings, filter=filter_for(analysis.model, settings).name)
     filtered = [apply_filter(channel, settings) for channel in analysis.channels]
-    stems = np.stack([analysis.transform.inverse(each.spectra, samples) for each in filtered], axis=1)
+    stems = np.stack([_inverse(each.spectra, analysis.transform, samples) for each in filtered], axis=1)
     weights = np.float32(1 / len(stems)) if analysis.estimates is None else _restore_offsets(stems, analysis)
     stems += weights * (analysis.mixture - stems.sum(axis=0))  # what is left is a DC offset, and rounding
     return Rendering(stems, filtered)
+
+
+def _inverse(spectra: np.ndarray, transform: Transform, samples: int) -> np.ndarray:
+    grain = -(-_MIN_BINS_PER_THREAD // spectra[0].size)
+    return np.concatenate(
+        in_parallel(
+            lambda start, stop: transform.inverse(spectra[start:stop], samples), len(spectra), grain=grain
+        )
+    )
 
 
 def _restore_offsets(stems: np.ndarray, analysis: Analysis) -> np.ndarray:

@@ -13,6 +13,7 @@ from sepcore._numerics.simd import LANES, aligned
 from sepcore.filters.base import FilterInput
 from sepcore.filters.frequencies import FrequencyEstimator, phase_advances
 from sepcore.filters.scaling import normalise
+from sepcore.lazy import cached_property
 from sepcore.stft import power
 
 MIN_MAGNITUDE = 1e-7  # relative to the bin's level; its fourth power must stay a normal float32
@@ -58,6 +59,12 @@ class BinGroups:
     levels: np.ndarray
     scale: float
     bins: int
+
+    @cached_property
+    def energy_shares(self) -> np.ndarray:
+        """Each group's share of each source's energy, (groups, sources)."""
+        energies = np.einsum("gtsl,gtsl,gtl->gs", self.magnitudes, self.magnitudes, self.levels**2)
+        return energies / energies.sum(axis=0).clip(1e-30)
 
 
 def group_bins(channel: FilterInput, estimator: FrequencyEstimator) -> BinGroups:

@@ -13,6 +13,8 @@ from sepcore.filters.anisotropic import kernels
 from sepcore.filters.anisotropic.bin_groups import BinGroups, from_groups
 from sepcore.filters.phase_model import BinPrior, Moments, PhaseFit
 
+_FAINT_ITERATIONS = 3
+
 
 @dataclass(eq=False)
 class EmFit(PhaseFit):
@@ -53,10 +55,24 @@ class EmFit(PhaseFit):
         """Predict each phase from the frame before, in one causal pass, and move it this far, up to 1."""
         self._run(kernels.unwrap_phases, *self._state, *self.moments, float(step))
 
-    def fit_phases(self, iterations: int, over_relaxation: float = 0.0) -> None:
-        """Run EM with fixed powers. With `over_relaxation` above 0, its steps are longer than the paper's."""
-        parameters = self.tau, iterations, self.recipe.margin, float(over_relaxation)
-        self._run(kernels.fit_phases, *self._state, *self.moments, *parameters)
+    def fit_phases(self, iterations: int, over_relaxation: float = 0.0, faint_share: float = 0.0) -> None:
+        """Run EM with fixed powers. With `over_relaxation` above 0, its steps are longer than the paper's.
+
+        It stops early in the faintest groups, which together hold at most `faint_share` of any source.
+        """
+        counts = np.full(len(self.z), iterations)
+        if faint_share:
+            order = self.groups.energy_shares.max(axis=1).argsort()
+            faint = self.groups.energy_shares[order].cumsum(axis=0).max(axis=1) <= faint_share
+            counts[order[faint]] = min(iterations, _FAINT_ITERATIONS)
+        places = np.random.default_rng(0).permutation(len(counts))  # so that each thread gets some of both
+
+        def fit(start: int, stop: int) -> None:
+            for group in places[start:stop].tolist():
+                parameters = self.tau, int(counts[group]), self.recipe.margin, float(over_relaxation)
+                kernels.fit_phases(*self._state, *self.moments, *parameters, group, group + 1)
+
+        in_parallel(fit, len(counts))
 
     def fit_phases_and_powers(
         self,

@@ -16,6 +16,7 @@ from sepcore.settings import Presets, Settings, options_named
 # With a free power for each source in each bin, as published, EM soon forgets the model's powers.
 POWER_PRIOR_WEIGHT = 4.0
 OVER_RELAXATION = 0.35  # at 0.5 the phases would begin to oscillate
+FAINT_SHARE = 0.02  # on validation audio this costs under 0.02 dB
 _FULL_ACCELERATION_TAU = 0.05
 
 
@@ -26,7 +27,8 @@ class EmRecipe(PhaseRecipe):
     Attributes:
         auto_phase: Whether κ is lowered to suit the powers.
         power_prior_weight: The number of observations that the model's power counts as in a power step.
-        accelerated: Whether EM starts from the one-pass filter's phases, and is over-relaxed.
+        accelerated: Whether EM starts from the one-pass filter's phases, is over-relaxed, and stops early
+            at frequencies that hold next to nothing.
         follows_prior: Whether the favoured phases come from the model, and not from EM.
     """
 
@@ -95,7 +97,7 @@ def bayesian_anisotropic(channel: FilterInput, settings: Settings) -> Filtered:
         )
         fit.objective = objective if settings.monotone else None
     else:
-        fit.fit_phases(recipe.iterations, acceleration * OVER_RELAXATION)
+        fit.fit_phases(recipe.iterations, acceleration * OVER_RELAXATION, acceleration * FAINT_SHARE)
     return Filtered(fit.posterior_means(), fit)
 
 
