@@ -13,11 +13,10 @@ RUN python -m venv venv \
     && rm -r source
 
 # No visitor should wait for the kernels to compile, or for the network that conversations need.
-RUN python -c "import sepcore; sepcore.warm_up()" \
-    && python -c "from sepcore.networks.segmentation import weights; assert weights(), 'The download failed'"
+RUN python -c "from sepcore.ui.page.starting import prepare_installation; prepare_installation()"
 ENV HF_HUB_OFFLINE=1
 
 EXPOSE 7860
-HEALTHCHECK CMD ["python", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ.get('PORT', 7860))); c.request('GET', '/lab/static/icon.svg'); assert c.getresponse().status == 200"]
+HEALTHCHECK --start-period=60s CMD ["python", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ.get('PORT', 7860))); c.request('GET', '/lab/static/icon.svg'); assert c.getresponse().status == 200"]
 # Many hosts name the port in PORT.
 CMD ["sh", "-c", "exec sepcore app --port \"${PORT:-7860}\""]

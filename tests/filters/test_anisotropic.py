@@ -273,3 +273,14 @@ def test_a_mask_is_explained_by_circles_and_a_bin_outside_is_refused():
         assert source.estimate == pytest.approx(source.wiener, rel=1e-5)
     with pytest.raises(SepcoreError, match="outside"):
         explain_bin(channel, filtered, 3, -1)
+
+
+def test_em_stops_early_only_where_no_source_has_much():
+    transform, random = Transform(128, 32), np.random.default_rng(0)
+    spectra = transform.forward(random.standard_normal((2, 2000), np.float32))
+    spectra[..., 48:] *= 0.01
+    spectra[1, :, 16:32] *= 0.01
+    spectra[0] *= 0.001  # the quiet source counts as much as the loud one
+    channel = FilterInput(spectra.sum(axis=0), power(spectra), transform, true_powers=True)
+    three, thirty = (run(channel, kappa=3, iterations=count).details.phasors for count in (3, 30))
+    assert np.flatnonzero((three == thirty).all(axis=(0, 1))).tolist() == list(range(48, 65))

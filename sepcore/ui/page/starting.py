@@ -7,10 +7,13 @@ import time
 from threadpoolctl import threadpool_limits
 
 import sepcore
-from sepcore.networks import sessions
+from sepcore.errors import SepcoreError
+from sepcore.networks import segmentation, sessions
 from sepcore.sources.examples import EXAMPLES
 from sepcore.ui.lab.answers import answer
 from sepcore.ui.lab.lab import Lab
+from sepcore.ui.runtime.folders import server_folder
+from sepcore.ui.runtime.quotas import HOSTED
 
 _FIRST_VISITOR_SECONDS = 2
 # The keys are M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX in glibc's malloc.h.
@@ -36,3 +39,11 @@ def warm_up(lab: Lab, *, examples: bool, owns_process: bool) -> None:
     sepcore.warm_up()
     for example in EXAMPLES if examples else ():  # this saves each one's first visitor up to 3 s
         answer(lab, "", {}, [("example", example)])
+
+
+def prepare_installation() -> None:
+    """Compile every kernel and download what is not bundled, as an image's build should."""
+    if not segmentation.weights():
+        raise SepcoreError(f"{segmentation.REPOSITORY} could not be downloaded.")
+    with server_folder() as folder:
+        warm_up(Lab(folder, HOSTED), examples=True, owns_process=False)
