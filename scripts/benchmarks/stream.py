@@ -62,6 +62,12 @@ def compare(rows: dict[str, tuple[Sequence[Trial], dict[str, Any]]]) -> None:
     table(["", "Whole, dB", "Live, dB", "Lost", "Delay, s", "Of a core at 16 kHz", "At 48 kHz"], lines)
 
 
+def _longer(row: Sequence[Trial]) -> list[Trial]:
+    """Of each pair of voices, the first four of its five trials joined."""
+    fours = (row[first : first + 4] for first in range(0, len(row), 5))
+    return [Trial(four[0].sources, list(np.hstack([each.references() for each in four]))) for four in fours]
+
+
 def main(corpora: Path) -> None:
     voices, trained = (
         trials.bundled_voices(("allison", "june", "carlo", "nsh"), each=5),
@@ -73,6 +79,7 @@ def main(corpora: Path) -> None:
             "A woman and a man": (trials.woman_and_man(corpora), {}),
             "Trained voices": (trained[::2], {}),
             "Bundled voices, linear-VQ": (voices, {"model": "linear-vq"}),
+            "The same, four sentences each": (_longer(voices), {"model": "linear-vq"}),
             "Bundled voices, max-VQ": (voices, {"model": "max-vq"}),
             "Bundled voices, linear-VQ, anisotropic": (
                 voices,

@@ -57,6 +57,7 @@ class Stream:
         check_rate_and_channels(rate, 1, "The stream")
         self.rate, self._sources = rate, sources
         self.names: tuple[str, ...] = ()
+        self._settings: dict[str, Any] = {}
         self._analysis: object = None
         self._audio = np.zeros((1, 0), np.float32)
         self._shape: tuple[int, ...] | None = None  # of a sample
@@ -71,7 +72,8 @@ class Stream:
         return (self._step + self._lookahead) / self.rate
 
     def change(self, **settings: Any) -> None:
-        """Go on without a gap, with these settings in place of the earlier ones. They keep the stems."""
+        """Go on without a gap, with these settings changed. None brings back a default."""
+        settings = {key: value for key, value in (self._settings | settings).items() if value is not None}
         if given := settings.keys() & {"people", "turns", "references", "estimates"}:
             raise SepcoreError(f"A stream cannot take `{min(given)}`, which needs the whole recording.")
         chosen = Settings.from_keys(settings)
@@ -86,7 +88,7 @@ class Stream:
         if (analysis := analysis_key(request.model, self.rate, request.settings)) != self._analysis:
             self._analysis, self._starting = analysis, True
             self._estimate = live.follower() if live.follower else request.model.estimate
-        self._sources, self.names = request.sources, request.names
+        self._sources, self._settings, self.names = request.sources, settings, request.names
         model = replace(request.model, estimate=self._estimate)
         self._job = Job(replace(request, model=model), self.rate, request.names, Prepared(request.sources))
         self._hop = hop = self._job.transform.hop
@@ -103,6 +105,8 @@ class Stream:
         given = as_numbers(samples, "The samples")
         if self._finished:
             raise SepcoreError("The stream has finished. Make a new one.")
+        if self._shape is None and given.ndim == 2 and len(given) and not given.size:
+            return np.zeros((len(self.names), *given.shape), np.float32)
         if given.size:
             audio = check_audio(given, self.rate, "The samples")
             if self._shape is None:

@@ -49,14 +49,27 @@ def test_from_start_to_a_whole_take_through_a_stall_and_an_unplugged_microphone(
     assert abs(strongest_hz(mixture, rate) - MICROPHONE_HZ) < 2
 
     lab.pick("origin", "Live")
-    lab.select("scene", "You, in your room's own noise")
+    lab.select("scene", "You, over a man's voice")
     lab.press("Start")
     page.wait_for_function("sepcore.live.session?.tapes[0]?.seconds > 0.6")
-    with page.expect_request("**/lab/live/stop"):
+    lab.shows("Microphone on")
+    page.route("**/lab/upload/*", lambda route: route.abort(), times=1)
+    with page.expect_request("**/lab/upload/*"):
         page.evaluate("sepcore.live.session.microphone.getTracks()[0].dispatchEvent(new Event('ended'))")
-    expect(status).to_contain_text("was disconnected")
+    expect(status).to_have_text("The microphone was disconnected. What you said is kept under Record.")
+
+    # A scene that cannot run ends the one that does.
+    lab.press("Start")
+    lab.shows("Microphone on")
+    lab.select("scene", "Trained voices in the room")
+    expect(page.locator("sep-player").get_by_role("button", name="Start")).to_be_disabled()
+
+    # The take never reached the server, and still comes back with what is known of it.
+    page.reload()
     lab.pick("origin", "Record")
-    expect(page.locator("sep-mixture-input .file strong")).to_have_text("recording-2.wav")
+    lab.press("Use: recording-2.wav")
+    lab.has(kind="known", second="nsh")
+    expect(page.locator("sep-scores")).to_contain_text("Nickolay against “Nickolay”")
 
 
 def test_without_a_microphone_an_example_plays_and_leaving_ends_it(visit):

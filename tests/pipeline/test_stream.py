@@ -37,7 +37,7 @@ def test_pieces_of_any_size_give_the_same_stems_on_time_and_they_add_up(rate, ch
     audio = resample(two_talkers(0.9), RATE, rate)
     audio = audio[: channels[0]] + audio[1] if channels else audio.sum(axis=0)
     stream, pieces, fed = Stream(rate, VOICES, **settings), [], 0
-    for piece in np.split(audio, np.sort([1, 1, 2, *random.integers(audio.shape[-1], size=30)]), axis=-1):
+    for piece in np.split(audio, np.sort([0, 1, 1, 2, *random.integers(audio.shape[-1], size=30)]), axis=-1):
         pieces.append(stream.feed(piece))
         fed += piece.shape[-1]
         assert 0 <= fed - sum(each.shape[-1] for each in pieces) <= stream.delay * rate
@@ -88,12 +88,13 @@ def test_steps_and_changes_of_method_leave_no_click():
     seconds = np.arange(2 * RATE) / RATE
     tones = 0.05 * (np.sin(2 * np.pi * 120 * seconds) + np.sin(2 * np.pi * 310 * seconds))
     stream, pieces = Stream(RATE, VOICES, **SMALL), []
-    methods = [SMALL | {"filter": "binary"}, {"model": "neural"}, SMALL, {"model": "neural", "kappa": 0}]
+    methods = [{"filter": "binary"}, {"model": "neural", "size": None}, SMALL, {"filter": "anisotropic"}]
     for piece, settings in zip(np.split(tones, 4), methods, strict=True):
         stream.change(**settings)
         pieces.append(stream.feed(piece))
     stems = np.concatenate(pieces, axis=1)[:, RATE // 5 :]
     assert np.abs(np.diff(stems)).max() < 1.5 * np.abs(np.diff(tones)).max()
+    assert stream.delay < 0.1  # the last change kept the model
     with pytest.raises(SepcoreError, match="cannot be separated live"):
         stream.change(model="song")
 

@@ -88,6 +88,7 @@ class Session:
         self.state: object = None
         self._stream: Stream
         self._sources: object = None
+        self._keys: list[str] = []
 
     def follow(self, state: object, run: Run, rate: int) -> None:
         """Go on with this run's method. Only other sources interrupt the stems."""
@@ -96,13 +97,13 @@ class Session:
         settings = run.request.settings
         keys = {"model": settings.model, "filter": settings.filter} | settings.given()
         if (sources := (rate, run.setup.scene, run.sources_key, run.request.names)) == self._sources:
-            self._stream.change(**keys)
+            self._stream.change(**dict.fromkeys(self._keys) | keys)
         else:
             self._stream = Stream(rate, run.request.sources, **keys)
             self._spectrograms = _Spectrograms(rate, 1 + len(self._stream.names))
             self._waiting = np.zeros((SCENES[run.setup.scene].parts, 0), np.float32)  # for their stems
             self._gains, self._end = np.zeros(len(self._stream.names)), 0
-        self.state, self._sources, self._view = state, sources, run.setup.show
+        self.state, self._sources, self._keys, self._view = state, sources, list(keys), run.setup.show
         self._titles = None if why_no_live_scores(run) else captions.stem_titles(run)
         self._scored: deque[np.ndarray] = deque()  # pieces of the true sources above the stems
         self._unscored = 0

@@ -11,6 +11,7 @@ from sepcore.ui.lab.run import Run
 from sepcore.ui.state import inputs
 from sepcore.ui.state.asked import MASKS
 from sepcore.ui.state.effect import is_vq
+from sepcore.ui.state.scenes import SCENES, YOU
 
 _IN_THE_CAPTION = (
     "size",
@@ -30,6 +31,8 @@ def stem_titles(run: Run) -> list[str]:
     own = run.setup.own_audio and run.job.model.needs in ("references", "estimates")
     voices = {voice.name for voice in run.setup.voices}
     titles = [name if own or name in voices else inputs.title_of(run.setup, name) for name in run.job.names]
+    if run.setup.is_live and SCENES[run.setup.scene].sources[:1] == (YOU,) and run.job.names[0] == "speech":
+        titles[0] = "You"
     if run.request.speakers:
         people = speakers.titles(run)
         titles = people + titles[len(people) :]

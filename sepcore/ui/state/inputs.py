@@ -13,7 +13,9 @@ from sepcore.ui.state.marks import fixed_turns
 from sepcore.ui.state.scenes import SCENES, YOU
 from sepcore.ui.state.state import Setup, digest
 
-NEEDS_A_RECORDING = "This needs a finished recording. Stop keeps what you said as one, under Record."
+NEEDS_A_RECORDING = (
+    "This needs a finished recording. Choose other audio, or stop a take from your microphone."
+)
 
 
 def mixable_sources(setup: Setup) -> list[str]:

@@ -93,6 +93,13 @@ class Lab {
     this.outbox.add(`${recording}/${field}`, value);
   }
 
+  /** Choose a file under "upload" or "record". A live take brings what is known of it, unless it is open already. */
+  openFile(origin, file) {
+    this.hold(origin, "file", file);
+    if (this.state.has?.[file.id]) return;
+    for (const [field, value] of Object.entries(takes.holdingOf(file.id))) this.hold(file.id, field, value);
+  }
+
   /**
    * The answer for another excerpt of the recording on screen. The state stays as it is.
    * @param {number} start

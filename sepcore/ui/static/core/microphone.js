@@ -6,8 +6,8 @@ const RAW = { noiseSuppression: false, echoCancellation: false, autoGainControl:
 export const INSECURE =
   "Browsers allow the microphone only over https or on localhost, and this page came over plain http. " +
   "Record with your device's own recorder and upload the file, or ask for the page to be served over https.";
-export const UNPLUGGED = "The microphone was disconnected. What it had recorded was kept.";
-export const AT_LIMIT = "The recording stopped at this server's limit, and was kept.";
+export const UNPLUGGED = "The microphone was disconnected.";
+export const AT_LIMIT = "The recording stopped at this server's limit.";
 
 const FAULTS = {
   NotAllowedError: "The microphone is blocked. Allow it in the browser's address bar, then try again.",

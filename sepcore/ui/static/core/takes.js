@@ -10,6 +10,7 @@ import { inTab, randomHex, Shelf } from "./storage.js";
  * @property {"mixture" | "voice" | "source"} purpose
  * @property {number} seconds
  * @property {string} [parent] The id of the take whose true source it is.
+ * @property {object} [holding] What is known of it, as the fields of a recording's holding.
  * @property {File} file
  * @property {boolean} stored Whether it would survive a reload.
  */
@@ -24,6 +25,7 @@ const tab = secret.slice(64);
 let shelf = null;
 /** @type {CryptoKey} */
 let key;
+let storing = 0;
 
 /** As the server names a file. */
 async function fileId(bytes) {
@@ -54,16 +56,28 @@ export const takes = {
     emit("takes");
   },
 
-  /** @type {(purpose: Take["purpose"], wav: Blob, seconds: number) => Promise<Take>} */
-  add(purpose, wav, seconds) {
+  /** @type {(purpose: Take["purpose"], wav: Blob, seconds: number, holding?: object) => Promise<Take>} */
+  add(purpose, wav, seconds, holding) {
     const number = 1 + Math.max(0, ...takes.all.map(({ file }) => Number(file.name.match(/\d+/))));
-    return takes.store(`recording-${number}`, wav, { purpose, seconds });
+    return takes.store(`recording-${number}`, wav, { purpose, seconds, holding });
   },
 
   /** Keep one of a take's true sources, for as long as the take. */
   attach: ({ id, seconds }, name, wav) => takes.store(name, wav, { purpose: "source", seconds, parent: id }),
 
+  /** The fields that a take's recording starts with. The server asks for the true sources when it needs them. */
+  holdingOf(id) {
+    const take = this.all.find((each) => each.fileId === id && each.holding);
+    if (!take) return {};
+    const sources = this.all.filter(({ parent }) => parent === take.id);
+    return {
+      ...take.holding,
+      references: sources.map(({ fileId, file }) => ({ id: fileId, name: file.name })),
+    };
+  },
+
   async store(name, wav, about) {
+    storing++;
     const file = new File([wav], `${name}.wav`, { type: "audio/wav" });
     const bytes = await file.arrayBuffer();
     const facts = { ...about, id: `${tab} ${Date.now()} ${randomHex(4)}`, fileId: await fileId(bytes) };
@@ -72,6 +86,7 @@ export const takes = {
     const stored = await shelf?.put({ ...facts, name: file.name, iv, sealed }).catch(() => null);
     const take = { ...facts, file, stored: Boolean(stored) };
     takes.all = [...takes.all, take];
+    storing--;
     emit("takes");
     return take;
   },
@@ -92,5 +107,5 @@ export const takes = {
 };
 
 addEventListener("beforeunload", (event) => {
-  if (takes.all.some(({ stored }) => !stored)) event.preventDefault();
+  if (storing || takes.all.some(({ stored }) => !stored)) event.preventDefault();
 });

@@ -9,17 +9,16 @@ import { Session } from "./session.js";
 
 const SHORTEST_SECONDS = 0.5; // as uploads.py asks
 const STAND_IN = "two-voices";
-const LEFT = "What you said until you left is kept under Record.";
+const KEPT = "What you said is kept under Record.";
 
 class Live {
   /** @type {Session | null} */
   session = null;
   /** Without them, a microphone would pick up the stems, and howl. */
   headphones = false;
-  /** Why it stopped, or did not start as asked. */
-  notice = "";
   /** It sends a take to the server. */
   task = new Task();
+  #said = { text: "", mixture: "" };
   #starting = false;
   #closed = Promise.resolve();
 
@@ -37,7 +36,8 @@ class Live {
   }
 
   async #start() {
-    [this.#starting, this.notice] = [true, ""];
+    this.#starting = true;
+    this.#say("");
     await Promise.all([lab.outbox.settled(), this.#closed]);
     const { scene, microphone: needsOne } = lab.result.live ?? {};
     const microphone = needsOne && !lab.stale ? await this.#microphoneOrStandIn() : null;
@@ -59,37 +59,41 @@ class Live {
     try {
       return await openMicrophone(() => this.stop(UNPLUGGED));
     } catch (error) {
-      this.notice = `${error.message} Meanwhile, two recorded voices play as if they were live.`;
       if (lab.result.live) lab.hold(lab.result.recording, "scene", STAND_IN);
       await lab.outbox.settled();
+      this.#say(`${error.message} Meanwhile, two recorded voices play as if they were live.`);
       return null;
     }
   }
 
   /** With `show`, the take replaces the scene on screen. */
-  stop(why, { show = false } = {}) {
+  stop(why = "", { show = false } = {}) {
     const { session } = this;
     if (!session) return;
-    [this.session, this.notice] = [null, why];
+    const isKept = session.tapes[0]?.seconds >= SHORTEST_SECONDS;
+    this.session = null;
+    this.#say(isKept ? `${why} ${KEPT}`.trim() : why);
     this.#closed = session.close();
-    if (session.tapes[0]?.seconds >= SHORTEST_SECONDS) this.#keep(session, show);
+    if (isKept) this.#keep(session, show);
     emit("playback");
+  }
+
+  #say(text) {
+    this.#said = { text, mixture: lab.result.mixture };
+  }
+
+  /** Any trouble now, or else why it stopped or did not start as asked, until other audio is on screen. */
+  get notice() {
+    return this.session?.trouble || (this.#said.mixture === lab.result?.mixture ? this.#said.text : "");
   }
 
   async #keep({ tapes, result }, show) {
     const [mixture, ...sources] = tapes;
-    const take = await takes.add("mixture", mixture.wav(), mixture.seconds);
-    const names = ["You", result.names[1]];
-    const truths = await Promise.all(
-      sources.map((tape, place) => takes.attach(take, names[place], tape.wav())),
-    );
+    const holding = { ...result.live.take, remix: lab.held(result.recording, "remix") ?? {} };
+    const take = await takes.add("mixture", mixture.wav(), mixture.seconds, holding);
+    for (const [place, tape] of sources.entries()) await takes.attach(take, result.names[place], tape.wav());
     this.task.enqueue(async () => {
-      const file = { ...(await this.task.upload("mixture", take.file)), name: take.file.name };
-      // The server asks for the true sources when it first needs them.
-      const references = truths.map(({ fileId, file }) => ({ id: fileId, name: file.name }));
-      lab.hold("record", "file", file);
-      for (const [field, value] of Object.entries({ ...result.live.take, references }))
-        lab.hold(file.id, field, value);
+      lab.openFile("record", { ...(await this.task.upload("mixture", take.file)), name: take.file.name });
       if (show && lab.result.live && !this.playing) lab.act({ origin: "record" });
     });
   }
@@ -98,12 +102,10 @@ class Live {
 export const live = new Live();
 
 on("answer", () => {
-  const { session } = live;
-  if (!session || lab.stale) return;
-  if (lab.result.mixture === session.result.mixture) session.follow(lab.result);
-  else live.stop(session.microphone ? LEFT : "");
+  const goesOn = !lab.stale && lab.result.mixture === live.session?.result.mixture;
+  if (goesOn) live.session.follow(lab.result);
+  else live.stop();
 });
 
-on("status", () => lab.state.origin === "live" || live.stop(live.session?.microphone ? LEFT : ""));
-on("recording", () => live.stop(""));
+on("recording", () => live.stop());
 addEventListener("beforeunload", (event) => live.session?.microphone && event.preventDefault());

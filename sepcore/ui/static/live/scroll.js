@@ -3,27 +3,36 @@
 const COLUMN_SECONDS = 0.016;
 const ROWS = 256;
 
-let [canvases, subject] = [[], ""];
+let [canvases, subject, method] = [[], "", ""];
 
-/** A canvas for the mixture and one for each stem. They go on through any change that keeps the stems. */
-export function scrollsOf({ mixture, ids, seconds }) {
-  if (subject !== `${mixture} ${ids}`) {
-    subject = `${mixture} ${ids}`;
-    const size = { width: seconds / COLUMN_SECONDS, height: ROWS };
-    canvases = [mixture, ...ids].map(() => Object.assign(document.createElement("canvas"), size));
+/** Equal for results whose columns can follow one another. @param {Result} result */
+export const subjectOf = ({ mixture, ids, view }) => `${mixture} ${ids} ${view}`;
+
+/**
+ * A canvas for the mixture and one for each stem. While it is `running`, they go on through a change of method.
+ * @param {Result} result
+ */
+export function scrollsOf(result, running) {
+  if (subject !== subjectOf(result) || (!running && method !== result.wholeKey)) {
+    [subject, method] = [subjectOf(result), result.wholeKey];
+    const size = { width: result.seconds / COLUMN_SECONDS, height: ROWS };
+    canvases = [null, ...result.ids].map(() => Object.assign(document.createElement("canvas"), size));
   }
   return canvases;
 }
 
-/** @type {(result: Result, bitmaps: ImageBitmap[]) => void} */
+/** A white line marks where another method begins. @type {(result: Result, bitmaps: ImageBitmap[]) => void} */
 export function scroll(result, bitmaps) {
   for (const [track, bitmap] of bitmaps.entries()) {
-    const canvas = scrollsOf(result)[track];
-    const pen = canvas.getContext("2d");
+    const canvas = scrollsOf(result, true)[track];
+    const [pen, left] = [canvas.getContext("2d"), canvas.width - bitmap.width];
     pen.drawImage(canvas, -bitmap.width, 0);
-    pen.drawImage(bitmap, canvas.width - bitmap.width, 0);
+    pen.drawImage(bitmap, left, 0);
+    if (track && method !== result.wholeKey)
+      Object.assign(pen, { fillStyle: "#fff" }).fillRect(left, 0, 1, ROWS);
     bitmap.close();
   }
+  if (bitmaps.length) method = result.wholeKey;
 }
 
 export function clearScrolls() {

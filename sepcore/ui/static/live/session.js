@@ -8,7 +8,7 @@ import { Tape } from "../core/tape.js";
 import { shown } from "../player/shown.js";
 import { Backlog } from "./backlog.js";
 import { duplex } from "./duplex.js";
-import { scroll } from "./scroll.js";
+import { scroll, subjectOf } from "./scroll.js";
 
 const RECORDED_RATE = 16_000; // of the bundled sounds
 const BESIDE_A_MICROPHONE_DB = -6; // since one is quieter than the bundled sounds
@@ -125,7 +125,7 @@ export class Session {
       this.play({ at: message.at, samples: piece });
     } else if (files.size) this.lag = this.context.currentTime - message.at / rate;
     const bitmaps = await Promise.all([...files.values()].map((bmp) => createImageBitmap(new Blob([bmp]))));
-    if (result.ids.join() === this.result.ids.join()) scroll(result, bitmaps);
+    if (subjectOf(result) === subjectOf(this.result)) scroll(result, bitmaps);
     if (performance.now() > this.#troubleUntil) this.trouble = "";
     emit("live");
     if (!message.scores) return;
@@ -135,6 +135,7 @@ export class Session {
 
   #report(trouble) {
     this.trouble = trouble + (this.tapes.length ? " Your recording misses nothing." : "");
+    this.lag = null;
     this.#troubleUntil = performance.now() + NOTICE_MS;
     emit("live");
   }

@@ -34,7 +34,7 @@ class MixtureInput extends Panel {
   send(file, track) {
     this.task.enqueue(async () => {
       const upload = await this.task.upload("mixture", file, track);
-      lab.hold(this.origin, "file", { ...upload, name: file.name });
+      lab.openFile(this.origin, { ...upload, name: file.name });
     });
   }
 

@@ -22,7 +22,7 @@ class LivePanel extends Panel {
   draw() {
     const scene = lab.result?.live;
     this.headphones.parentElement.hidden = !scene?.microphone;
-    say(this.notice, live.session?.trouble || (scene ? live.notice : ""));
+    say(this.notice, live.notice);
   }
 }
 

@@ -3,6 +3,7 @@ import { fill, h, Panel, pills, refill, say } from "../core/dom.js";
 import { on } from "../core/events.js";
 import { lab } from "../core/lab.js";
 import { decimal } from "../core/numbers.js";
+import { live } from "../live/live.js";
 import { captionOf, drawTrack, noticeText, playButton, playheadShare, transport } from "./parts.js";
 import { MIXTURE, REMIX, shown } from "./shown.js";
 
@@ -24,11 +25,18 @@ class Dock extends Panel {
     on("playhead", () => {
       this.playhead.style.transform = `translateX(${100 * playheadShare()}cqw)`;
     });
-    on("live", () => this.drawPicture());
+    on("live", () => {
+      this.drawNotice();
+      this.drawPicture();
+    });
     // So that the page ends above it, and a control that takes the focus is never under it.
     new ResizeObserver(() => {
       if (this.offsetHeight) document.documentElement.style.setProperty("--dock", `${this.offsetHeight}px`);
     }).observe(this);
+  }
+
+  drawNotice() {
+    say(this.notice, noticeText() || live.notice);
   }
 
   drawPicture() {
@@ -37,7 +45,7 @@ class Dock extends Panel {
 
   draw() {
     const { result } = shown;
-    say(this.notice, noticeText());
+    this.drawNotice();
     this.notice.dataset.kind = lab.notice?.kind ?? "";
     this.classList.toggle("stale", lab.stale);
     this.classList.toggle("playing", transport().playing);

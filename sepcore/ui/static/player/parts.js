@@ -28,6 +28,7 @@ export const captionOf = ({ title, ceiling, view, ids }) => [
   view !== "truth" &&
     !shown.blind &&
     h("span", null, shown.track === MIXTURE && ids.length ? ` Its stems: ${title}` : ` ${title}`),
+  live.session?.microphone && h("span.badge", null, "Microphone on"),
   ceiling && h("span.badge", null, "Ceiling: reads the true sources"),
 ];
 
@@ -41,9 +42,10 @@ export function playButton() {
     icon.setAttribute("d", playing ? ending : PLAY);
     say(label, playing ? end : start);
     element.classList.toggle("live", isLive);
+    element.disabled = isLive && !playing && lab.stale;
     element.setAttribute("aria-label", label.textContent);
   };
-  for (const name of ["playback", "shown"]) on(name, draw);
+  for (const name of ["playback", "shown", "status"]) on(name, draw);
   draw();
   return element;
 }
@@ -52,7 +54,7 @@ const drawn = new WeakMap();
 
 /** Draw the mixture, which is track 0, or a stem. */
 export function drawTrack(canvas, result, track) {
-  const bitmap = result.live ? scrollsOf(result)[track] : result.tracks[track].bitmap;
+  const bitmap = result.live ? scrollsOf(result, live.playing)[track] : result.tracks[track].bitmap;
   if (result.live || drawn.get(canvas) !== bitmap) drawPicture(canvas, bitmap, result.span);
 }
 

@@ -85,7 +85,6 @@ class Player extends Panel {
     const { result } = shown;
     if (!result) return;
     this.classList.toggle("live", Boolean(result.live));
-    amend(this.caption, captionOf(result));
     const versions = [
       ["Current", false],
       ["Pinned", true],
@@ -126,6 +125,7 @@ class Player extends Panel {
   drawTransport() {
     if (!shown.result) return;
     this.loop.setAttribute("aria-pressed", playback.looping);
+    amend(this.caption, captionOf(shown.result));
     amend(this.guide, guidance());
     this.follow();
   }
@@ -134,7 +134,7 @@ class Player extends Panel {
     const { playing, clips, position, voice } = playback;
     if (shown.result.live) {
       const lag = live.session?.lag;
-      return say(this.time, lag ? `${decimal(lag, 1)} s behind` : live.playing ? "Starting…" : "");
+      return say(this.time, lag ? `${decimal(lag, 1)} s behind` : live.playing ? "Waiting…" : "");
     }
     const waiting = playing && !chainFrom(clips, position).length && !voice;
     say(this.time, waiting ? "Separating…" : `${clock(position)} / ${clock(shown.result.total)}`);
