@@ -91,7 +91,7 @@ function priors(sources, { names }) {
 
 function verdict(sources, kappa, followsPrior) {
   if ("expected" in sources[0] && !followsPrior)
-    return "This filter does not use the model's phases. Choose “With its phases”.";
+    return "This filter does not use the model's phases. Choose Anisotropic.";
   if (followsPrior && !kappa) return "At κ = 0 the model's phases are ignored, and the result is Wiener's.";
   if (followsPrior && !sources[0].truth)
     return "Move κ to carry each estimate between Wiener's and the model's value.";
