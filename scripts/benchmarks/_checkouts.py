@@ -65,5 +65,5 @@ def wait_until_warm(server: Server) -> None:
     """A server prepares its kernels in the background, from soon after it first answers."""
     process, deadline = psutil.Process(server.pid), time.monotonic() + _LONGEST_WARM_UP_SECONDS
     time.sleep(1)
-    while process.cpu_percent(interval=1) > 25 and time.monotonic() < deadline:
+    while process.cpu_percent(interval=3) > 10 and time.monotonic() < deadline:
         pass

@@ -26,7 +26,7 @@ class SongRecipe(Recipe):
     path = PATH
     inputs = {name: {0: "songs", 1: "frames"} for name in ("middle", "side")}
     outputs = {"shares": {0: "songs", 2: "frames"}}
-    peak_rate = 1.3e-3
+    peak_rate = 8e-4
 
     def __init__(self) -> None:
         super().__init__()
