@@ -110,7 +110,9 @@ def test_more_and_the_link_that_restores_it(lab, visit):
     expect(lab.page.get_by_role("img", name=re.compile("objective rises .* 10 iterations"))).to_be_visible()
 
     lab.tab("Download")
-    link = lab.page.get_by_label("Link", exact=True).input_value()
+    box = lab.page.get_by_label("Link", exact=True)
+    expect(box).to_have_value(re.compile("model=nmf.*monotone=1"))  # a tab is drawn only once it shows
+    link = box.input_value()
     expect(lab.page).to_have_url(link)
     other = visit(link.partition("?")[2] + ".")
     other.shows(lab.page.evaluate("sepcore.lab.result.title"))
