@@ -21,9 +21,10 @@ import numpy as np
 import soundfile
 from playwright.sync_api import Browser, Playwright
 
-from sepcore.ui.server.packets import unpack
+from sepcore.ui.server.packets import join, unpack
 
 APP = (sys.executable, "-c", "from sepcore.cli import main; main()", "app")
+TAP = Path(__file__).with_name("tap.js")
 _PATIENCE_SECONDS = 240
 
 
@@ -129,8 +130,7 @@ class Visitor:
     def live(self, parts: np.ndarray, rate: int, at: int, name: str = "tab", **fields: Any) -> httpx.Response:
         """Send the newest samples of a live scene, (parts, samples)."""
         head = {"state": self.state | {"voices": self.voices}, "name": name, "rate": rate, "at": at, **fields}
-        text, samples = json.dumps(head).encode(), np.rint(parts.T * 32768).astype("<i2").tobytes()
-        packet = len(text).to_bytes(4, "little") + text + samples
+        packet = join(head, np.rint(parts.T * 32768).astype("<i2").tobytes())
         return self.client.post("/lab/live", content=packet, headers=self.headers)
 
     def download(self, offer: Mapping[str, str]) -> bytes:

@@ -27,10 +27,11 @@ class Trial:
 
     sources: Sequence[str | Source]
     signals: Sequence[np.ndarray]
+    ratio_db: float = 0
 
     def references(self) -> np.ndarray:
-        """(sources, samples) at equal power."""
-        return mix(self.signals, level_db=examples.LISTENING_DB).references[:, 0]
+        """(sources, samples), by default at equal power."""
+        return mix(self.signals, ratio_db=self.ratio_db, level_db=examples.LISTENING_DB).references[:, 0]
 
     def as_strangers(self) -> "Trial":
         return replace(self, sources=("speech",) * len(self.sources))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,10 @@ def compare(rows: dict[str, tuple[Sequence[Trial], dict[str, Any]]]) -> None:
     table(["", "Whole, dB", "Live, dB", "Lost", "Delay, s", "Of a core at 16 kHz", "At 48 kHz"], lines)
 
 
+def _unequal(row: Sequence[Trial]) -> list[Trial]:
+    return [replace(trial, ratio_db=6 * (-1) ** number) for number, trial in enumerate(row)]
+
+
 def _longer(row: Sequence[Trial]) -> list[Trial]:
     """Of each pair of voices, the first four of its five trials joined."""
     fours = (row[first : first + 4] for first in range(0, len(row), 5))
@@ -80,6 +85,7 @@ def main(corpora: Path) -> None:
             "Trained voices": (trained[::2], {}),
             "Bundled voices, linear-VQ": (voices, {"model": "linear-vq"}),
             "The same, four sentences each": (_longer(voices), {"model": "linear-vq"}),
+            "Four sentences, one voice 6 dB louder": (_unequal(_longer(voices)), {"model": "linear-vq"}),
             "Bundled voices, max-VQ": (voices, {"model": "max-vq"}),
             "Bundled voices, linear-VQ, anisotropic": (
                 voices,

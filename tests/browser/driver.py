@@ -1,12 +1,11 @@
 """Using the page as a visitor does."""
 
 import base64
-from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import expect
 
-from scripts.serving import wav_bytes
+from scripts.serving import TAP, wav_bytes
 
 CLASSROOM = "classroom.test"
 MICROPHONE_HZ = 700
@@ -43,7 +42,7 @@ class Driver:
         page.on("pageerror", lambda error: self.errors.append(error.stack))
         page.on("dialog", lambda dialog: self.questions.append(dialog.message) or dialog.accept())
         page.on("request", lambda request: self.requests.append(request.url))
-        page.add_init_script(path=Path(__file__).with_name("tap.js"))
+        page.add_init_script(path=TAP)
         self.caption = page.locator("sep-player .caption")
         self.time = page.locator("sep-player .time")
         self.notice = page.locator("sep-player > .stack > .notice")

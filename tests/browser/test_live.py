@@ -72,6 +72,29 @@ def test_from_start_to_a_whole_take_through_a_stall_and_an_unplugged_microphone(
     expect(page.locator("sep-scores")).to_contain_text("Nickolay against “Nickolay”")
 
 
+def test_kappa_and_tau_act_in_mid_run_and_the_take_ends_at_the_limit(visit):
+    lab = visit("v=2&origin=live&scene=over-man&model=linear-vq&size=50&filter=anisotropic")
+    page = lab.page
+    lab.press("Start")
+    scrolls_on(lab)
+    session = page.evaluate("sepcore.live.session.name")
+    for name, value in (("kappa", 3.5), ("tau", 2.5)):
+        sent = f'"{name}":{value}'.encode()
+        with page.expect_response(
+            lambda answer, sent=sent: answer.url.endswith("/live") and sent in answer.request.post_data_buffer
+        ) as answer:
+            lab.type(name, value)
+        assert answer.value.ok
+    scrolls_on(lab)
+    assert page.evaluate("sepcore.live.session.name") == session
+
+    limit = page.evaluate("sepcorePage.limits.seconds = Math.ceil(sepcore.live.session.tapes[0].seconds) + 1")
+    expect(page.locator("sep-live > .notice")).to_contain_text("stopped at this server's limit")
+    lab.pick("origin", "Record")
+    mixture, rate = soundfile.read(lab.save(page.get_by_role("button", name="Download: recording-1")).path())
+    assert limit - 0.1 < len(mixture) / rate <= limit
+
+
 def test_without_a_microphone_an_example_plays_and_leaving_ends_it(visit):
     lab = visit("v=2&origin=live&model=linear-vq&size=50", host=CLASSROOM)
     lab.press("Start")

@@ -3,18 +3,18 @@
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import parse_qs
 
 import numpy as np
 import pytest
 import soundfile
 
+from scripts import serving
 from tests.browser.driver import CLASSROOM, MICROPHONE_HZ
 from tests.integration.browsers import chromium, firefox, webkit
 from tests.ui.helpers import RATE, two_talkers
 
-TAP = (Path(__file__).parents[1] / "browser" / "tap.js").read_text("utf-8")
+TAP = serving.TAP.read_text("utf-8")
 WATCH = """window.faults = [];
 addEventListener("error", (event) => faults.push(event.message));
 addEventListener("unhandledrejection", (event) => faults.push(String(event.reason)));"""

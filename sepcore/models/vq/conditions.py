@@ -18,7 +18,7 @@ from sepcore.sources.source import Codebook, Source
 _NOISE_QUANTILE = 0.1
 _QUIET_ENERGY = 0.05  # relative to a source's mean energy
 _MAX_STATIONARY_PAUSES = 0.15  # the fraction of quiet frames; speech has 0.25 or more
-_ACTIVE_ENERGY = 0.003  # relative to the loud frames' energy
+ACTIVE_ENERGY = 0.003  # relative to the loud frames' energy
 _SPEECH_BINS = slice(32, 192)  # 500 to 3000 Hz, which every channel passes
 _FIT_FRAMES = 64
 _STRONG_BINS = 240
@@ -43,7 +43,7 @@ def fit_conditions(magnitudes: np.ndarray, sources: Sequence[Source], trust: flo
         noise = _stationary_noise(powers[energy > 1e-9 * energy.max()]) * np.float32(trust**2)
 
     excess = np.maximum(energy - noise.sum(), 0)
-    active = np.flatnonzero(excess >= _ACTIVE_ENERGY * np.quantile(excess, 0.98))
+    active = np.flatnonzero(excess >= ACTIVE_ENERGY * np.quantile(excess, 0.98))
     mean = powers[active].mean(axis=0)
     signal_power = np.maximum(mean - noise, 1e-6 * mean)
     spectra = np.stack([(each.priors @ each.codewords**2 + each.variances)[:bins] for each in codebooks])

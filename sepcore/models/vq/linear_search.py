@@ -21,43 +21,46 @@ from sepcore.models.vq.shortlist import FixedSource, SearchCodebook, Shortlist
 _MIN_PAIRS_PER_THREAD = 2_000_000  # fewer are done sooner than a thread wakes
 
 
-class CostTerms(NamedTuple):
-    """The terms of the cost. Both codebooks and the frames are padded to whole SIMD vectors.
+class PairTables(NamedTuple):
+    """The terms of the cost that hold for any frames. Both codebooks are padded to whole SIMD vectors.
 
     Attributes:
+        scale: One over the standard deviation, (bins,).
+        codewords: Those of each codebook, times `scale`.
         norms: ½|codeword|² of each codebook, (size,).
         prior_costs: −ln π of each codebook, (size,); infinite in the padding.
-        correlations: codeword·x of each codebook, (size, frames).
         cross: aᵢ·bⱼ, (first size, second size).
-        constant: The cost that is the same for all pairs, (frames,), without padding.
     """
-
-    norms: list[np.ndarray]
-    prior_costs: list[np.ndarray]
-    correlations: list[np.ndarray]
-    cross: np.ndarray
-    constant: np.ndarray
-
-    def unary_costs(self, source: int, gain: float = 1.0) -> np.ndarray:
-        """Compute one source's bracket of the cost, (size, frames), with its codewords times `gain`."""
-        same_in_all_frames = gain * gain * self.norms[source] + self.prior_costs[source]
-        return same_in_all_frames[:, None] - gain * self.correlations[source]
-
-    def total_cost(self, first_gain: float, second_gain: float) -> float:
-        """Sum the best pair's cost over the frames, with each source's codewords times a gain."""
-        first, second = self.unary_costs(0, first_gain), self.unary_costs(1, second_gain)
-        first += _min_over_second(second, first_gain * second_gain * self.cross)
-        return float((first.min(axis=0)[: len(self.constant)] + self.constant).sum())
-
-
-class PairTables(NamedTuple):
-    """The parts of `CostTerms` that hold for any frames. `codewords` are multiplied by `scale`, (bins,)."""
 
     scale: np.ndarray
     codewords: list[np.ndarray]
     norms: list[np.ndarray]
     prior_costs: list[np.ndarray]
     cross: np.ndarray
+
+
+class CostTerms(NamedTuple):
+    """The terms of the cost in some frames, which are padded as the codebooks are.
+
+    Attributes:
+        correlations: codeword·x of each codebook, (size, frames).
+        constant: The cost that is the same for all pairs, (frames,), without padding.
+    """
+
+    tables: PairTables
+    correlations: list[np.ndarray]
+    constant: np.ndarray
+
+    def unary_costs(self, source: int, gain: float = 1.0) -> np.ndarray:
+        """Compute one source's bracket of the cost, (size, frames), with its codewords times `gain`."""
+        same_in_all_frames = gain * gain * self.tables.norms[source] + self.tables.prior_costs[source]
+        return same_in_all_frames[:, None] - gain * self.correlations[source]
+
+    def total_cost(self, first_gain: float, second_gain: float) -> float:
+        """Sum the best pair's cost over the frames, with each source's codewords times a gain."""
+        first, second = self.unary_costs(0, first_gain), self.unary_costs(1, second_gain)
+        first += _min_over_second(second, first_gain * second_gain * self.tables.cross)
+        return float((first.min(axis=0)[: len(self.constant)] + self.constant).sum())
 
 
 def _scaled(rows: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -88,7 +91,7 @@ def cost_terms(frames: np.ndarray, tables: PairTables, fixed: Sequence[FixedSour
     constant = np.float32(0.5) * np.vecdot(x[: len(frames)], x[: len(frames)])
     constant += sum(codebook.prior_costs[chosen] for codebook, chosen in fixed) - np.log(tables.scale).sum()
     correlations = [codewords @ x.T for codewords in tables.codewords]
-    return CostTerms(tables.norms, tables.prior_costs, correlations, tables.cross, constant)
+    return CostTerms(tables, correlations, constant)
 
 
 def search_pair(
@@ -102,7 +105,7 @@ def search_pair(
 ) -> Shortlist:
     """Find the cheapest pairs for magnitudes (frames, bins), given the fixed sources' codewords."""
     terms, count = cost_terms(frames, tables or pair_tables(first, second, fixed), fixed), len(frames)
-    cross, first_costs, second_costs = terms.cross, terms.unary_costs(0), terms.unary_costs(1)
+    cross, first_costs, second_costs = terms.tables.cross, terms.unary_costs(0), terms.unary_costs(1)
     row_minima = _min_over_second(second_costs, cross)
     row_minima += first_costs
     row_minima, first_costs, second_costs = (

@@ -54,8 +54,7 @@ def show_mixture(run: Run) -> Shown:
 
 def show(run: Run) -> Shown:
     key = "shown", run.key, run.whole_key, run.setup.show, *captions.stem_titles(run), *run.stem_ids
-    shown = _with_setup(run, run.cached(key, lambda: _show(run)))
-    return _as_live(run, shown) if run.setup.is_live else shown
+    return _with_setup(run, _live(run) if run.setup.is_live else run.cached(key, lambda: _finished(run)))
 
 
 def why_no_live_scores(run: Run) -> str | None:
@@ -66,8 +65,9 @@ def why_no_live_scores(run: Run) -> str | None:
     return None
 
 
-def _as_live(run: Run, trial: Shown) -> Shown:
-    """Keep what a trial says of the method. The sounds, pictures and scores come from features/live.py."""
+def _live(run: Run) -> Shown:
+    """Say what a short trial shows of the method. Sounds, pictures and scores come from features/live.py."""
+    trial = _method(run, Display.of_result(run))
     setup, scene, names = run.setup, SCENES[run.setup.scene], inputs.source_names(run.setup)
     trained = any(map(setup.voice, names))
     live = {
@@ -86,6 +86,7 @@ def _as_live(run: Run, trial: Shown) -> Shown:
         "total": 0,
         "span": [0, 1],
         "tracks": [],
+        "scores": None,
         "noScores": why_no_live_scores(run) or scored,
         "objective": None,
         "codebooks": False,
@@ -93,14 +94,20 @@ def _as_live(run: Run, trial: Shown) -> Shown:
     return Shown(trial.result | changes, used=trial.used)
 
 
-def _show(run: Run) -> Shown:
-    display = Display.of_result(run)
+def _finished(run: Run) -> Shown:
+    shown = _method(run, display := Display.of_result(run))
+    result, names = shown.result, shown.result["names"]
+    result["tracks"] += [display.track(result["view"], source) for source in range(len(names))]
+    result["scores"] = None if result["noScores"] else scoring.score_table(run, names)
+    return shown
+
+
+def _method(run: Run, display: Display) -> Shown:
+    """Return the result, but for its stems' tracks and scores."""
     result = display.mixture_alone()
     names, no_scores = captions.stem_titles(run), scoring.why_no_scores(run)
     views = list(VIEWS)[:2] if no_scores else list(VIEWS)
     view = run.setup.show if run.setup.show in views else "estimate"
-    result["tracks"] += [display.track(view, source) for source in range(len(names))]
-
     fit = run.rendering.filtered[0].details
     objective = getattr(fit, "objective", None)
     bins = run.analysis.spectrum[0].size
@@ -118,7 +125,6 @@ def _show(run: Run) -> Shown:
         "view": view,
         "views": [(VIEWS[name], name) for name in views],
         "legends": [pictures.LEVEL_LEGEND, *([pictures.SHARE_LEGEND] if view == "mask" else [])],
-        "scores": None if no_scores else scoring.score_table(run, names),
         "noScores": no_scores,
         "objective": None if objective is None else ((objective - objective[0]) / bins).tolist(),
         "codebooks": isinstance(run.unpainted.estimate.details, VqFit),

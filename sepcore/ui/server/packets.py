@@ -7,9 +7,13 @@ from typing import Any
 
 
 def pack(message: dict[str, Any], files: Mapping[str, bytes]) -> bytes:
-    """Join the JSON's length in four bytes, the JSON with the files' sizes, and the files."""
-    text = json.dumps(message | {"sizes": {key: len(file) for key, file in files.items()}}).encode()
-    return b"".join([len(text).to_bytes(4, "little"), text, *files.values()])
+    return join(message | {"sizes": {key: len(file) for key, file in files.items()}}, *files.values())
+
+
+def join(message: dict[str, Any], *files: bytes) -> bytes:
+    """Join the JSON's length in four bytes, the JSON, and the files."""
+    text = json.dumps(message).encode()
+    return b"".join([len(text).to_bytes(4, "little"), text, *files])
 
 
 def split(packet: bytes) -> tuple[bytes, bytes]:

@@ -15,6 +15,10 @@ const withVoices = (state) => ({
   voices: library.voices.map(({ id, name, kept }) => ({ id, name, kept })),
 });
 
+/** Why a result has no finished stems to work on, or undefined if it has. @param {Result | null} result */
+export const whyNoStems = (result) =>
+  result?.names.length ? result.live?.refusal : "Nothing is separated yet.";
+
 /** The ids of the visitor's files in a state. */
 export const filesIn = (state) =>
   Object.values(state.has ?? {})
@@ -78,9 +82,8 @@ class Lab {
   /** Resolves once every gesture has been answered with stems. */
   async separated() {
     await this.outbox.settled();
-    if (this.stale || !this.result?.names.length)
-      throw new Error(`Nothing is separated yet. ${this.notice?.text ?? ""}`);
-    if (this.result.live) throw new Error(this.result.live.refusal);
+    const reason = whyNoStems(this.stale ? null : this.result);
+    if (reason) throw new Error(`${reason} ${this.notice?.text ?? ""}`.trim());
   }
 
   /** A field of a recording's holding, with any gesture on it that is under way. Undefined for its default. */

@@ -1,5 +1,6 @@
 // The methods on screen, as plain NumPy.
 import { amend, h, Panel } from "../core/dom.js";
+import { whyNoStems } from "../core/lab.js";
 import { latestOnly, post } from "../core/server.js";
 import { shown } from "../player/shown.js";
 
@@ -18,8 +19,7 @@ class Code extends Panel {
     if (!result || result.wholeKey === this.key) return;
     this.key = null;
     try {
-      const listings =
-        result.names.length && !result.live ? await (await post("code", result.request)).json() : [];
+      const listings = whyNoStems(result) ? [] : await (await post("code", result.request)).json();
       this.key = result.wholeKey;
       amend(this, listings.map(this.listing, this));
     } catch (error) {

@@ -1,7 +1,7 @@
 // Pinning a result, and a blind test of whether it sounds different from the current one.
 
 import { button, h, Panel, refill, row, table } from "../core/dom.js";
-import { lab } from "../core/lab.js";
+import { lab, whyNoStems } from "../core/lab.js";
 import { decimal, signed } from "../core/numbers.js";
 import { playback } from "../player/playback.js";
 import { shown } from "../player/shown.js";
@@ -22,8 +22,7 @@ class Compare extends Panel {
   draw() {
     const [{ result, pinned }, { pin }] = [lab, lab.state];
     if (shown.blind && !this.shown) return shown.choose({ blind: null });
-    if (!result?.names.length || result.live)
-      return refill(this, h("p.hint", null, result?.live?.refusal ?? "There is nothing to compare yet."));
+    if (whyNoStems(result)) return refill(this, h("p.hint", null, whyNoStems(result)));
     const tools = h(
       "div.toolbar",
       null,

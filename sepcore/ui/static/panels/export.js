@@ -1,6 +1,6 @@
 // Taking the result away: its stems, a zip that reproduces it, or a link.
 import { button, fill, h, Panel, refill, saveAs, say } from "../core/dom.js";
-import { lab } from "../core/lab.js";
+import { lab, whyNoStems } from "../core/lab.js";
 import { clock } from "../core/numbers.js";
 import { downloadAddress } from "../core/server.js";
 import { shown } from "../player/shown.js";
@@ -41,7 +41,8 @@ class Export extends Panel {
 
   draw() {
     if (!this.shown) return;
-    const result = !lab.stale && shown.result?.names.length && !shown.result.live ? shown.result : null;
+    const reason = whyNoStems(lab.stale ? null : shown.result);
+    const result = reason ? null : shown.result;
     const stem = (name, source) => {
       const id = result.ids[source];
       const onclick = () => this.downloads.save(({ ids }) => ids.indexOf(id));
@@ -51,7 +52,7 @@ class Export extends Panel {
     refill(this.stems, result?.names.map(stem));
     this.downloads.draw();
     this.link.value = location.origin + location.pathname + (shown.link && `?${shown.link}`);
-    if (!result) return say(this.subject, shown.result?.live?.refusal ?? "Nothing is separated yet.");
+    if (!result) return say(this.subject, reason);
     const { subject, wholeTitle, start, seconds, total, linkHasMixture } = result;
     say(this.subject, `${subject}, all ${clock(total)} of it: ${wholeTitle}`);
     const part =

@@ -3,6 +3,7 @@
 import { chart, key } from "../core/chart.js";
 import { button, colourOf, fill, h, Panel, refill, row, table } from "../core/dom.js";
 import { emit, on } from "../core/events.js";
+import { whyNoStems } from "../core/lab.js";
 import { decimal } from "../core/numbers.js";
 import { latestOnly, post } from "../core/server.js";
 import { shown } from "../player/shown.js";
@@ -30,9 +31,9 @@ class Inside extends Panel {
 
   async fetch() {
     const { result, point } = shown;
-    if (!result?.names.length || result.live) {
+    if (whyNoStems(result)) {
       this.explanation = null;
-      return fill(this, h("p.hint", null, result?.live?.refusal ?? "Nothing is separated yet."));
+      return fill(this, h("p.hint", null, whyNoStems(result)));
     }
     if (this.explanation?.result.key === result.key && this.explanation.asked === point) return;
     try {

@@ -1,7 +1,7 @@
 // The tools for painting on the spectrograms.
 import { button, h, isTyping, Panel, pills, refill, swatch } from "../core/dom.js";
 import { emit } from "../core/events.js";
-import { lab } from "../core/lab.js";
+import { lab, whyNoStems } from "../core/lab.js";
 import { brush } from "../player/brush.js";
 import { shown } from "../player/shown.js";
 
@@ -22,23 +22,17 @@ class Paint extends Panel {
   }
 
   draw() {
-    const names = lab.stale || lab.result?.live ? [] : (lab.result?.names ?? []);
+    const reason = whyNoStems(lab.stale ? null : lab.result);
     const ids = lab.result?.ids ?? [];
     if (!ids.includes(brush.stem)) [brush.stem] = ids;
-    brush.active = this.shown && names.length > 0 && !shown.usePinned;
+    brush.active = this.shown && !reason && !shown.usePinned;
     emit("brush");
     if (!brush.active)
       return refill(
         this,
-        h(
-          "p.hint",
-          null,
-          names.length
-            ? "The pinned result cannot be painted on. Switch to the current one."
-            : (lab.result?.live?.refusal ?? "There is nothing to paint on yet."),
-        ),
+        h("p.hint", null, reason ?? "The pinned result cannot be painted on. Switch to the current one."),
       );
-    const sources = names.map((name, source) => [[swatch(source), name], ids[source]]);
+    const sources = lab.result.names.map((name, source) => [[swatch(source), name], ids[source]]);
     const disabled = !brush.strokesOf(lab.result).length;
     refill(
       this,

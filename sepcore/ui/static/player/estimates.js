@@ -1,7 +1,7 @@
 // Estimated scores, for results with no true sources. They are asked for once the sound is there and the
 // controls are at rest, so that they never hold up either.
 import { emit, on } from "../core/events.js";
-import { lab } from "../core/lab.js";
+import { lab, whyNoStems } from "../core/lab.js";
 import { decimal } from "../core/numbers.js";
 import { isPassing } from "../core/outbox.js";
 import { latestOnly, post } from "../core/server.js";
@@ -15,7 +15,7 @@ const RETRY_MS = 5000;
 let found = null;
 let timer;
 
-const wanted = (result) => Boolean(result?.names.length && !result.scores && !result.live);
+const wanted = (result) => !whyNoStems(result) && !result.scores;
 
 export const estimates = {
   /** @returns {Estimate[] | null} One for each stem of the current or pinned result, once they are known. */
