@@ -1,5 +1,7 @@
 """Arrays laid out for the SIMD vectors of `intrinsics`, which hold 16 float32 lanes."""
 
+import math
+
 import numpy as np
 
 LANES = 16
@@ -16,7 +18,7 @@ def padded(array: np.ndarray, fill: float = 0.0) -> np.ndarray:
 
 def aligned(shape: tuple[int, ...]) -> np.ndarray:
     """Allocate an uninitialised float32 array that starts on a cache line."""
-    count = int(np.prod(shape))
+    count = math.prod(shape)
     buffer = np.empty(count + LANES, np.float32)
     start = -buffer.ctypes.data // 4 % LANES
     return buffer[start : start + count].reshape(shape)

@@ -25,14 +25,14 @@ class PairTables(NamedTuple):
     """The terms of the cost that hold for any frames. Both codebooks are padded to whole SIMD vectors.
 
     Attributes:
-        scale: One over the standard deviation, (bins,).
-        codewords: Those of each codebook, times `scale`.
+        precisions: One over the variance, (bins,), by which every product is weighted.
+        codewords: Those of each codebook, without padding.
         norms: ½|codeword|² of each codebook, (size,).
         prior_costs: −ln π of each codebook, (size,); infinite in the padding.
         cross: aᵢ·bⱼ, (first size, second size).
     """
 
-    scale: np.ndarray
+    precisions: np.ndarray
     codewords: list[np.ndarray]
     norms: list[np.ndarray]
     prior_costs: list[np.ndarray]
@@ -63,35 +63,26 @@ class CostTerms(NamedTuple):
         return float((first.min(axis=0)[: len(self.constant)] + self.constant).sum())
 
 
-def _scaled(rows: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    result = np.zeros((-(-len(rows) // LANES) * LANES, len(scale)), np.float32)
-    np.multiply(rows, scale, out=result[: len(rows)])
-    return result
-
-
 def pair_tables(
     first: SearchCodebook, second: SearchCodebook, fixed: Sequence[FixedSource] = ()
 ) -> PairTables:
-    scale = 1 / np.sqrt(first.variances + second.variances + sum(each.variances for each, _ in fixed))
-    a, b = (_scaled(codebook.codewords, scale) for codebook in (first, second))
+    precisions = 1 / (first.variances + second.variances + sum(each.variances for each, _ in fixed))
+    a, b = (np.ascontiguousarray(codebook.codewords) for codebook in (first, second))
     return PairTables(
-        scale,
+        precisions,
         [a, b],
-        [np.float32(0.5) * np.vecdot(rows, rows) for rows in (a, b)],
+        [padded(_half_norms(rows, precisions)) for rows in (a, b)],
         [padded(codebook.prior_costs, np.inf) for codebook in (first, second)],
-        np.matmul(a, b.T, out=aligned((len(a), len(b)))),
+        _products(a, b, precisions),
     )
 
 
 def cost_terms(frames: np.ndarray, tables: PairTables, fixed: Sequence[FixedSource] = ()) -> CostTerms:
     """Compute the terms for magnitudes (frames, bins), less the fixed sources' codewords."""
-    if fixed:
-        frames = frames - sum(codebook.codewords[chosen] for codebook, chosen in fixed)
-    x = _scaled(frames, tables.scale)
-    constant = np.float32(0.5) * np.vecdot(x[: len(frames)], x[: len(frames)])
-    constant += sum(codebook.prior_costs[chosen] for codebook, chosen in fixed) - np.log(tables.scale).sum()
-    correlations = [codewords @ x.T for codewords in tables.codewords]
-    return CostTerms(tables, correlations, constant)
+    x = np.ascontiguousarray(frames - sum(each.codewords[chosen] for each, chosen in fixed), np.float32)
+    constant = _half_norms(x, tables.precisions) - np.log(tables.precisions).sum() / 2
+    constant += sum(codebook.prior_costs[chosen] for codebook, chosen in fixed)
+    return CostTerms(tables, [_products(rows, x, tables.precisions) for rows in tables.codewords], constant)
 
 
 def search_pair(
@@ -122,6 +113,48 @@ def search_pair(
     shortlist = to_shortlist(costs, pairs, n_best, cross.shape[1])
     shortlist.costs[:] += terms.constant[:, None]
     return shortlist
+
+
+@kernel
+def _half_norms(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    norms = np.empty(len(rows), np.float32)
+    for i in range(len(rows)):
+        total = np.float32(0)
+        for d in range(len(weights)):
+            total += rows[i, d] * rows[i, d] * weights[d]
+        norms[i] = total / 2
+    return norms
+
+
+def _products(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Compute rows @ (columns · weights).T, padded both ways. BLAS would need weighted, padded copies."""
+    out = aligned((-(-len(rows) // LANES) * LANES, -(-len(columns) // LANES) * LANES))
+    _product_kernel(rows, columns, weights, aligned((len(weights), LANES)), out)
+    return out
+
+
+@kernel
+def _product_kernel(
+    rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, panel: np.ndarray, out: np.ndarray
+) -> None:
+    """Six rows at a time share each load of 16 columns, which is as many as AVX2 has registers for."""
+    last = len(rows) - 1
+    for first in range(0, out.shape[1], LANES):
+        for lane in range(LANES):
+            column = columns[min(first + lane, len(columns) - 1)]
+            for d in range(len(weights)):
+                panel[d, lane] = column[d] * weights[d]
+        for i in range(0, len(rows), 6):
+            a, b, c = rows[i], rows[min(i + 1, last)], rows[min(i + 2, last)]
+            e, f, g = rows[min(i + 3, last)], rows[min(i + 4, last)], rows[min(i + 5, last)]
+            p = q = r = s = t = u = splat(0)
+            for d in range(len(weights)):
+                lanes = load(panel, (0, d * LANES))
+                p, q, r = p + lanes * a[d], q + lanes * b[d], r + lanes * c[d]
+                s, t, u = s + lanes * e[d], t + lanes * f[d], u + lanes * g[d]
+            for offset, sums in enumerate((p, q, r, s, t, u)):
+                store(out, (min(i + offset, last), first), sums)
+    out[len(rows) :] = 0
 
 
 def _min_over_second(second: np.ndarray, cross: np.ndarray) -> np.ndarray:
