@@ -32,7 +32,7 @@ def banks(tmp_path_factory):
             speech, shelf, [as_sound(name, role, clip)._replace(features=[0]) for name, clip in clips]
         )
     others = [as_sound(voice, voice, utterances(voice)[0]) for voice in VOICES]
-    others += [as_sound(role, role, utterances("nsh")[1]) for role in ("singing", "whisper")]
+    others += [as_sound(role, role, utterances("nsh")[1]) for role in ("singing", "whisper", "burst")]
     others += [
         as_sound(f"{role}{n}", role, random.standard_normal(32_000))
         for role in ("noise", "music")

@@ -25,7 +25,7 @@ BRIEF_VALIDATION_SPEAKERS = 8  # of each sex
 VALIDATION_SHARE = 0.08  # of the Common Voice speakers with three clips or more
 VALIDATION_ROOMS = ("binaural_meeting", "phone_kitchen")  # no network is trained on these
 OLDEST_CHILD = 13
-WORDS_A_CLIP = 8
+WORDS_A_CLIP, CLIPS_OF_BURSTS = 8, 5
 SCRATCH = "usr/share/scratch/Media/Sounds"
 # Scratch's singing and running water belong to the examples, so they are never trained on.
 SHORT_SOUNDS = {
@@ -143,6 +143,21 @@ def words(corpora: Path, split: str) -> Iterator[Sound]:
             yield as_sound(speaker, "adult", joined(paths[first : first + WORDS_A_CLIP], WORDS_A_CLIP))
 
 
+def bursts(corpora: Path, split: str) -> Iterator[Sound]:
+    """Laughs, sighs, breaths and grunts: the first take of each of EmoGator's emotions, several to a clip."""
+    speakers = defaultdict(list)
+    for path in sorted(corpora.glob("more/voices/emogator/*-1.mp3")) if split == "train" else ():
+        speakers[f"emogator-{path.name[:6]}"].append(path)
+    for speaker, paths in speakers.items():
+        for first in range(CLIPS_OF_BURSTS):
+            yield as_sound(speaker, "burst", joined(paths[first::CLIPS_OF_BURSTS], np.inf))
+
+
+def soundtracks(corpora: Path, split: str) -> Iterator[Sound]:
+    for path in sorted(corpora.glob("more/instrumentals/**/*.ogg")) if split == "train" else ():
+        yield as_sound(path.stem, "music", recordings.read(path))
+
+
 def bundled_voices(corpora: Path, split: str) -> Iterator[Sound]:
     for voice in recordings.VOICES:
         for _, audio in recordings.voice_clips(corpora / "packages/root", voice, split):
@@ -175,6 +190,8 @@ SHELVES: list[Callable[[Path, str], Iterator[Sound]]] = [
     short_phrases,
     bundled_voices,
     common_voice,
+    bursts,
+    soundtracks,
 ]
 
 

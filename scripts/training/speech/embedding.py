@@ -3,7 +3,7 @@
 Every speaker in a batch has two turns, in different conditions, and each turn must pick out the other. Those
 with enough audio must also be named, with an additive margin. Several speakers follow one another through
 one room, microphone and noise, so that only the voice tells them apart. A speaker at another speed counts as
-another speaker.
+another speaker, but one at another pitch under the same formants does not.
 """
 
 import math
@@ -44,6 +44,7 @@ MARGIN, SCALE = 0.2, 26.0
 PAIR_MARGIN, PAIR_SCALE = 0.1, 15.0
 NAMED_SECONDS = 20  # a speaker with less is drawn too seldom for a class's centre to keep up
 LEAST_SPOKEN = 8  # steps
+PITCH_SPREAD, REPITCHED_SHARE = 0.08, 0.5  # as a natural logarithm; talk varies more than reading does
 ROOM_SHARE, TELEPHONE_SHARE = 0.35, 0.2
 TRIALS = 800  # turns in each validation set
 
@@ -63,15 +64,20 @@ class Talkers:
         self.bank, self.rooms, self.random = bank, Rooms(bank), np.random.default_rng(seed)
         by_speaker = defaultdict(list)
         for clip in bank.clips:
-            if clip.role in STRANGERS and clip.group:
-                by_speaker[clip.group].append(clip)
+            # A clip whose speaker is not given stands for one, if it has room for two turns.
+            if clip.role in (*STRANGERS, "burst") and (clip.group or clip.length > 2.5 * TURN * HOP):
+                by_speaker[clip.group or clip.start].append(clip)
         self.speakers = list(by_speaker.values())
         # Speakers with little audio are drawn less often, so that they are not learnt by heart.
         self.seconds = np.array([sum(clip.length for clip in clips) for clips in self.speakers]) / MODEL_RATE
-        self.weights = self.seconds**0.7 / (self.seconds**0.7).sum()
+        self.weights = self.seconds**0.7 * [1 if clips[0].group else 0.3 for clips in self.speakers]
+        self.weights /= self.weights.sum()
         self.mel = pool(torch.eye(BINS)[None])[0] @ mel_weights()
         hertz = librosa.mel_frequencies(BANDS + 2, fmin=LOWEST_HZ, fmax=HIGHEST_HZ, htk=True)[1:-1]
-        self.microphones = Microphones(torch.from_numpy(hertz).float())
+        self.hertz = torch.from_numpy(hertz).float()
+        self.microphones = Microphones(self.hertz)
+        nearness = torch.exp(-0.5 * ((self.hertz[:, None] - self.hertz) / 170) ** 2)
+        self.smoother = nearness / (self.mel.sum(dim=0) @ nearness)  # hides the harmonics
         backgrounds = [clip for clip in bank.clips if clip.role in BACKGROUNDS]
         self.backgrounds = [self.mel_power(torch.from_numpy(bank.audio(clip))) for clip in backgrounds]
         self.background_weights = torch.tensor([clip.length for clip in backgrounds]) ** 0.5
@@ -89,14 +95,16 @@ class Talkers:
 
     def draw(self) -> Talk:
         random, count = self.random, ROWS * TURNS_A_ROW
-        pairs = random.permutation(count) // 2
+        order = random.permutation(count)
+        pairs = order // 2
         speakers = random.choice(len(self.speakers), count // 2, p=self.weights)[pairs]
         speeds = random.integers(len(SPEEDS), size=count // 2)[pairs]
         clips = [self.speakers[who][random.integers(len(self.speakers[who]))] for who in speakers]
-        cuts = [
-            self.cut(clip, SPEEDS[speed] * random.uniform(0.99, 1.01), random.random())
-            for clip, speed in zip(clips, speeds, strict=True)
-        ]
+        pitches = np.exp(random.normal(0, PITCH_SPREAD, count) * (random.random(count) < REPITCHED_SHARE))
+        # Two turns from one clip lie far apart, or their words would give them away.
+        starts, few = random.random(count), [len(self.speakers[who]) < 3 for who in speakers]
+        starts[few] = 0.8 * (order[few] % 2) + 0.2 * starts[few]
+        cuts = list(map(self.cut, clips, np.take(SPEEDS, speeds) * pitches, starts))
         turns = torch.from_numpy(np.stack(cuts)).view(count, TURN, HOP)
 
         # Some turns are short replies, some are pauses, and some rows have no speech at all.
@@ -104,16 +112,26 @@ class Talkers:
         middle = level.argmax(dim=1, keepdim=True)
         reach = torch.where(chance(0.12, count) > 0, uniform(4, 12, count), TURN)
         gate = ((reach - (torch.arange(TURN)[:, None] - middle).abs()) / 2).clamp(0, 1)
-        gate *= chance(0.95, count) * chance(0.94, ROWS).repeat_interleave(TURNS_A_ROW, 0)
+        gate *= chance(0.9, count) * chance(0.94, ROWS).repeat_interleave(TURNS_A_ROW, 0)
         floors = torch.tensor([max(0.01, min(0.2, 8 * noise_power(clip))) for clip in clips])
         loud = (level * gate**2 > floors[:, None, None]).float().view(ROWS, 1, -1)
         speech = functional.max_pool1d(loud, 5, 1, 2)[:, 0]
         turns *= gate * 10 ** (uniform(-6, 6, count) / 20)
         labels = torch.from_numpy(speakers * len(SPEEDS) + speeds)
-        return Talk(self.record(turns.view(ROWS, TURNS_A_ROW, -1)), speech, labels)
+        return Talk(self.record(turns.view(ROWS, TURNS_A_ROW, -1), pitches), speech, labels)
 
-    def record(self, turns: Tensor) -> Tensor:
-        """Return the mel power (rows, steps, BANDS) of audio (rows, turns, samples) in random conditions."""
+    def formants_restored(self, power: Tensor, speeds: np.ndarray) -> Tensor:
+        """Undo what playing at these speeds did to the envelope of mel power (turns, steps, BANDS)."""
+        place = torch.from_numpy(np.interp(np.outer(speeds, self.hertz), self.hertz, range(BANDS))).float()
+        nearness = (1 - (torch.arange(BANDS)[:, None] - place[:, None]).abs()).clamp(min=0)
+        envelope = power @ self.smoother + 1e-9
+        return power * (envelope @ nearness / envelope).clamp(1 / 16, 16)
+
+    def record(self, turns: Tensor, pitches: np.ndarray | None = None) -> Tensor:
+        """Return the mel power (rows, steps, BANDS) of audio (rows, turns, samples) in random conditions.
+
+        `pitches` are the part of each turn's speed that should move its pitch alone.
+        """
         rows, count, _ = turns.shape
         for row in np.flatnonzero(self.random.random(rows) < ROOM_SHARE):
             wet = convolve(turns[row], torch.from_numpy(self.rooms.draw(self.random, count)))
@@ -121,6 +139,9 @@ class Talkers:
             turns[row, 1:, :ROOM_SAMPLES] += wet[:-1, -ROOM_SAMPLES:]
         colour_db = self.microphones.colour_db
         talk = self.mel_power(turns.flatten(1)).view(rows, count, TURN, BANDS)
+        is_pause = turns.abs().amax(dim=2).repeat_interleave(TURN, 1)[..., None] == 0
+        if pitches is not None:
+            talk = self.formants_restored(talk.flatten(0, 1), pitches).view_as(talk)
         talk = (talk * 10 ** (1.5 * colour_db(rows, count) / 10)).flatten(1, 2)
 
         chosen = torch.multinomial(self.background_weights, rows, replacement=True).tolist()
@@ -131,7 +152,11 @@ class Talkers:
                 for each, own in zip(chosen, steps, strict=True)
             ]
         )
-        noise *= 10 ** ((uniform(-45, -6, rows) + 3 * colour_db(rows)) / 10) * chance(0.75, rows)
+        level_db = uniform(-45, -6, rows)
+        if pitches is not None:  # some noise drowns the talk, and some takes a turn, as hold music does
+            level_db = torch.where(chance(0.05, rows) > 0, uniform(-6, 6, rows), level_db)
+            level_db = torch.where(is_pause * chance(0.6, rows) > 0, uniform(-12, 6, rows), level_db)
+        noise *= 10 ** ((level_db + 3 * colour_db(rows)) / 10) * chance(0.75, rows)
         line = 10 ** (2.5 * colour_db(rows) / 10) * self.microphones.band_limits(
             rows, telephone_share=TELEPHONE_SHARE
         )

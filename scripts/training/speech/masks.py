@@ -58,7 +58,7 @@ def overlap_errors(logits: Tensor, batch: Batch) -> Tensor:
 class MaskRecipe(Recipe):
     inputs = {"power": {1: "frames"}, "roles": {}}
     outputs = {"masks": {2: "frames"}}
-    peak_rate = 1.3e-3
+    peak_rate = 9e-4
     lessons: tuple[tuple[dict[Task, float], tuple[int, int]], ...]  # the tasks and shape of successive steps
     validated_on: tuple[str, ...]
     converses = False  # whether it learns turns, hints and overlaps

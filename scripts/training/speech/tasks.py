@@ -18,7 +18,7 @@ ORDERS = list(itertools.permutations(range(SLOTS)))
 
 # A task lists its sources as (who is drawn, the role asked for). "own" asks for the speaker's name or sex.
 ANYONE, SAME_SEX, NAMED = ("anyone", "speech"), ("same sex", "speech"), ("named", "own")
-ANY_VOICE = ("any voice", "speech")  # which may also sing or whisper
+ANY_VOICE = ("any voice", "speech")  # which may also sing, whisper or laugh
 FEMALE, MALE, BACKGROUND = ("female", "own"), ("male", "own"), ("background", "background")
 Task = tuple[tuple[str, str], ...]
 _EVERY_TASK = [
@@ -45,7 +45,7 @@ VALIDATION_TASKS: dict[str, Task] = {
     "one sex": (ANYONE, SAME_SEX),
     "background": (ANYONE, BACKGROUND),
 }
-VOICE_SHARES = {"anyone": 0.87, "singing": 0.08, "whisper": 0.05}
+VOICE_SHARES = {"anyone": 0.83, "singing": 0.09, "whisper": 0.04, "burst": 0.04}
 BACKGROUND_SHARES = {"noise": 0.72, "music": 0.28}
 NOISIEST_TARGET = 1e-3  # a clip with more noise would teach the network that noise is speech
 SEXES = {"allison": "female", "june": "female", "ivr": "female", "carlo": "male", "nsh": "male"}
@@ -72,7 +72,7 @@ class Pools:
         self.generator, self.clips = generator, defaultdict(list)
         lengths: dict[str, int] = defaultdict(int)
         for clip in bank.clips:
-            if clip.role in STRANGERS and noise_power(clip) > NOISIEST_TARGET:
+            if clip.role in (*STRANGERS, "burst") and noise_power(clip) > NOISIEST_TARGET:
                 continue
             lengths[clip.group] += clip.length
             self.clips[clip.role].append(clip)
