@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import scipy.fft
@@ -59,10 +60,11 @@ def extract_features(
     steps = -(-transform.frames(recording.shape[1]) // FRAMES_A_STEP)
     times = transform.frame_times(steps * FRAMES_A_STEP, rate).reshape(steps, -1).mean(axis=1)
     length, step_samples = min(_WINDOW, steps), FRAMES_A_STEP * transform.hop
-    starts, kept, bundled, clips = [], [], [], []
+    starts = np.unique(np.linspace(0, steps - length, -(-steps // _HOP)).round().astype(int))
+    edges = [0, *(starts[:-1] + starts[1:] + length) // 2, steps]  # each window gives the steps in its middle
+    kept, bundled, clips = [], [], []
     activities: list[np.ndarray] = []
-    for first in range(0, steps, _HOP):
-        start = min(max(0, first - (_WINDOW - _HOP) // 2), steps - length)
+    for start, (first, stop) in zip(starts, pairwise(edges), strict=True):
         audio = recording[:, start * step_samples : (start + length) * step_samples]
         spectrum = _spectrum(audio, transform, length * FRAMES_A_STEP)
         window = network_input(spectrum, rate, denoised)
@@ -70,17 +72,16 @@ def extract_features(
         if segmenter:
             bundled.append(speech)
             clips.append(resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0])
-            if len(clips) == _BATCH or first + _HOP >= steps:
+            if len(clips) == _BATCH or stop == steps:
                 activities += list(predict_activity(segmenter, clips, times[:length]))
                 clips = []
         else:
             activities.append(np.stack([speech, _by_step(predict_overlap(window), length)], axis=1))
         cues = spatial_cues(spectrum.reshape(len(spectrum), length, FRAMES_A_STEP, -1))
-        own = slice(first - start, first - start + _HOP)
+        own = slice(first - start, stop - start)
         kept.append([each[own] for each in (embeddings, _mel_bands(_by_step(window, length)), *cues)])
-        starts.append(start)
         if progress:
-            progress(min(1, (first + _HOP) / steps))
+            progress(float(stop / steps))
     embeddings, bands, levels, directions = map(np.concatenate, zip(*kept, strict=True))
     level, window_steps = bands.sum(axis=1), np.add.outer(starts, np.arange(length))
     if segmenter:
