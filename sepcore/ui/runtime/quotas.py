@@ -39,7 +39,7 @@ LOCAL = Quotas(
 HOSTED = Quotas(
     limits=HOSTED_LIMITS,
     lifetime=30 * 60,
-    memory=400_000_000,
+    memory=300_000_000,
     disk=4_000_000_000,
     privacy="Only this browser can reach your audio. The server deletes it 30 minutes after its last use.",
 )
