@@ -70,7 +70,8 @@ class Clustering:
         self.features, self.fixed = features, fixed
         speech, overlap = features.segmentation.speech, features.segmentation.overlap
         marks = fixed.sum(axis=1)
-        alone = np.where(marks, tuning.FIXED_TURN_WEIGHT * (marks == 1), (1 - overlap).clip(0) ** 1.5)
+        alone = features.is_speech * (1 - overlap).clip(0) ** 1.5
+        alone = np.where(marks, tuning.FIXED_TURN_WEIGHT * (marks == 1), alone)
         self.weights = (speech * alone).astype(np.float32)
         self.voices = features.embeddings / (self._mean(np.linalg.norm(features.embeddings, axis=1)) + 1e-9)
         # In a pause between words, the direction is that of the background.
@@ -147,7 +148,7 @@ class Clustering:
         apart = np.square(directions[:, None] - directions) - np.maximum(spreads[:, None], spreads)
         apart = apart.sum(axis=2).clip(0, tuning.FAR_APART)
         # Sizes are relative to the largest, so that the count does not grow with the recording's length.
-        seconds = self.weights @ self.posteriors * self.features.step_seconds
+        seconds = self.weights @ self.posteriors * self.features.step_seconds - tuning.LEAST_SPEECH_SECONDS
         sizes = seconds / max(1, seconds.max() / tuning.FULL_SIZE_SECONDS)
         # The embeddings of a cough or a laugh scatter, so their mean is short.
         coherence = np.linalg.norm(self._memberships().T @ self.voices, axis=1) / (
@@ -157,7 +158,7 @@ class Clustering:
             np.log(1.02 - voices @ voices.T + tuning.DIRECTION_SCALE * apart),
             apart - apart.max() / 2,  # where people have their own places, one place suggests one person
             self.features.segmentation.separateness(self._memberships()),
-            np.log(np.minimum.outer(sizes, sizes).clip(0.01, tuning.LARGE_SECONDS)),
+            np.log(np.minimum.outer(sizes, sizes).clip(0.01)),
             np.log(np.minimum.outer(coherence, coherence) + 0.01),
         ]
         self.evidence = np.stack(signs, axis=2)

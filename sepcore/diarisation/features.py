@@ -85,9 +85,7 @@ def extract_features(
     embeddings, bands, levels, directions = map(np.concatenate, zip(*kept, strict=True))
     level, window_steps = bands.sum(axis=1), np.add.outer(starts, np.arange(length))
     if segmenter:
-        segmentation = Segmentation.join(
-            window_steps, confirmed(np.stack(activities), np.stack(bundled), level)
-        )
+        segmentation = Segmentation.join(window_steps, confirmed(np.stack(activities), np.stack(bundled)))
     else:
         segmentation = corrected(Segmentation.join(window_steps, np.stack(activities)), level)
     log_bands = np.log(bands + np.float32(1e-6 * np.quantile(level, 0.95) + 1e-30))

@@ -74,17 +74,14 @@ def average_windows(window_steps: np.ndarray, values: np.ndarray) -> np.ndarray:
     return (np.stack(sums, axis=1) / np.bincount(steps, taper)[:, None]).astype(np.float32)
 
 
-def confirmed(activities: np.ndarray, bundled: np.ndarray, level: np.ndarray) -> np.ndarray:
+def confirmed(activities: np.ndarray, bundled: np.ndarray) -> np.ndarray:
     """Silence pyannote's `activities` (windows, length, columns) where the bundled detector hears no speech.
 
     pyannote's network can take an engine or music for a voice, and the bundled one seldom errs in the same
-    place. But that one misses speech in loud noise, so it has no say if the steps' `level` never falls far.
+    place. It hears no speech between two words, so it counts by its mean nearby.
     """
     from scipy.ndimage import uniform_filter1d
 
-    quiet, loud = np.quantile(level, (0.1, 0.9))
-    if loud < tuning.QUIET_PAUSES * quiet:
-        return activities
     speech = activities[..., 0]
     agreed, claimed = uniform_filter1d([speech * bundled, speech], tuning.CONFIRMING_STEPS)
     return activities * (agreed >= tuning.LEAST_AGREEMENT * claimed)[..., None]

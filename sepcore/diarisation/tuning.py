@@ -6,7 +6,6 @@ They were chosen on conversations of the validation speakers, and on the real re
 
 # Speech and overlap
 LEAST_AGREEMENT, CONFIRMING_STEPS = 0.35, 15  # the bundled detector's mean probability, and over how long
-QUIET_PAUSES = 50  # how much more power loud steps have than quiet ones, where that detector is trusted
 POSSIBLE_OVERLAP = 0.25  # the probability from which the stems allow for an overlap; the turns need 0.5
 MOSTLY_OVERLAP = 0.62  # the mean probability of overlap above which there are too few clear turns to go by
 
@@ -36,19 +35,18 @@ COSINE_SCALE = 5.0  # turns the similarity of a step and a cluster into a log li
 SWITCH_IN_SPEECH, SWITCH_ELSEWHERE = 0.03, 0.4  # the probability of drawing the speaker anew at a step
 LDA_SCALE, LDA_SHRINKAGE, LDA_FLOOR = 0.7, 0.2, -3.0  # the floor is on a step's log likelihood ratio
 
-# Counting. The weights turn voice, direction, separateness, size and coherence into log odds, and but for
-# that of direction they come from `scripts/benchmarks/speaker_odds.py`.
-EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (9.3, 12, 4.9, 3.5, 4.8), 7.0
+# Counting. The weights turn voice, direction, separateness, size and coherence into log odds.
+# `scripts/benchmarks/speaker_odds.py` sets them against a new fit.
+EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (9.3, 12, 4.9, 3.5, 4.8), 7.5
 FULL_SIZE_SECONDS = 10  # sizes are scaled down until the largest cluster has this much
-LARGE_SECONDS = 5  # beyond which a cluster's size tells nothing
 SAFE_MERGE_ODDS = -2.0
-SURE_ODDS = 1.0  # log odds that are nearer than this to 0 are doubted
-BRIEF_SPEAKER_SECONDS = 4  # and so is a count with someone who speaks alone for less
+SURE_ODDS = 1.5  # log odds that are nearer than this to 0 are doubted
+BRIEF_SPEAKER_SECONDS = 5  # and so is a count with someone who speaks alone for less
 
 # Turns
 LONGEST_PAUSE = 8  # inside one turn
 SHORTEST_TURN = 3
 OVERLAP_CONTEXT = 40  # in which the second speaker of an overlap is looked for
-LEAST_SPEECH_SECONDS = 0.3
+LEAST_SPEECH_SECONDS = 0.3  # in a recording, and of one person
 SHORT_CLIP_SECONDS, LEAST_ALONE_SECONDS = 12, 1.5  # in a short clip, each speaker must be alone for this long
 FULL_COVERAGE = 0.85  # the share of the speech from which fixed turns are taken to name everybody

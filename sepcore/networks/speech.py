@@ -19,12 +19,6 @@ SLOTS = 3  # outputs
 BINS = 512  # up to 8 kHz
 
 
-def network_for(roles: Sequence[str]) -> str:
-    if all(role in VOICES for role in roles):
-        return "voices"
-    return "background" if len(roles) == 2 and "background" in roles else "strangers"
-
-
 def predict_masks(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None = None) -> np.ndarray:
     """Return a mask for each role, (roles, frames, bins). The masks add up to 1.
 
@@ -56,7 +50,8 @@ def _run(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None) -> l
     inputs = {"power": _padded(power, BINS), "roles": np.zeros((1, SLOTS), np.int64)}
     inputs["roles"][0, slots] = [ROLES.index(role) for role in roles]
     frames, bins = power.shape
-    if (name := network_for(roles)) == "strangers":
+    name = "voices" if set(roles) <= set(VOICES) else "speech"
+    if name == "speech":
         inputs["hints"] = _padded(np.zeros((frames, 2)) if hints is None else hints, 2)
     masks, *rest = load(FOLDER / f"{name}.onnx").run(None, inputs)
     return [masks[0, slots, :frames, :bins], *rest]

@@ -140,13 +140,25 @@ def test_local_speakers_tell_which_clusters_differ_and_whose_a_reply_is_not():
     assert (joined.exclusions(memberships).argmax(axis=1)[80:] == 2).all()
 
 
-def test_the_bundled_detector_overrules_speech_but_not_in_a_brief_lapse_or_in_noise():
+def test_the_bundled_detector_overrules_speech_but_not_in_a_brief_lapse():
     bundled = np.concatenate([np.ones(20), np.zeros(4), np.ones(20), np.zeros(40)])
-    clean, noisy = (
-        confirmed(np.ones((1, 84, 5)), bundled, bundled + floor)[0, :, 0] for floor in (1e-4, 0.5)
-    )
-    assert clean[:44].all() and not clean[48:].any()
-    assert noisy.all()
+    speech = confirmed(np.ones((1, 84, 5)), bundled)[0, :, 0]
+    assert speech[:44].all() and not speech[48:].any()
+
+
+def test_a_moment_of_another_sound_is_not_counted_as_a_person(talk, weights):
+    found = features.extract_features(talk[0].sum(axis=0)[None], RATE, denoised=False)
+    moment = np.flatnonzero(found.is_speech)[100] + np.arange(4)
+    found.embeddings[moment] = -2 * found.embeddings[found.is_speech].mean(axis=0)
+    assert len(diarise(found, SpeakerRequest(None)).speakers) == 2
+
+
+@pytest.mark.parametrize("seconds", [0.01, 9.9, 10.2, 14.5, 30])
+def test_windows_cover_every_step_and_none_is_read_twice(seconds):
+    found = features.extract_features(np.zeros((1, round(seconds * 8000)), np.float32), 8000, denoised=False)
+    windows = found.segmentation.window_steps
+    assert len(found.embeddings) == len(found.times) == len(np.unique(windows))
+    assert len(np.unique(windows, axis=0)) == len(windows)
 
 
 def test_speech_under_louder_noise_still_gets_turns(talk, weights):

@@ -3,7 +3,7 @@
 Every speaker in a batch has two turns, in different conditions, and each turn must pick out the other. Those
 with enough audio must also be named, with an additive margin. Several speakers follow one another through
 one room, microphone and noise, so that only the voice tells them apart. A speaker at another speed counts as
-another speaker, but one at another pitch under the same formants does not.
+another speaker.
 """
 
 import math
@@ -44,7 +44,6 @@ MARGIN, SCALE = 0.2, 26.0
 PAIR_MARGIN, PAIR_SCALE = 0.1, 15.0
 NAMED_SECONDS = 20  # a speaker with less is drawn too seldom for a class's centre to keep up
 LEAST_SPOKEN = 8  # steps
-PITCH_SPREAD, REPITCHED_SHARE = 0.08, 0.5  # as a natural logarithm; talk varies more than reading does
 ROOM_SHARE, TELEPHONE_SHARE = 0.35, 0.2
 TRIALS = 800  # turns in each validation set
 
@@ -65,7 +64,7 @@ class Talkers:
         by_speaker = defaultdict(list)
         for clip in bank.clips:
             # A clip whose speaker is not given stands for one, if it has room for two turns.
-            if clip.role in (*STRANGERS, "burst") and (clip.group or clip.length > 2.5 * TURN * HOP):
+            if clip.role in STRANGERS and (clip.group or clip.length > 2.5 * TURN * HOP):
                 by_speaker[clip.group or clip.start].append(clip)
         self.speakers = list(by_speaker.values())
         # Speakers with little audio are drawn less often, so that they are not learnt by heart.
@@ -74,10 +73,7 @@ class Talkers:
         self.weights /= self.weights.sum()
         self.mel = pool(torch.eye(BINS)[None])[0] @ mel_weights()
         hertz = librosa.mel_frequencies(BANDS + 2, fmin=LOWEST_HZ, fmax=HIGHEST_HZ, htk=True)[1:-1]
-        self.hertz = torch.from_numpy(hertz).float()
-        self.microphones = Microphones(self.hertz)
-        nearness = torch.exp(-0.5 * ((self.hertz[:, None] - self.hertz) / 170) ** 2)
-        self.smoother = nearness / (self.mel.sum(dim=0) @ nearness)  # hides the harmonics
+        self.microphones = Microphones(torch.from_numpy(hertz).float())
         backgrounds = [clip for clip in bank.clips if clip.role in BACKGROUNDS]
         self.backgrounds = [self.mel_power(torch.from_numpy(bank.audio(clip))) for clip in backgrounds]
         self.background_weights = torch.tensor([clip.length for clip in backgrounds]) ** 0.5
@@ -100,11 +96,10 @@ class Talkers:
         speakers = random.choice(len(self.speakers), count // 2, p=self.weights)[pairs]
         speeds = random.integers(len(SPEEDS), size=count // 2)[pairs]
         clips = [self.speakers[who][random.integers(len(self.speakers[who]))] for who in speakers]
-        pitches = np.exp(random.normal(0, PITCH_SPREAD, count) * (random.random(count) < REPITCHED_SHARE))
         # Two turns from one clip lie far apart, or their words would give them away.
         starts, few = random.random(count), [len(self.speakers[who]) < 3 for who in speakers]
         starts[few] = 0.8 * (order[few] % 2) + 0.2 * starts[few]
-        cuts = list(map(self.cut, clips, np.take(SPEEDS, speeds) * pitches, starts))
+        cuts = list(map(self.cut, clips, np.take(SPEEDS, speeds) * random.uniform(0.99, 1.01, count), starts))
         turns = torch.from_numpy(np.stack(cuts)).view(count, TURN, HOP)
 
         # Some turns are short replies, some are pauses, and some rows have no speech at all.
@@ -118,19 +113,12 @@ class Talkers:
         speech = functional.max_pool1d(loud, 5, 1, 2)[:, 0]
         turns *= gate * 10 ** (uniform(-6, 6, count) / 20)
         labels = torch.from_numpy(speakers * len(SPEEDS) + speeds)
-        return Talk(self.record(turns.view(ROWS, TURNS_A_ROW, -1), pitches), speech, labels)
+        return Talk(self.record(turns.view(ROWS, TURNS_A_ROW, -1), loud_noise=True), speech, labels)
 
-    def formants_restored(self, power: Tensor, speeds: np.ndarray) -> Tensor:
-        """Undo what playing at these speeds did to the envelope of mel power (turns, steps, BANDS)."""
-        place = torch.from_numpy(np.interp(np.outer(speeds, self.hertz), self.hertz, range(BANDS))).float()
-        nearness = (1 - (torch.arange(BANDS)[:, None] - place[:, None]).abs()).clamp(min=0)
-        envelope = power @ self.smoother + 1e-9
-        return power * (envelope @ nearness / envelope).clamp(1 / 16, 16)
-
-    def record(self, turns: Tensor, pitches: np.ndarray | None = None) -> Tensor:
+    def record(self, turns: Tensor, *, loud_noise: bool = False) -> Tensor:
         """Return the mel power (rows, steps, BANDS) of audio (rows, turns, samples) in random conditions.
 
-        `pitches` are the part of each turn's speed that should move its pitch alone.
+        With `loud_noise`, some noise drowns the talk, and some takes a turn, as hold music does.
         """
         rows, count, _ = turns.shape
         for row in np.flatnonzero(self.random.random(rows) < ROOM_SHARE):
@@ -139,9 +127,6 @@ class Talkers:
             turns[row, 1:, :ROOM_SAMPLES] += wet[:-1, -ROOM_SAMPLES:]
         colour_db = self.microphones.colour_db
         talk = self.mel_power(turns.flatten(1)).view(rows, count, TURN, BANDS)
-        is_pause = turns.abs().amax(dim=2).repeat_interleave(TURN, 1)[..., None] == 0
-        if pitches is not None:
-            talk = self.formants_restored(talk.flatten(0, 1), pitches).view_as(talk)
         talk = (talk * 10 ** (1.5 * colour_db(rows, count) / 10)).flatten(1, 2)
 
         chosen = torch.multinomial(self.background_weights, rows, replacement=True).tolist()
@@ -153,7 +138,8 @@ class Talkers:
             ]
         )
         level_db = uniform(-45, -6, rows)
-        if pitches is not None:  # some noise drowns the talk, and some takes a turn, as hold music does
+        if loud_noise:
+            is_pause = turns.abs().amax(dim=2).repeat_interleave(TURN, 1)[..., None] == 0
             level_db = torch.where(chance(0.05, rows) > 0, uniform(-6, 6, rows), level_db)
             level_db = torch.where(is_pause * chance(0.6, rows) > 0, uniform(-12, 6, rows), level_db)
         noise *= 10 ** ((level_db + 3 * colour_db(rows)) / 10) * chance(0.75, rows)
@@ -221,7 +207,7 @@ class EmbeddingRecipe(Recipe):
     path = FOLDER / "embedding.onnx"
     inputs = {"power": {1: "steps"}}
     outputs = {"embeddings": {1: "steps"}, "speech": {1: "steps"}}
-    peak_rate = 1.5e-3
+    peak_rate = 7e-4
 
     def __init__(self) -> None:
         super().__init__()

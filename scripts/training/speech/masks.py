@@ -115,9 +115,9 @@ class MaskRecipe(Recipe):
 
 
 class SpeechRecipe(MaskRecipe):
-    """One network for the jobs of `strangers.onnx` and `background.onnx`, which it is to replace."""
+    """One network for strangers at once, for conversations, and for speech over a background."""
 
-    path = Path(__file__).with_name("speech.onnx")  # not in the package until it beats them
+    path = FOLDER / "speech.onnx"
     inputs = MaskRecipe.inputs | {"hints": {1: "frames"}}
     outputs = MaskRecipe.outputs | {"overlap": {1: "frames"}}
     lessons = (

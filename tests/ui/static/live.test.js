@@ -30,7 +30,8 @@ test("pieces that arrive unevenly play untouched, at one lag", () => {
 test("a stall or a lost piece makes no click, and the lag shrinks again", () => {
   const { output, lags } = play(12, (number) => ({ 10: 0.9, 70: 0 })[number] ?? 0.2);
   assert.ok(Math.max(...lags) > 0.9 && lags.at(-1) < 0.23);
-  assert.ok(output.every((value, index) => !index || Math.abs(value - output[index - 1]) < 0.08));
+  const bends = output.slice(2).map((value, index) => value - 2 * output[index + 1] + output[index]);
+  assert.ok(bends.every((bend) => Math.abs(bend) < 0.03)); // the tone cut off where it is steepest has 0.039
   assert.ok(output.subarray(-RATE).some((value) => value > 0.99));
 });
 

@@ -1,9 +1,10 @@
 // Pieces of sound arrive at uneven times. This plays them evenly, as soon after they were spoken as is safe.
+import { clamp } from "../core/numbers.js";
 
 const MARGIN_SECONDS = 0.015;
 const CALM_SECONDS = 3; // without a late piece, after which the lag shrinks again
 const SLACK_SECONDS = 0.04; // less than this is not worth a jump
-const SPLICE_SECONDS = 0.004;
+const FADE_SECONDS = 0.004;
 
 export class JitterBuffer {
   /** The samples by which the output lags behind the audio clock. */
@@ -12,19 +13,18 @@ export class JitterBuffer {
   #pieces = [];
   #slowest = 0;
   #since = 0;
-  #following = null;
-  #last = 0;
-  #offset = 0;
+  /** @type {{lag: number, gain: number}[]} The places that sound, of which all but the last are fading out. */
+  #heads = [];
 
   /** @param {number} rate */
   constructor(rate) {
     this.rate = rate;
-    this.decay = Math.exp(-1 / (SPLICE_SECONDS * rate));
+    this.fade = Math.round(FADE_SECONDS * rate);
   }
 
   /** Take the samples that were spoken `at` that place on the clock, which now stands at `now`. */
   add(piece, now) {
-    const [age, margin] = [now - piece.at, Math.round(MARGIN_SECONDS * this.rate)];
+    const [age, margin] = [now + this.fade - piece.at, Math.round(MARGIN_SECONDS * this.rate)];
     this.#slowest = Math.max(this.#slowest, age);
     if (age > this.lag) this.lag = age + margin;
     if (now - this.#since > CALM_SECONDS * this.rate) {
@@ -34,19 +34,26 @@ export class JitterBuffer {
     this.#pieces.push(piece);
   }
 
-  /** Fill the block that begins at `now`. Across a gap or a jump the wave glides, so that it does not click. */
+  /** Fill the block that begins at `now`. The sound fades out before a gap, and fades over at a jump. */
   read(block, now) {
-    for (let index = 0; index < block.length; index++) {
-      const place = now + index - this.lag;
-      while (this.#pieces.length && this.#pieces[0].at + this.#pieces[0].samples.length <= place)
-        this.#pieces.shift();
-      const piece = this.#pieces[0];
-      const sounds = piece && piece.at <= place;
-      const value = sounds ? piece.samples[place - piece.at] : 0;
-      const isJump = (sounds ? place : null) !== this.#following;
-      this.#offset = isJump ? this.#last - value : this.#offset * this.decay;
-      this.#following = sounds ? place + 1 : null;
-      this.#last = block[index] = value + this.#offset;
+    if (this.#heads.at(-1)?.lag !== this.lag) this.#heads.push({ lag: this.lag, gain: 0 });
+    block.fill(0);
+    for (const head of this.#heads) {
+      for (let index = 0; index < block.length; index++) {
+        const place = now + index - head.lag;
+        const value = this.#sampleAt(place);
+        const goesOn = head === this.#heads.at(-1) && this.#sampleAt(place + this.fade) !== undefined;
+        head.gain = value === undefined ? 0 : clamp(head.gain + (goesOn ? 1 : -1) / this.fade, 0, 1);
+        block[index] += head.gain * (value ?? 0);
+      }
     }
+    this.#heads = this.#heads.filter((head) => head.gain > 0);
+    const oldest = now - Math.max(this.lag, ...this.#heads.map(({ lag }) => lag));
+    this.#pieces = this.#pieces.filter(({ at, samples }) => at + samples.length > oldest);
+  }
+
+  #sampleAt(place) {
+    for (const { at, samples } of this.#pieces)
+      if (at <= place && place < at + samples.length) return samples[place - at];
   }
 }
