@@ -145,8 +145,8 @@ class Clustering:
         voices, directions = self._mean_voices(), self._audible_means(self.features.directions)
         # A cluster whose direction wanders, as that of an echo does, is not a person in another place.
         spreads = self._audible_means(np.square(self.features.directions)) - np.square(directions)
-        apart = np.square(directions[:, None] - directions) - np.maximum(spreads[:, None], spreads)
-        apart = apart.sum(axis=2).clip(0, tuning.FAR_APART)
+        apart = _distances_from_blends(directions) - np.maximum(spreads[:, None], spreads).sum(axis=2)
+        apart = apart.clip(0, tuning.FAR_APART)
         # Sizes are relative to the largest, so that the count does not grow with the recording's length.
         seconds = self.weights @ self.posteriors * self.features.step_seconds - tuning.LEAST_SPEECH_SECONDS
         sizes = seconds / max(1, seconds.max() / tuning.FULL_SIZE_SECONDS)
@@ -192,6 +192,19 @@ class Clustering:
 
 def _normalised(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+
+
+def _distances_from_blends(directions: np.ndarray) -> np.ndarray:
+    """Return squared distances (clusters, clusters), with each also allowed up to half of any third one.
+
+    An echo on the line, or an overlap, is a blend of two people's directions, and not a third place.
+    """
+    chords = directions - directions[:, None]  # [j, k] leads from j to k
+    lengths = np.vecdot(chords, chords)
+    along = np.einsum("jid,jkd->jik", chords, chords)
+    shares = (along / (lengths[:, None] + 1e-9)).clip(0, 0.5) * (1 - np.eye(len(directions)))
+    distances = (lengths[..., None] - 2 * shares * along + shares**2 * lengths[:, None]).min(axis=2)
+    return np.minimum(distances, distances.T)
 
 
 def _discriminant(features: np.ndarray, posteriors: np.ndarray, weights: np.ndarray) -> np.ndarray:

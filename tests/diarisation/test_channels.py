@@ -8,6 +8,7 @@ import pytest
 from sepcore import Settings, evaluate, separate
 from sepcore.audio import resample
 from sepcore.diarisation.channels import activity_by_channel, mono
+from sepcore.diarisation.clustering import _distances_from_blends
 from sepcore.diarisation.turns import activity
 from sepcore.models.neural import spatial
 from sepcore.pipeline import plan, prepare
@@ -131,3 +132,10 @@ def test_the_beams_give_the_textbook_multichannel_wiener_filter(seed, channels, 
     own = (masks + spatial._MASK_FLOOR)[..., None, None] * covariances[:, None]
     textbook = own @ np.linalg.inv(own.sum(axis=0)) @ spectrum.transpose(1, 2, 0)[..., None]
     np.testing.assert_allclose(expected, textbook[..., 0].transpose(0, 3, 1, 2), atol=5e-3)
+
+
+def test_a_blend_of_two_directions_is_no_third_place_but_the_middle_is():
+    left, right, middle = [1, 0, 0], [0, 1, 0], [0.5, 0.5, 0.5**0.5]
+    blended = _distances_from_blends(np.array([left, right, [0.4, 0.6, 0]]))
+    assert blended[1, 2] == pytest.approx(0, abs=1e-6) and blended[0, 1] >= 0.5
+    assert _distances_from_blends(np.array([left, right, middle]))[1, 2] == pytest.approx(0.5)

@@ -18,7 +18,7 @@ from sepcore._numerics.simd import LANES, aligned, padded
 from sepcore.models.vq.candidates import append_cheaper, empty_candidates, prune, to_shortlist
 from sepcore.models.vq.shortlist import FixedSource, SearchCodebook, Shortlist
 
-_MIN_PAIRS_PER_THREAD = 2_000_000  # fewer are done sooner than a thread wakes
+_MIN_PAIRS_PER_THREAD = 40_000_000  # fewer are done sooner than a thread wakes and fetches the table
 
 
 class PairTables(NamedTuple):
