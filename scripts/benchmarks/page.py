@@ -137,7 +137,7 @@ def _load(page: Page, **setup: object) -> None:
     _until(page, "!sepcore.lab.working && sepcore.playback.voice?.clips === sepcore.playback.clips")
 
 
-def gestures(page: Page, repeats: int = 5) -> dict[str, list[float]]:
+def gestures(page: Page, repeats: int = 9) -> dict[str, list[float]]:
     """The seconds of each gesture in `AIMS`. Each has its own mixture or value, so no cache answers."""
 
     def timed(selector: str, value: float | None = None) -> float:

@@ -13,7 +13,7 @@ from sepcore.models.vq.live import VqFollower
 from sepcore.networks.speech import BINS, predict_masks
 from sepcore.sources.source import Source
 
-_CONTEXT_FRAMES = 100
+_CONTEXT_FRAMES, _MIRRORED_FRAMES = 160, 24
 _GUIDES_COMPARED_EVERY = 8  # blocks; each guide is a network's run
 _LENIENCY = 2.5  # chosen on validation speakers, each trained on a minute
 
@@ -35,6 +35,15 @@ class _RecentFrames:
         return values
 
 
+def _masks_up_to_now(power: np.ndarray, roles: Sequence[str]) -> np.ndarray:
+    """The network errs where sound ends abruptly, so a mirror image stands in for what it has not heard."""
+    before = max(0, _CONTEXT_FRAMES - len(power))
+    mirrored = np.pad(
+        power[:-1], ((before, 1 + _MIRRORED_FRAMES), (0, 0)), "reflect"
+    )  # the last is nearly empty
+    return predict_masks(mirrored, roles)[:, before : before + len(power)]
+
+
 class _Follower:
     def __init__(self) -> None:
         self._bands, self._vq_masks, self._vq = _RecentFrames(), _RecentFrames(), VqFollower("linear")
@@ -44,7 +53,7 @@ class _Follower:
         band, trust = self._bands.extended(block, block.band[:, :BINS]), None
         newest = np.s_[..., -block.spectrum.shape[1] :, :]
         if all(source.bundled for source in block.sources):
-            masks = predict_masks(band**2, roles_of(block.sources))
+            masks = _masks_up_to_now(band**2, roles_of(block.sources))
         else:
             vq = self._vq_masks.extended(block, vq_mask(block, self._vq))
             guides = [self._guide] if next(self._blocks) % _GUIDES_COMPARED_EVERY else GUIDES

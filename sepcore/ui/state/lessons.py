@@ -173,7 +173,7 @@ LESSONS = (
         equation=r"\text{delay} = \text{step} + \text{lookahead}",
         question="Which model answers sooner, and which separates better?",
         answer="Linear-VQ answers about a tenth of a second sooner: it judges each frame nearly by itself. "
-        "The network rereads the last 1.6 seconds for every step, so it takes longer steps, and it scores "
+        "The network rereads the last 2.6 seconds for every step, so it takes longer steps, and it scores "
         "higher. Close the lesson, choose Live, and talk over one of these voices yourself.",
         steps=(_step("Linear-VQ", **_LIVE, model="linear-vq"), _step("Neural", **_LIVE, model="neural")),
     ),
