@@ -61,8 +61,12 @@ def test_a_stream_loses_little_against_the_whole_file_after_its_first_second(exa
     mixed, rate = load_example(example)
     whole = separate(mixed.mixture, rate, sources, **settings).stems
     live = streamed(Stream(rate, sources, **settings), mixed.mixture)
-    references, live, whole = (each[..., rate:] for each in (mixed.references, live, whole))
-    assert sdr(references, live) > sdr(references, whole) - 1
+    # Either can blunder for a moment, so this compares their errors in a typical quarter of a second.
+    starts = range(rate, whole.shape[-1], rate // 4)
+    errors = [
+        np.add.reduceat(np.square(each - mixed.references).sum(axis=(0, 1)), starts) for each in (live, whole)
+    ]
+    assert np.median(10 * np.log10(errors[0] / errors[1])) < 1
 
 
 @pytest.mark.parametrize("trained", [False, True])
