@@ -263,7 +263,7 @@ class EmbeddingRecipe(Recipe):
         means, classes = means[classes >= 0], classes[classes >= 0]
         scores = SCALE * means @ functional.normalize(self.centres, dim=1).T
         scores[torch.arange(len(classes)), classes] -= SCALE * MARGIN * math.sqrt(span / TURN)
-        return functional.cross_entropy(scores, classes)
+        return functional.cross_entropy(scores, classes, reduction="sum") / max(1, len(classes))
 
     def validate(self) -> dict[str, float]:
         """Return equal error rates, and the share of steps that the detector gets wrong, in per cent."""
