@@ -38,9 +38,8 @@ class _RecentFrames:
 def _masks_up_to_now(power: np.ndarray, roles: Sequence[str]) -> np.ndarray:
     """The network errs where sound ends abruptly, so a mirror image stands in for what it has not heard."""
     before = max(0, _CONTEXT_FRAMES - len(power))
-    mirrored = np.pad(
-        power[:-1], ((before, 1 + _MIRRORED_FRAMES), (0, 0)), "reflect"
-    )  # the last is nearly empty
+    # The block's end leaves the last frame nearly empty, so the mirror stands in for that too.
+    mirrored = np.pad(power[:-1], ((before, 1 + _MIRRORED_FRAMES), (0, 0)), "reflect")
     return predict_masks(mirrored, roles)[:, before : before + len(power)]
 
 

@@ -105,5 +105,5 @@ def test_live(visitor):
         ends.append((messages[0]["next"] / RATE, scores["summary"][0]["values"]["sdr"]))
     sooner, gain = np.subtract(ends[1], ends[0])
     assert sooner == pytest.approx(0.1, abs=0.02)
-    assert gain > 0.5
+    assert gain > 1
     assert visitor.change(lesson=None)["state"]["origin"] == "example"
