@@ -73,13 +73,13 @@ class Run:
     def scratch(self) -> AbstractContextManager[Path]:
         return self.lab.store.scratch(self.files.values())
 
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def cached(self, key: Hashable, make: Callable[[], Value], *, series: Hashable = None) -> Value:
         def make_unless_deleted() -> Value:
             value = make()
             self._check_files()
             return value
 
-        return self.lab.cache.get(self._owner, key, make_unless_deleted)
+        return self.lab.cache.get(self._owner, key, make_unless_deleted, series=series)
 
     def _check_files(self) -> None:
         """Refuse to go on after a Delete, or what was made of the file would outlive it."""
@@ -299,7 +299,8 @@ class Run:
 
     @cached_property
     def rendering(self) -> stages.Rendering:
-        return self.cached(self.key, self._render)
+        # Each step of a slider makes one. If all were kept, fresh memory would take half of a step's time.
+        return self.cached(self.key, self._render, series=(self.visitor, self.analysis_key))
 
     def _render(self) -> stages.Rendering:
         analysis = self.analysis

@@ -18,6 +18,7 @@ Value = TypeVar("Value")
 _OVERHEAD = 2000  # so that tiny entries are bounded in number too
 _LEFT_FREE = 0.05  # of the budget by each eviction, which then is seldom needed
 _JUST_NOW_SECONDS = 0.1
+_KEPT_OF_A_SERIES = 2
 
 _inner_seconds: ContextVar[list[float] | None] = ContextVar("inner_seconds", default=None)
 
@@ -52,6 +53,7 @@ class _Entry:
     seconds: float
     size: int
     last_used: float
+    series: Hashable = None
 
     def worth(self, now: float) -> float:
         return self.seconds / self.size / (now - self.last_used + _JUST_NOW_SECONDS)
@@ -69,8 +71,11 @@ class Cache:
         self._pending: dict[Hashable, Future[Any]] = {}
         self._lock = threading.Lock()
 
-    def get(self, owner: str, key: Hashable, make: Callable[[], Value]) -> Value:
-        """Return the owner's value under this key. Concurrent callers share one call of `make`."""
+    def get(self, owner: str, key: Hashable, make: Callable[[], Value], *, series: Hashable = None) -> Value:
+        """Return the owner's value under this key. Concurrent callers share one call of `make`.
+
+        Of the values that were made in one `series`, only the last two to be used are kept.
+        """
         slot = owner, key
         with self._lock:
             if entry := self._use(slot):
@@ -82,7 +87,7 @@ class Cache:
         try:
             value, seconds = _timed(make)
             future.set_result(value)
-            self.put(owner, key, value, seconds)
+            self.put(owner, key, value, seconds, series)
             return value
         except BaseException as error:
             future.set_exception(error)
@@ -91,14 +96,16 @@ class Cache:
             with self._lock:
                 del self._pending[slot]
 
-    def put(self, owner: str, key: Hashable, value: object, seconds: float) -> None:
+    def put(self, owner: str, key: Hashable, value: object, seconds: float, series: Hashable = None) -> None:
         """Keep a value that took so long to make."""
-        entry = _Entry(value, seconds, size_of(value) + _OVERHEAD, time.monotonic())
+        entry = _Entry(value, seconds, size_of(value) + _OVERHEAD, time.monotonic(), series)
         with self._lock:
             self._remove((owner, key))
             if entry.size <= self._budget / 2:
                 self._entries[owner, key] = entry
                 self._size += entry.size
+                if series:
+                    self._shorten(series)
                 self._evict()
 
     def contains(self, owner: str, key: Hashable) -> bool:
@@ -138,6 +145,11 @@ class Cache:
     def _remove(self, slot: tuple[str, Hashable]) -> None:
         if entry := self._entries.pop(slot, None):
             self._size -= entry.size
+
+    def _shorten(self, series: Hashable) -> None:
+        slots = [slot for slot, entry in self._entries.items() if entry.series == series]
+        for slot in sorted(slots, key=lambda slot: self._entries[slot].last_used)[:-_KEPT_OF_A_SERIES]:
+            self._remove(slot)
 
     def _evict(self) -> None:
         if self._size > self._budget:

@@ -95,7 +95,7 @@ class Routes:
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
         # More threads than cores, so that a quick answer shares the processor with a slow one.
-        self.gestures = Queue("gesture", threads=4, capacity=256, per_visitor=4)
+        self.gestures = Queue("gesture", threads=3, capacity=256, per_visitor=4)
         self.decoding = Queue("decoding", threads=2, capacity=40, per_visitor=3)
         self.jobs = Queue("job", threads=2, capacity=64, per_visitor=4)
         self.long_jobs = Queue("long-job", threads=4, capacity=8, per_visitor=2, by_turns=True)
