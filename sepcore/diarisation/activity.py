@@ -20,6 +20,18 @@ def speaker_activity(posteriors: np.ndarray, is_speech: np.ndarray, is_overlap: 
     return smoothed(active)
 
 
+def across_pauses(posteriors: np.ndarray, active: np.ndarray) -> np.ndarray:
+    """Let the posteriors fade over each pause, from those active before it to those active after it.
+
+    Nothing tells who made a knock or a rustle, but a breath belongs to the nearest turn.
+    """
+    if not len(spoken := np.flatnonzero(is_spoken := active.any(axis=1))):
+        return posteriors
+    shares = active[spoken] / active[spoken].sum(axis=1, keepdims=True)
+    faded = np.stack([np.interp(np.arange(len(active)), spoken, own) for own in shares.T], axis=1)
+    return np.where(is_spoken[:, None], posteriors, faded.astype(np.float32))
+
+
 def alone(active: np.ndarray) -> np.ndarray:
     """Keep only the steps of bool (steps, speakers) in which one speaker is active."""
     return active & (active.sum(axis=1, keepdims=True) == 1)

@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sepcore.diarisation import doubts, tuning
-from sepcore.diarisation.activity import alone, as_turns, fill_pauses, smoothed, speaker_activity
+from sepcore.diarisation.activity import (
+    across_pauses,
+    alone,
+    as_turns,
+    fill_pauses,
+    smoothed,
+    speaker_activity,
+)
 from sepcore.diarisation.channels import activity_by_channel, dominant_channels
 from sepcore.diarisation.clustering import Clusters, cluster_speakers
 from sepcore.diarisation.features import Features
@@ -56,7 +63,7 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
             f"There is too little speech to tell {len(speakers)} people apart. Each must speak alone."
         )
     if not count and not notes:
-        notes = doubts.about_the_count(speakers, clusters, in_turn, fixed, features)
+        notes = doubts.about_the_count(speakers, clusters, fixed, features)
     elif not (notes or all_fixed):
         notes = doubts.about_the_speakers(speakers, clusters, in_turn)
     return Diarisation(
@@ -67,7 +74,8 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
         has_clear_turns=bool(alone(active).any()),
         times=features.times,
         speech=features.segmentation.speech,
-        posteriors=clusters.posteriors,
+        posteriors=across_pauses(clusters.posteriors, active),
+        in_turn=in_turn,
         active=active,
         fixed=fixed,
         clarity=alone(active) * clusters.posteriors * features.segmentation.speech[:, None],

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from sepcore.diarisation import tuning
-from sepcore.diarisation.activity import alone
 from sepcore.diarisation.clustering import Clusters
 from sepcore.diarisation.features import Features
 
@@ -36,19 +35,16 @@ def about_the_speakers(speakers: Sequence[str], clusters: Clusters, in_turn: np.
 
 
 def about_the_count(
-    speakers: Sequence[str], clusters: Clusters, in_turn: np.ndarray, fixed: np.ndarray, features: Features
+    speakers: Sequence[str], clusters: Clusters, fixed: np.ndarray, features: Features
 ) -> list[str]:
     """Return at most one doubt when the speakers were counted. Those with `fixed` turns surely exist."""
     unnamed = fixed.sum(axis=0) == 0
     alike = (clusters.distinctness < tuning.SURE_ODDS) & (unnamed | unnamed[:, None])
-    brief = unnamed & (alone(in_turn).sum(axis=0) * features.step_seconds < tuning.BRIEF_SPEAKER_SECONDS)
     overlap_seconds = (features.segmentation.overlap > 0.5).sum() * features.step_seconds
     if names := _listed(speakers, alike):
-        reason = f"{names} sound alike, and may be one person"
+        reason = f"{names} sound alike or say little, and may be one person"
     elif clusters.boldest_merge > -tuning.SURE_ODDS:
         reason = "two voices that sound alike may have been taken for one"
-    elif brief.any():
-        reason = f"{speakers[brief.argmax()]} is heard alone for only a few seconds"
     elif len(speakers) == 1 and overlap_seconds > tuning.LEAST_SPEECH_SECONDS:
         reason = "someone else seems to speak at the same time"
     else:

@@ -69,14 +69,12 @@ def extract_features(
         spectrum = _spectrum(audio, transform, length * FRAMES_A_STEP)
         window = network_input(spectrum, rate, denoised)
         embeddings, speech = (_by_step(each, length) for each in predict_embeddings(window))
+        bundled.append(np.stack([speech, _by_step(predict_overlap(window), length)], axis=1))
         if segmenter:
-            bundled.append(speech)
             clips.append(resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0])
             if len(clips) == _BATCH or stop == steps:
                 activities += list(predict_activity(segmenter, clips, times[:length]))
                 clips = []
-        else:
-            activities.append(np.stack([speech, _by_step(predict_overlap(window), length)], axis=1))
         cues = spatial_cues(spectrum.reshape(len(spectrum), length, FRAMES_A_STEP, -1))
         own = slice(first - start, stop - start)
         kept.append([each[own] for each in (embeddings, _mel_bands(_by_step(window, length)), *cues)])
@@ -87,7 +85,7 @@ def extract_features(
     if segmenter:
         segmentation = Segmentation.join(window_steps, confirmed(np.stack(activities), np.stack(bundled)))
     else:
-        segmentation = corrected(Segmentation.join(window_steps, np.stack(activities)), level)
+        segmentation = corrected(Segmentation.join(window_steps, np.stack(bundled)), level)
     log_bands = np.log(bands + np.float32(1e-6 * np.quantile(level, 0.95) + 1e-30))
     return Features(
         seconds=recording.shape[1] / rate,

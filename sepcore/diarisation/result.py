@@ -10,6 +10,8 @@ from sepcore.diarisation.activity import alone
 from sepcore.diarisation.request import MAX_SPEAKERS
 from sepcore.diarisation.turns import Turn, runs
 
+_BY_SPEAKER = ("posteriors", "in_turn", "active", "fixed", "clarity")
+
 
 @dataclass(frozen=True, eq=False)
 class Diarisation:
@@ -23,7 +25,8 @@ class Diarisation:
         stands_in: Whether the bundled speech detector was used, for want of pyannote's.
         times: The middle of each step, in seconds.
         speech: The probability that anyone speaks.
-        posteriors: The probability that each is the main speaker.
+        posteriors: The probability that each is the main speaker. Over a pause it fades from one to the next.
+        in_turn: Whether each is in one of their turns.
         active: Whether each may be speaking: in their turns, and in uncertain overlaps too.
         fixed: Whether the user said so.
         clarity: The probability that each speaks alone.
@@ -36,6 +39,7 @@ class Diarisation:
     times: np.ndarray
     speech: np.ndarray
     posteriors: np.ndarray
+    in_turn: np.ndarray
     active: np.ndarray
     fixed: np.ndarray
     clarity: np.ndarray
@@ -54,14 +58,12 @@ class Diarisation:
     def gates(self, times: np.ndarray, reach: int, fade: int = 5) -> np.ndarray:
         """Return how far each speaker may be heard, from 0 to 1, at these times: (speakers, frames).
 
-        A gate stays open for `reach` frames around a turn, and moves over `fade` frames. A pause goes to the
-        likeliest speaker, so one gate is always open. A fixed turn goes only to those whom it names.
+        A gate stays open for `reach` frames around a turn, and moves over `fade` frames. A pause is shared
+        out, so some gate is always open. A fixed turn goes only to those whom it names.
         """
         steps = self.steps_at(times)
         gates = _moving_average(self.active[steps].T, 2 * reach + 1) > 0
-        gates |= ~gates.any(axis=0) & (
-            self.posteriors[steps].argmax(axis=1) == np.arange(len(gates))[:, None]
-        )
+        gates = np.where(gates.any(axis=0), gates, self.posteriors[steps].T)
         fixed = self.fixed[steps].T
         return _moving_average(np.where(fixed.any(axis=0), fixed, gates), fade)
 
@@ -72,7 +74,7 @@ class Diarisation:
             self,
             speakers=tuple(names),
             turns=tuple(turn._replace(person=renamed[turn.person]) for turn in self.turns),
-            **{name: getattr(self, name)[:, order] for name in ("posteriors", "active", "fixed", "clarity")},
+            **{name: getattr(self, name)[:, order] for name in _BY_SPEAKER},
         )
 
 

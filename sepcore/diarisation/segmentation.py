@@ -12,6 +12,8 @@ STAND_IN_NOTE = (
     f"for a person. Connect to the internet for one run, or set {FOLDER_VARIABLE}."
 )
 
+_SUREST = 0.002  # neither detector's probability counts as nearer than this to 0 or 1
+
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
@@ -75,16 +77,19 @@ def average_windows(window_steps: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def confirmed(activities: np.ndarray, bundled: np.ndarray) -> np.ndarray:
-    """Silence pyannote's `activities` (windows, length, columns) where the bundled detector hears no speech.
+    """Check pyannote's `activities` against the bundled detectors'. Both are (windows, length, columns).
 
-    pyannote's network can take an engine or music for a voice, and the bundled one seldom errs in the same
-    place. It hears no speech between two words, so it counts by its mean nearby.
+    pyannote's network can take an engine or music for a voice, and can miss or invent an overlap. The bundled
+    ones seldom err in the same place. They waver from word to word, so they count by their means nearby.
     """
     from scipy.ndimage import uniform_filter1d
+    from scipy.special import expit, logit
 
-    speech = activities[..., 0]
-    agreed, claimed = uniform_filter1d([speech * bundled, speech], tuning.CONFIRMING_STEPS)
-    return activities * (agreed >= tuning.LEAST_AGREEMENT * claimed)[..., None]
+    speech, checked = activities[..., 0], activities.copy()
+    overlaps = [activities[..., 1], uniform_filter1d(bundled[..., 1], tuning.OVERLAP_STEPS)]
+    checked[..., 1] = expit(logit(np.clip(overlaps, _SUREST, 1 - _SUREST)).mean(axis=0))
+    agreed, claimed = uniform_filter1d([speech * bundled[..., 0], speech], tuning.CONFIRMING_STEPS)
+    return checked * (agreed >= tuning.LEAST_AGREEMENT * claimed)[..., None]
 
 
 def corrected(bundled: Segmentation, level: np.ndarray) -> Segmentation:

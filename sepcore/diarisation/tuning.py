@@ -6,6 +6,7 @@ They were chosen on conversations of the validation speakers, and on the real re
 
 # Speech and overlap
 LEAST_AGREEMENT, CONFIRMING_STEPS = 0.35, 15  # the bundled detector's mean probability, and over how long
+OVERLAP_STEPS = 5  # over which the bundled detector's probability of overlap is averaged
 POSSIBLE_OVERLAP = 0.25  # the probability from which the stems allow for an overlap; the turns need 0.5
 MOSTLY_OVERLAP = 0.62  # the mean probability of overlap above which there are too few clear turns to go by
 
@@ -40,8 +41,7 @@ LDA_SCALE, LDA_SHRINKAGE, LDA_FLOOR = 0.7, 0.2, -3.0  # the floor is on a step's
 EVIDENCE_WEIGHTS, EVIDENCE_BIAS = (9.3, 12, 4.9, 3.5, 4.8), 7.5
 FULL_SIZE_SECONDS = 10  # sizes are scaled down until the largest cluster has this much
 SAFE_MERGE_ODDS = -2.0
-SURE_ODDS = 1.5  # log odds that are nearer than this to 0 are doubted
-BRIEF_SPEAKER_SECONDS = 5  # and so is a count with someone who speaks alone for less
+SURE_ODDS = 2.5  # log odds that are nearer than this to 0 are doubted
 
 # Turns
 LONGEST_PAUSE = 8  # inside one turn

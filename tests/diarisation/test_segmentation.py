@@ -10,6 +10,7 @@ import pytest
 from sepcore import SepcoreError, cli, load_example, separate, write_audio
 from sepcore.audio import resample
 from sepcore.diarisation import features
+from sepcore.diarisation.activity import across_pauses
 from sepcore.diarisation.diarising import diarise
 from sepcore.diarisation.request import SpeakerRequest
 from sepcore.diarisation.segmentation import STAND_IN_NOTE, Segmentation, average_windows, confirmed
@@ -109,15 +110,14 @@ def test_a_short_reply_in_a_pause_reaches_the_one_who_made_it(weights):
 
 
 def test_a_doubtful_count_says_what_to_do_in_json(tmp_path, capsys):
-    references, _ = staged("allison", "nsh", turns=5, overlap=-0.4)
-    brief = np.concatenate([references[0], references[1, : round(6.5 * RATE)]])
-    write_audio(tmp_path / "talk.wav", brief, RATE)
+    alike = staged("june", "ivr", turns=5, overlap=-0.4)[0].ravel()
+    write_audio(tmp_path / "talk.wav", alike, RATE)
     assert (
         cli.run(["separate", str(tmp_path / "talk.wav"), "--people=auto", f"--out={tmp_path}", "--json"]) == 0
     )
     (said,) = json.loads(capsys.readouterr().out)
     assert any("is unsure" in note and "say how many" in note for note in said["notes"])
-    assert not doubts(separate(brief, RATE, people=2))
+    assert not doubts(separate(alike, RATE, people=2))
 
 
 def test_windows_are_averaged_with_most_weight_in_their_middles():
@@ -143,8 +143,35 @@ def test_local_speakers_tell_which_clusters_differ_and_whose_a_reply_is_not():
 
 def test_the_bundled_detector_overrules_speech_but_not_in_a_brief_lapse():
     bundled = np.concatenate([np.ones(20), np.zeros(4), np.ones(20), np.zeros(40)])
-    speech = confirmed(np.ones((1, 84, 5)), bundled)[0, :, 0]
+    speech = confirmed(np.ones((1, 84, 5)), np.stack([bundled, 0 * bundled], axis=1)[None])[0, :, 0]
     assert speech[:44].all() and not speech[48:].any()
+
+
+@pytest.mark.parametrize(("theirs", "ours", "joined"), [(0.9, 0.1, 0.5), (0.5, 0.9, 0.75), (0, 1, 0.5)])
+def test_the_odds_of_an_overlap_are_the_geometric_mean_of_both_detectors(theirs, ours, joined):
+    found = confirmed(np.tile([1.0, theirs, 1, 0, 0], (1, 20, 1)), np.tile([1.0, ours], (1, 20, 1)))
+    np.testing.assert_allclose(found[..., 1], joined)
+
+
+def test_a_pause_fades_from_one_speaker_to_the_next_and_stays_with_one_who_goes_on():
+    active = np.array([[0, 1, 0, 1, 0, 0, 0, 0], [0, 0, 0, 0, 0, 0, 0, 1]], bool).T
+    faded = across_pauses(np.full((8, 2), 0.5, np.float32), active)
+    np.testing.assert_allclose(faded[:, 0], [1, 0.5, 1, 0.5, 0.75, 0.5, 0.25, 0.5])
+    np.testing.assert_allclose(faded.sum(axis=1), 1)
+
+
+def test_an_uncertain_overlap_does_not_tear_one_of_two_like_voices_apart(weights, monkeypatch):
+    references, spans = staged("june", "ivr", turns=6, overlap=-0.4)
+    start, end, _ = spans[3]
+
+    def unsure(recording, rate, **options):
+        found = features.extract_features(recording, rate, **options)
+        found.segmentation.overlap[(found.times > start) & (found.times < end)] = 0.4
+        return found
+
+    monkeypatch.setattr("sepcore.pipeline.job.extract_features", unsure)
+    stems = separate(references.sum(axis=0), RATE, people=2).stems[:, round(start * RATE) : round(end * RATE)]
+    assert stems[0].std() < 0.1 * stems[1].std()
 
 
 def test_a_moment_of_another_sound_is_not_counted_as_a_person(talk, weights):

@@ -40,7 +40,8 @@ def speaker_masks(
         return track(power, ("speech",) * count, enrolments)
     steps = diarisation.steps_at(times)
     active, gates = diarisation.active[steps], diarisation.gates(times, _GATE_REACH)
-    hints = alone(active) & (diarisation.posteriors[steps] > _HINTED)
+    # The network can overrule a hint, so one stays in an uncertain overlap. Without it, it may split a voice.
+    hints = alone(diarisation.in_turn[steps]) & (diarisation.posteriors[steps] > _HINTED)
     hints &= diarisation.speech[steps, None] > 0.5
 
     def window_masks(span: slice) -> np.ndarray:

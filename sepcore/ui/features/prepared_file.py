@@ -40,6 +40,7 @@ def save(prepared: Prepared, start: float, seconds: float, path: Path) -> None:
         arrays |= {
             "people": diarisation.speakers,
             "times": times[near],
+            "in_turn": diarisation.in_turn[near],
             "clear_turns": diarisation.has_clear_turns,
         }
     np.savez_compressed(
@@ -48,7 +49,7 @@ def save(prepared: Prepared, start: float, seconds: float, path: Path) -> None:
 
 
 def load(path: Path, sources: Sequence[Source]) -> Prepared:
-    """Read the file. That of export 2 enrolled every speaker or none, so it does not say which."""
+    """Read the file. That of export 2 enrolled every speaker or none, and took every overlap for sure."""
     with np.load(path) as saved:
         parts = [saved[name] for name in saved if name.startswith("arr_")]
         count = len(parts) // 2
@@ -64,6 +65,7 @@ def load(path: Path, sources: Sequence[Source]) -> Prepared:
             notes=(),
             has_clear_turns=bool(saved.get("clear_turns", count)),
             times=saved["times"],
+            in_turn=saved.get("in_turn", saved["active"]),
             clarity=np.zeros(saved["odds"].shape),
             **{field: saved[name] for name, field in _STEPS.items()},
         )

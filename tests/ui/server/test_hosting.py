@@ -153,6 +153,14 @@ def test_the_cache_keeps_to_its_budget_and_shares_a_run():
     assert not cache.contains("", "z")
 
 
+def test_a_series_keeps_the_two_values_that_were_last_used():
+    cache = Cache(1_000_000, 60)
+    cache.get("", "other", object, series="another slider")
+    for key in "abac":
+        cache.get("", key, object, series="slider")
+    assert [key for key in ("other", *"abc") if cache.contains("", key)] == ["other", "a", "c"]
+
+
 def test_slow_work_outlasts_a_flood_of_quick_work_until_it_is_long_unused(monkeypatch):
     cache, clock = Cache(1_000_000, 1e9), [0.0]
     monkeypatch.setattr("sepcore.ui.runtime.cache.time", Mock(monotonic=lambda: clock[0]))
