@@ -141,19 +141,7 @@ def counting(pool: Sequence[Talker]) -> None:
     table(["Counted rightly", "One", "Two", "Three", "Four"], lines)
 
 
-def clean_speech(pool: Sequence[Talker]) -> None:
-    sdrs = []
-    for talker in pool:
-        clip = talker.audio[: 10 * RATE]
-        sdrs.append(evaluate([clip], [separate(clip, RATE, ["speech", "noise"]).stems[0]])[0].sdr)
-    table(
-        ["Clean speakers through `speech` and `noise`", "Median SDR", "Worst"],
-        [[len(pool), np.median(sdrs), min(sdrs)]],
-    )
-
-
 def main(corpora: Path) -> None:
     pool = talkers(corpora, "test")
     two_people(pool)
     counting(pool)
-    clean_speech(pool)

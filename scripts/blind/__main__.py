@@ -26,7 +26,7 @@ _MANUAL = Path(__file__).parents[2] / "docs" / "scores.md"
 _GROUPS = {"speech": ("voices", "background", "trained"), "song": ("song",)}
 _SEEDS = {"voices": 0, "background": 2, "trained": 3, "song": 4}
 _TRAINING_TRIALS = {"voices": 100, "background": 44, "trained": 20, "song": 66}
-_TEST_TRIALS = {"voices": 24, "background": 14, "trained": 10, "song": 9}
+_TEST_TRIALS = {"voices": 24, "background": 14, "trained": 24, "song": 9}
 _MISMATCH_TRIALS = 12
 
 # A kind that misses any of these gets no number.

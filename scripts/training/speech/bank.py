@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from scripts.recordings import RATE
 from scripts.training.bank import Bank, Sound, add_to_bank
+from scripts.training.songs import bank as songs
 from scripts.training.speech import corpus
 from scripts.training.speech.conditions import ROOM_SAMPLES
 from sepcore.stft import Transform, power
@@ -45,6 +46,14 @@ def singing(corpora: Path, split: str) -> Iterator[Sound]:
     for folder in folders:
         for path in sorted((corpora / "large/singing" / folder).rglob("*.wav")):
             yield corpus.as_sound(folder, "singing", corpus.joined([path], 0))
+
+
+def song_vocals(corpora: Path, split: str) -> Iterator[Sound]:
+    """Singers as a record has them, with echoes and effects, which must not pass for noise."""
+    random = np.random.default_rng(0)
+    for shelf in (songs.album_vocals, songs.solfege, songs.chant):
+        for _, _, piece in shelf(corpora, split, random):
+            yield corpus.as_sound(shelf.__name__, "singing", soxr.resample(piece, songs.RATE, RATE))
 
 
 def coded(bank: Bank, random: Generator) -> Iterator[Sound]:
@@ -94,7 +103,7 @@ def made_up_noises(bank: Bank, random: Generator) -> Iterator[Sound]:
             yield corpus.as_sound(f"{sort}{number}", "noise", noise)
 
 
-RECORDED = [*corpus.SHELVES, rooms, singing]
+RECORDED = [*corpus.SHELVES, rooms, singing, song_vocals]
 DERIVED = [coded, whispers, made_up_noises]
 
 

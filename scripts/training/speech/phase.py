@@ -110,7 +110,7 @@ class PhaseRecipe(Recipe):
     path = FOLDER / "phase.onnx"
     inputs = {"patches": {0: "bins"}}
     outputs = {"change": {0: "bins"}, "variance": {0: "bins"}}
-    peak_rate = 2e-3
+    peak_rate = 5e-4
 
     def __init__(self) -> None:
         super().__init__()
