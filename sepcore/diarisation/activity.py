@@ -25,11 +25,11 @@ def across_pauses(posteriors: np.ndarray, active: np.ndarray) -> np.ndarray:
 
     Nothing tells who made a knock or a rustle, but a breath belongs to the nearest turn.
     """
-    if not len(spoken := np.flatnonzero(is_spoken := active.any(axis=1))):
+    if not len(spoken := np.flatnonzero(active.any(axis=1))):
         return posteriors
     shares = active[spoken] / active[spoken].sum(axis=1, keepdims=True)
     faded = np.stack([np.interp(np.arange(len(active)), spoken, own) for own in shares.T], axis=1)
-    return np.where(is_spoken[:, None], posteriors, faded.astype(np.float32))
+    return np.where(active.any(axis=1, keepdims=True), posteriors, faded.astype(np.float32))
 
 
 def alone(active: np.ndarray) -> np.ndarray:
