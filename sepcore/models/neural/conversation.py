@@ -41,7 +41,7 @@ def speaker_masks(
     steps = diarisation.steps_at(times)
     active, gates = diarisation.active[steps], diarisation.gates(times, _GATE_REACH)
     # The network can overrule a hint, so one stays in an uncertain overlap. Without it, it may split a voice.
-    hints = alone(diarisation.in_turn[steps]) & (diarisation.posteriors[steps] > _HINTED)
+    hints = alone(diarisation.in_turn[steps] & active) & (diarisation.posteriors[steps] > _HINTED)
     hints &= diarisation.speech[steps, None] > 0.5
 
     def window_masks(span: slice) -> np.ndarray:
