@@ -12,18 +12,19 @@ from scripts.benchmarks._gains import read_songs
 from scripts.benchmarks._surroundings import Surroundings
 from scripts.benchmarks.common import table
 from scripts.recordings import RATE
-from sepcore import evaluate, separate
+from sepcore import evaluate, mix, separate
 from sepcore.audio import resample
+from sepcore.sources.examples import LISTENING_DB
 
 SAMPLES = 10 * RATE
 SNRS_DB = (0, 5, 10, 15)
 RATED = 16  # mixtures
-_RATED_LEVEL = 0.05  # of the speech, as DNSMOS heeds the level
 
 
-def in_noise(voice: np.ndarray, noise: np.ndarray, snr_db: float) -> np.ndarray:
-    noise = np.resize(noise, len(voice))
-    return voice + noise * (voice.std() / noise.std() * 10 ** (-snr_db / 20))
+def in_noise(voice: np.ndarray, noise: np.ndarray, snr_db: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the voice and the mixture. The voice is always at one level, which DNSMOS heeds."""
+    mixed = mix([voice, np.resize(noise, len(voice))], ratio_db=snr_db, level_db=LISTENING_DB - snr_db / 2)
+    return mixed.references[0, 0], mixed.mixture[0]
 
 
 def denoised(mixture: np.ndarray) -> np.ndarray:
@@ -31,8 +32,7 @@ def denoised(mixture: np.ndarray) -> np.ndarray:
 
 
 def opinion_scores(voices: Sequence[np.ndarray], noises: Sequence[np.ndarray]) -> None:
-    clean = [voice * (_RATED_LEVEL / voice.std()) for voice in voices]
-    noisy = list(map(in_noise, clean, cycle(noises), cycle(SNRS_DB)))
+    clean, noisy = zip(*map(in_noise, voices, cycle(noises), cycle(SNRS_DB)), strict=True)
     rows = []
     for title, clips in {
         "Untouched": noisy,
@@ -70,7 +70,7 @@ def main(corpora: Path) -> None:
         {
             "Speech with no noise": [(voice, voice) for voice in voices["test"]],
             "A singer, 20 dB over noise": [
-                (singer, in_noise(singer, noise, 20)) for singer, noise in zip(singers, noises, strict=False)
+                in_noise(singer, noise, 20) for singer, noise in zip(singers, noises, strict=False)
             ],
         }
     )
