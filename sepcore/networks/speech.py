@@ -27,6 +27,16 @@ def predict_masks(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | N
     return _run(power, roles, hints)[0]
 
 
+def predict_after_samples(
+    samples: Sequence[np.ndarray], power: np.ndarray, hints: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return two voices' masks and their overlap. A sample of each is heard first, and sets their order."""
+    sample_hints = np.repeat(np.eye(2), list(map(len, samples)), axis=0)
+    heard = np.concatenate([*samples, power])
+    masks, overlap = _run(heard, ("speech", "speech"), np.concatenate([sample_hints, hints]))
+    return masks[:, len(sample_hints) :], overlap[0, len(sample_hints) : len(heard)]
+
+
 def denoise(power: np.ndarray) -> np.ndarray:
     """Return the power of the speech, without the noise or music behind it."""
     return power * predict_masks(power, ("speech", "background"))[0] ** 2

@@ -199,15 +199,20 @@ def test_trained_instruments_lose_nothing_to_the_network():
     assert sdr(late, sources).mean() > sdr(late, sources, model="linear-vq").mean() - 0.3
 
 
-def test_a_guess_counts_only_where_it_agrees_and_in_the_codebooks_order():
-    classical, unrelated = np.random.default_rng(0).random((2, 1500, 40), np.float32)
-    sharper = 0.1 + 0.8 * classical.round()
-    guess = np.concatenate([sharper[:500], 1 - sharper[500:1000], unrelated[1000:]])
-    blended = guided.blend(classical, guess, guided.agreement(classical, guess, np.ones_like(guess)), 1)
-    odds = (classical / (1 - classical)) ** 0.5 * (sharper / (1 - sharper)) ** 0.6
-    for agreeing in (slice(0, 300), slice(700, 800)):
-        np.testing.assert_allclose(blended[agreeing], (odds / (1 + odds))[agreeing], atol=0.02)
-    np.testing.assert_allclose(blended[1200:], classical[1200:], atol=0.003)
+def test_a_trained_voice_that_speaks_alone_stays_in_its_stem():
+    trained = [train(utterances(voice)[4:], RATE, name=voice) for voice in speech_networks.VOICES]
+    leads_db = []
+    for speaker, silent in itertools.permutations(trained, 2):
+        own, other = separate(np.concatenate(utterances(speaker.name)[:2]), RATE, [speaker, silent]).stems
+        leads_db.append(10 * np.log10(own.var() / other.var()))
+    assert min(leads_db) > 0
+    assert np.median(leads_db) > 30
+
+
+def test_a_walk_through_a_codebook_tells_a_voice_from_a_background():
+    for name in (*speech_networks.VOICES, "female", "male", "speech", "noise", "music"):
+        source = load_source(name)
+        assert guided.is_voice(guided.walk(source.codebook("linear"))) != source.is_background, name
 
 
 @pytest.mark.parametrize(("level", "rate"), [(0, RATE), (1, 8_000), (1e-6, 44_100)])

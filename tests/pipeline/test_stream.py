@@ -81,14 +81,12 @@ def test_a_voice_stays_in_its_stem_through_turns_and_silence(trained):
         ]
     )
     sources = sources or ["female", "male"]
-    stems = np.stack([streamed(Stream(RATE, sources), audio), sepcore.separate(audio, RATE, sources).stems])
-    for who, (turn, whole) in zip(turns, np.split(stems, [RATE, 4 * RATE, 5 * RATE], axis=2), strict=True):
+    stems = streamed(Stream(RATE, sources), audio)
+    for who, turn in zip(turns, np.split(stems, [RATE, 4 * RATE, 5 * RATE], axis=1), strict=True):
         if who is None:
             assert np.abs(turn[:, RATE:-RATE]).max() == 0
         else:
-            # Briefly trained codebooks share out some of a lone voice, on a whole file too.
-            least = np.clip(whole[who].var() / whole[1 - who].var(), 2, 3)
-            assert turn[who].var() > least * turn[1 - who].var()
+            assert turn[who].var() > 3 * turn[1 - who].var()
 
 
 def test_steps_and_changes_of_method_leave_no_click():

@@ -10,7 +10,7 @@ from sepcore.diarisation.result import Diarisation
 from sepcore.models.base import Enrolment, WholeRecording
 from sepcore.models.neural import exemplars, spatial
 from sepcore.models.neural.tracking import enrol_by_tracking, in_windows, track
-from sepcore.networks.speech import predict_masks
+from sepcore.networks.speech import predict_after_samples
 
 # In frames of 16 ms.
 _WINDOW = 448
@@ -69,14 +69,8 @@ def speaker_masks(
 def _one_against_the_rest(
     power: np.ndarray, hints: np.ndarray, speaker: int, others: list[int], enrolments: Mapping[int, Enrolment]
 ) -> np.ndarray:
-    """A sample of each side's voice is played first, so the network always hears both alone."""
-    own, other = enrolments[speaker].sample, enrolments[others[0]].sample
-    sample_hints = np.repeat(np.eye(2), (len(own), len(other)), axis=0)
     sides = np.stack([hints[:, speaker], hints[:, others].any(axis=1)], axis=1)
-    masks = predict_masks(
-        np.concatenate([own, other, power]), ("speech", "speech"), np.concatenate([sample_hints, sides])
-    )
-    return masks[:, len(sample_hints) :]
+    return predict_after_samples([enrolments[speaker].sample, enrolments[others[0]].sample], power, sides)[0]
 
 
 def _from_turns(whole: WholeRecording, clarity: np.ndarray, denoised: bool) -> Enrolment:

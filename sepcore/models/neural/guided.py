@@ -1,9 +1,8 @@
-"""A user's trained sources, which no network has heard: their codebooks guide the networks.
+"""A user's trained sources, which no network has heard: their codebooks guide the network.
 
-Linear-VQ knows who is who, and a network knows speech in general. Their errors differ, so a product of
-their masks' odds beats both. A network counts only where it agrees with the codebooks, which also puts its
-two outputs in order, and leaves music and other sounds to the codebooks. The constants were chosen on
-utterances held out of the sources' training folders.
+A walk through a codebook sounds like its source. The network hears one of each first, which tells it whether
+they are voices, and which output is whose. Linear-VQ errs elsewhere than it does, so their masks' odds are
+multiplied. The constants were chosen on validation speakers, singers and instruments.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,75 +12,72 @@ import numpy as np
 from scipy.special import expit, logit
 
 from sepcore.models.base import Estimate, ModelInput
-from sepcore.models.neural.tracking import track
-from sepcore.models.vq import LINEAR_VQ
-from sepcore.networks.speech import BINS
+from sepcore.models.neural.phase import widened, with_phase, without_phase
+from sepcore.models.neural.tracking import SAMPLE
+from sepcore.networks.speech import BINS, predict_after_samples, predict_embeddings, predict_masks
 from sepcore.settings import Settings
-from sepcore.sources.source import Source
+from sepcore.sources.source import Codebook, Source
 
-Roles = tuple[str, str]
+Network = Callable[[np.ndarray], np.ndarray]  # from power (frames, bins) to (outputs, frames, bins)
 
-# Nothing says whether a trained source is a voice, so both are tried.
-GUIDES = (("speech", "speech"), ("speech", "background"))
-_VQ_DISCOUNT, _NETWORK_WEIGHT = 0.5, 0.6  # on the logits of the two masks
-_BRIEF_SECONDS, _AMPLE_SECONDS = 60, 400  # of training; with ample, the network counts half as much
+_RETURNING = 0.2  # a factor on the chance of a codeword at each visit, so that a walk hears many
+_NETWORK_WEIGHT, _VQ_WEIGHT = 0.7, 0.4  # on the logits of the two masks
+_LONE_VOICE_LOGIT, _NEARBY_FRAMES = 8, 24
 _LARGEST_MASK = 0.998
-_NO_TRUST, _FULL_TRUST = 0.4, 0.7  # correlations between the two masks
-_AGREEMENT_FRAMES = 64  # the spread of the window that they are measured in
 _TINY = 1e-30
 
 
-def guided_masks(block: ModelInput) -> tuple[np.ndarray, np.ndarray]:
-    """Return two sources' masks, (2, frames, bins ≤ BINS), and the trust in the networks in each frame."""
-    return guide(vq_mask(block, LINEAR_VQ.estimate), block.band[:, :BINS], block.sources)[:2]
+class Guide:
+    """Separates two sources. `vq` is linear-VQ's `estimate`, or what stands in for it on a stream."""
+
+    def __init__(self, sources: Sequence[Source], vq: Callable[[ModelInput], Estimate]) -> None:
+        self._vq, self._samples = vq, [walk(source.codebook("linear")) for source in sources]
+        self._roles = ["speech" if is_voice(sample) else "background" for sample in self._samples]
+        # A guitar can pass for a singer, but the network is no help unless somebody speaks.
+        self._network_helps = any(
+            role == "speech" and predict_embeddings(sample)[1].mean() > 0.5
+            for role, sample in zip(self._roles, self._samples, strict=True)
+        )
+
+    def estimate(self, block: ModelInput, over_block: Callable[[Network], np.ndarray]) -> Estimate:
+        """`over_block` runs a network over the block's frames, with whatever context it has."""
+        powers = self._vq(replace(block, settings=Settings())).powers + _TINY
+        vq = powers / powers.sum(axis=0)
+        if not self._network_helps:
+            return without_phase(block, vq)
+        first = expit(_VQ_WEIGHT * _logit(vq[0, :, :BINS]) + _NETWORK_WEIGHT * over_block(self._logits)[0])
+        return with_phase(block, widened(np.stack([first, 1 - first]), block.band[:, :BINS] ** 2, block))
+
+    def _logits(self, power: np.ndarray) -> np.ndarray:
+        from scipy.ndimage import gaussian_filter1d  # slow to import, and bundled sources never come here
+
+        if "background" in self._roles:
+            return _logit(predict_masks(power, self._roles)[:1])
+        samples = [each[:, : power.shape[1]] * power.mean() / each.mean() for each in self._samples]
+        masks, overlap = predict_after_samples(samples, power, np.zeros((len(power), 2)))
+        # The network hedges on a voice that is unlike both samples. With no overlap, one person has it all.
+        lead, level, overlap = gaussian_filter1d(
+            [np.vecdot(masks[0] - masks[1], power), power.sum(axis=1), overlap], _NEARBY_FRAMES
+        )
+        return _logit(masks[:1]) + (_LONE_VOICE_LOGIT * (1 - overlap) ** 2 * lead / (level + _TINY))[:, None]
 
 
-def vq_mask(block: ModelInput, estimate: Callable[[ModelInput], Estimate]) -> np.ndarray:
-    """Return the first source's mask by its codebook."""
-    powers = estimate(replace(block, settings=Settings())).powers[..., :BINS] + _TINY
-    return powers[0] / powers.sum(axis=0)
+def walk(codebook: Codebook) -> np.ndarray:
+    """Return the power (frames, BINS) of codewords that follow each other as in training, with few pauses."""
+    sizes = np.linalg.norm(codebook.codewords, axis=1)
+    loudness = np.minimum(sizes, codebook.priors @ sizes / 2, dtype=float)
+    chances = (codebook.transitions + 1e-3 * codebook.priors) * loudness
+    random, path = np.random.default_rng(0), [np.argmax(codebook.priors * sizes)]
+    for _ in range(SAMPLE):
+        chances[:, path[-1]] *= _RETURNING
+        path.append(random.choice(codebook.size, p=chances[path[-1]] / chances[path[-1]].sum()))
+    return codebook.codewords[path[1:], :BINS] ** 2
 
 
-def guide(
-    vq: np.ndarray,
-    band: np.ndarray,
-    sources: Sequence[Source],
-    guides: Sequence[Roles] = GUIDES,
-    leniency: float = 1,
-) -> tuple[np.ndarray, np.ndarray, Roles]:
-    """Do `guided_masks`, given `vq_mask` and the magnitudes (frames, bins). Also return the best guide.
-
-    `leniency` multiplies the agreement, where the two masks are known to be rougher.
-    """
-    candidates = [track(band**2, roles)[0] for roles in guides]
-    agreements = [leniency * agreement(vq, network, band) for network in candidates]
-    best = int(np.argmax(np.abs(agreements) @ band.sum(axis=1)))
-    seconds = min(source.seconds for source in sources)
-    weight = float(np.interp(seconds, (_BRIEF_SECONDS, _AMPLE_SECONDS), (1, 0.5)))
-    first = blend(vq, candidates[best], agreements[best], weight)
-    return np.stack([first, 1 - first]), trust_from(agreements[best]), guides[best]
+def is_voice(power: np.ndarray) -> bool:
+    """Tell whether the network takes most of a sound for speech."""
+    return bool(np.vdot(predict_masks(power, ("speech", "background"))[0], power) > power.sum() / 2)
 
 
-def agreement(first: np.ndarray, second: np.ndarray, magnitude: np.ndarray) -> np.ndarray:
-    """Return the correlation of two masks around each frame, with loud bins counting more."""
-    from scipy.ndimage import gaussian_filter1d  # slow to import, and bundled sources never come here
-
-    weights = magnitude / (magnitude.sum() + _TINY)
-    first, second = (mask - np.vdot(mask, weights) for mask in (first, second))
-
-    def nearby(values: np.ndarray) -> np.ndarray:
-        return gaussian_filter1d(np.vecdot(values, weights).astype(float), _AGREEMENT_FRAMES)
-
-    return nearby(first * second) / np.sqrt(nearby(first**2) * nearby(second**2) + _TINY)
-
-
-def trust_from(correlation: np.ndarray) -> np.ndarray:
-    """Map each frame's correlation to a trust from 0 to 1, (frames, 1)."""
-    return np.interp(np.abs(correlation), (_NO_TRUST, _FULL_TRUST), (0, 1)).astype(np.float32)[:, None]
-
-
-def blend(vq: np.ndarray, network: np.ndarray, correlation: np.ndarray, weight: float) -> np.ndarray:
-    trust = weight * trust_from(correlation)
-    own, other = (logit(mask.clip(1 - _LARGEST_MASK, _LARGEST_MASK)) for mask in (vq, network))
-    other *= np.sign(correlation)[:, None]
-    return expit(own + trust * (_NETWORK_WEIGHT * other - _VQ_DISCOUNT * own)).astype(np.float32)
+def _logit(mask: np.ndarray) -> np.ndarray:
+    return logit(mask.clip(1 - _LARGEST_MASK, _LARGEST_MASK))

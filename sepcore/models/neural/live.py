@@ -1,12 +1,12 @@
 """The networks on a stream. The mask network reads the last seconds; the phase network only the block."""
 
-import itertools
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from sepcore.models.base import Estimate, Live, ModelInput
-from sepcore.models.neural.guided import GUIDES, guide, vq_mask
+from sepcore.models.neural.guided import Guide, Network
 from sepcore.models.neural.phase import widened, with_phase
 from sepcore.models.neural.roles import allowed_orders, roles_of
 from sepcore.models.vq.live import VqFollower
@@ -14,8 +14,6 @@ from sepcore.networks.speech import BINS, predict_masks
 from sepcore.sources.source import Source
 
 _CONTEXT_FRAMES, _MIRRORED_FRAMES = 160, 24
-_GUIDES_COMPARED_EVERY = 8  # blocks; each guide is a network's run
-_LENIENCY = 2.5  # chosen on validation speakers, each trained on a minute
 
 
 class _RecentFrames:
@@ -35,30 +33,29 @@ class _RecentFrames:
         return values
 
 
-def _masks_up_to_now(power: np.ndarray, roles: Sequence[str]) -> np.ndarray:
-    """The network errs where sound ends abruptly, so a mirror image stands in for what it has not heard."""
+def _up_to_now(network: Network, power: np.ndarray, frames: int) -> np.ndarray:
+    """Return a network's answer for the last frames.
+
+    It errs where sound ends abruptly, so a mirror image stands in for what it has not heard.
+    """
     before = max(0, _CONTEXT_FRAMES - len(power))
     # The block's end leaves the last frame nearly empty, so the mirror stands in for that too.
     mirrored = np.pad(power[:-1], ((before, 1 + _MIRRORED_FRAMES), (0, 0)), "reflect")
-    return predict_masks(mirrored, roles)[:, before : before + len(power)]
+    return network(mirrored)[:, -frames - _MIRRORED_FRAMES : -_MIRRORED_FRAMES]
 
 
 class _Follower:
     def __init__(self) -> None:
-        self._bands, self._vq_masks, self._vq = _RecentFrames(), _RecentFrames(), VqFollower("linear")
-        self._blocks, self._guide = itertools.count(), GUIDES[0]
+        self._bands = _RecentFrames()
+        self._guide: Guide | None = None
 
     def __call__(self, block: ModelInput) -> Estimate:
-        band, trust = self._bands.extended(block, block.band[:, :BINS]), None
-        newest = np.s_[..., -block.spectrum.shape[1] :, :]
-        if all(source.bundled for source in block.sources):
-            masks = _masks_up_to_now(band**2, roles_of(block.sources))
-        else:
-            vq = self._vq_masks.extended(block, vq_mask(block, self._vq))
-            guides = [self._guide] if next(self._blocks) % _GUIDES_COMPARED_EVERY else GUIDES
-            masks, trust, self._guide = guide(vq, band, block.sources, guides, _LENIENCY)
-        masks = widened(masks[newest], band[newest] ** 2, block)
-        return with_phase(block, masks, None if trust is None else trust[newest])
+        power, frames = self._bands.extended(block, block.band[:, :BINS]) ** 2, block.spectrum.shape[1]
+        if not all(source.bundled for source in block.sources):
+            self._guide = self._guide or Guide(block.sources, VqFollower("linear"))
+            return self._guide.estimate(block, partial(_up_to_now, power=power, frames=frames))
+        masks = _up_to_now(partial(predict_masks, roles=roles_of(block.sources)), power, frames)
+        return with_phase(block, widened(masks, power[-frames:], block))
 
 
 def _check_sources(sources: Sequence[Source]) -> str | None:

@@ -6,12 +6,13 @@ from sepcore.diarisation.result import Diarisation
 from sepcore.models.base import Estimate, Model, ModelInput, Prepared, WholeRecording
 from sepcore.models.neural import spatial
 from sepcore.models.neural.conversation import enrol, speaker_masks
-from sepcore.models.neural.guided import guided_masks
+from sepcore.models.neural.guided import Guide
 from sepcore.models.neural.live import LIVE
 from sepcore.models.neural.phase import widened, with_phase
 from sepcore.models.neural.roles import check_sources, roles_of
 from sepcore.models.neural.sexes import is_woman_and_man, prepare_by_sex
-from sepcore.models.neural.tracking import enrol_by_tracking, track
+from sepcore.models.neural.tracking import WINDOW, enrol_by_tracking, in_windows, track
+from sepcore.models.vq import LINEAR_VQ
 from sepcore.networks.speech import BINS
 from sepcore.stft import model_transform
 
@@ -27,14 +28,15 @@ def _prepare(whole: WholeRecording) -> Prepared:
 
 
 def _estimate(block: ModelInput) -> Estimate:
-    power, trust = block.band[:, :BINS] ** 2, None
+    power = block.band[:, :BINS] ** 2
     if block.prepared.diarisation:
         return _conversation(block, power, block.prepared.diarisation)
-    if all(source.bundled for source in block.sources):
-        masks = track(power, roles_of(block.sources), block.prepared.enrolments)
-    else:
-        masks, trust = guided_masks(block)
-    return with_phase(block, widened(masks, power, block), trust)
+    if not all(source.bundled for source in block.sources):
+        return Guide(block.sources, LINEAR_VQ.estimate).estimate(
+            block, lambda network: in_windows(len(power), WINDOW, lambda span: network(power[span]))
+        )
+    masks = track(power, roles_of(block.sources), block.prepared.enrolments)
+    return with_phase(block, widened(masks, power, block))
 
 
 def _conversation(block: ModelInput, power: np.ndarray, diarisation: Diarisation) -> Estimate:

@@ -15,17 +15,19 @@ def widened(masks: np.ndarray, power: np.ndarray, block: ModelInput) -> np.ndarr
     return wide
 
 
-def with_phase(block: ModelInput, masks: np.ndarray, trust: np.ndarray | None = None) -> Estimate:
-    """Run the phase network on each channel, with the same masks (sources, frames, bins) for all.
-
-    `trust` (frames, 1), from 0 to 1, fades back to the masks alone for sounds that the network does not know.
-    """
+def with_phase(block: ModelInput, masks: np.ndarray) -> Estimate:
+    """Run the phase network on each channel, with the same masks (sources, frames, bins) for all."""
     hertz_a_bin = block.rate / block.transform.n_fft
-    channels = [values_and_powers(channel, masks, hertz_a_bin) for channel in block.spectrum]
-    if trust is not None:
-        for mixture, (values, powers) in zip(block.spectrum, channels, strict=True):
-            values += (1 - trust) * (masks * mixture - values)
-            powers += (1 - trust) * (masks * power(mixture) - powers)
+    return _joined([values_and_powers(channel, masks, hertz_a_bin) for channel in block.spectrum])
+
+
+def without_phase(block: ModelInput, masks: np.ndarray) -> Estimate:
+    """Keep the mixture's phase, for sounds that the phase network does not know."""
+    return _joined([(masks * channel, masks * power(channel)) for channel in block.spectrum])
+
+
+def _joined(channels: list[tuple[np.ndarray, np.ndarray]]) -> Estimate:
+    """Join each channel's expected values and powers."""
     if len(channels) == 1:
         return Estimate(channels[0][1], expected=channels[0][0])
     # Channel by channel in memory, as the filters read them.
