@@ -27,7 +27,8 @@ class Diarisation:
         speech: The probability that anyone speaks.
         posteriors: The probability that each is the main speaker. Over a pause it fades from one to the next.
         in_turn: Whether each is in one of their turns.
-        active: Whether each may be speaking: in their turns, and in uncertain overlaps too.
+        active: Whether each may be speaking. That takes in uncertain overlaps, and leaves out a pause within
+            a turn if the speaker's own microphone shows it.
         fixed: Whether the user said so.
         clarity: The probability that each speaks alone.
     """
