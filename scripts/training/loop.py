@@ -103,9 +103,9 @@ def _optimisers(recipe: Recipe) -> list[torch.optim.Optimizer]:
             recipe.peak_rate,
             betas=(0.93, 0.99),
             shampoo_beta=0.98,
-            weight_decay=0.04,
+            weight_decay=recipe.weight_decay,
             precondition_frequency=30,
-            max_precondition_dim=400,
+            max_precondition_dim=recipe.widest_preconditioned,
         ),
         torch.optim.Adam(others, 2 * recipe.peak_rate, betas=(0.9, 0.99), fused=True),
     ]

@@ -21,12 +21,15 @@ class Recipe(nn.Module):
         path: The ONNX file that a run starts from, and that an export replaces.
         inputs, outputs: The names in that file, each with its axes of free length.
         peak_rate: The highest learning rate.
+        weight_decay, widest_preconditioned: For SOAP, which whitens no wider side of a matrix.
     """
 
     path: ClassVar[Path]
     inputs: ClassVar[dict[str, dict[int, str]]]
     outputs: ClassVar[dict[str, dict[int, str]]]
     peak_rate: ClassVar[float]
+    weight_decay: ClassVar[float] = 0.04
+    widest_preconditioned: ClassVar[int] = 400
     network: nn.Module
 
     def example_inputs(self, length: int) -> tuple[Tensor, ...]:

@@ -61,4 +61,4 @@ def _speech_probability(voice: np.ndarray) -> float:
     start = length * _energies(voice, length).argmax()
     powers = power(model_transform(MODEL_RATE, window="hann").forward(voice[start : start + length]))
     _, speech = predict_embeddings(powers[:, :BINS])
-    return float(np.average(speech, weights=np.sqrt(powers[::2].sum(axis=1)) + 1e-30))
+    return float(np.average(speech, weights=np.sqrt(powers[::4].sum(axis=1)) + 1e-30))

@@ -63,7 +63,7 @@ class Clustering:
         weights: (steps,), how surely one person speaks alone.
         posteriors: (steps, clusters).
         evidence: (clusters, clusters, 5), the signs that two clusters are different people: how far apart
-            their voices and their directions are, their separateness, and the lesser size and coherence.
+            their voices and their directions are, their separateness and size, and the lesser coherence.
     """
 
     def __init__(self, features: Features, count: int | None, fixed: np.ndarray) -> None:
@@ -95,14 +95,7 @@ class Clustering:
         """Return the clusters to merge next, or None if none can be. Two named speakers never are."""
         odds, named = self.distinctness, self.fixed.shape[1]
         odds[np.tril_indices(self.count)] = odds[:named, :named] = np.inf
-        if not np.isfinite(odds.min()):
-            return None
-        # Where several merges are safe, size is left out, or one talkative person could end up as two.
-        # The segmentation can take two like voices for one, so its word never makes a merge safe.
-        _, _, by_separateness, by_size, _ = np.moveaxis(self.evidence * tuning.EVIDENCE_WEIGHTS, 2, 0)
-        if (safe := odds - by_separateness.clip(max=0) < tuning.SAFE_MERGE_ODDS).any():
-            odds = np.where(safe, odds - by_size, np.inf)
-        return divmod(int(odds.argmin()), self.count)
+        return divmod(int(odds.argmin()), self.count) if np.isfinite(odds.min()) else None
 
     def merge(self, first: int, second: int) -> None:
         self.posteriors[:, first] += self.posteriors[:, second]
@@ -149,7 +142,7 @@ class Clustering:
         apart = apart.clip(0, tuning.FAR_APART)
         # Sizes are relative to the largest, so that the count does not grow with the recording's length.
         seconds = self.weights @ self.posteriors * self.features.step_seconds - tuning.LEAST_SPEECH_SECONDS
-        sizes = seconds / max(1, seconds.max() / tuning.FULL_SIZE_SECONDS)
+        sizes = (seconds / max(1, seconds.max() / tuning.FULL_SIZE_SECONDS)).clip(0.01)
         # The embeddings of a cough or a laugh scatter, so their mean is short.
         coherence = np.linalg.norm(self._memberships().T @ self.voices, axis=1) / (
             self.weights @ self.posteriors + 1e-9
@@ -158,7 +151,7 @@ class Clustering:
             np.log(1.02 - voices @ voices.T + tuning.DIRECTION_SCALE * apart),
             apart - apart.max() / 2,  # where people have their own places, one place suggests one person
             self.features.segmentation.separateness(self._memberships()),
-            np.log(np.minimum.outer(sizes, sizes).clip(0.01)),
+            -np.log(np.add.outer(1 / sizes, 1 / sizes)),  # as in Ward's method
             np.log(np.minimum.outer(coherence, coherence) + 0.01),
         ]
         self.evidence = np.stack(signs, axis=2)

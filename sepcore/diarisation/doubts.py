@@ -39,11 +39,11 @@ def about_the_count(
 ) -> list[str]:
     """Return at most one doubt when the speakers were counted. Those with `fixed` turns surely exist."""
     unnamed = fixed.sum(axis=0) == 0
-    alike = (clusters.distinctness < tuning.SURE_ODDS) & (unnamed | unnamed[:, None])
+    alike = (clusters.distinctness < tuning.SURELY_TWO) & (unnamed | unnamed[:, None])
     overlap_seconds = (features.segmentation.overlap > 0.5).sum() * features.step_seconds
     if names := _listed(speakers, alike):
         reason = f"{names} sound alike or say little, and may be one person"
-    elif clusters.boldest_merge > -tuning.SURE_ODDS:
+    elif clusters.boldest_merge > tuning.SURELY_ONE:
         reason = "two voices that sound alike may have been taken for one"
     elif len(speakers) == 1 and overlap_seconds > tuning.LEAST_SPEECH_SECONDS:
         reason = "someone else seems to speak at the same time"

@@ -31,7 +31,7 @@ class Features:
         seconds: The length of the recording.
         step_seconds: The length of a step.
         times: The middle of each step, in seconds.
-        embeddings: (steps, 96), speaker embeddings. The direction of their sum over a span identifies a
+        embeddings: (steps, 128), speaker embeddings. The direction of their sum over a span identifies a
             voice.
         cepstra: (steps, CEPSTRA), the spectral envelope, which also reflects a speaker's seat and microphone.
         levels: (steps, channels), the power in each channel.
@@ -68,7 +68,7 @@ def extract_features(
         audio = recording[:, start * step_samples : (start + length) * step_samples]
         spectrum = _spectrum(audio, transform, length * FRAMES_A_STEP)
         window = network_input(spectrum, rate, denoised)
-        embeddings, speech = (_by_step(each, length) for each in predict_embeddings(window))
+        embeddings, speech = predict_embeddings(window)
         bundled.append(np.stack([speech, _by_step(predict_overlap(window), length)], axis=1))
         if segmenter:
             clips.append(resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0])

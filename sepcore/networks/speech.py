@@ -48,8 +48,8 @@ def predict_overlap(power: np.ndarray) -> np.ndarray:
 
 
 def predict_embeddings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a speaker embedding and the probability of speech, for every second frame."""
-    embeddings, speech = load(FOLDER / "embedding.onnx").run(None, {"power": _padded(power, BINS)[:, ::2]})
+    """Return a speaker embedding and the probability of speech, for every fourth frame."""
+    embeddings, speech = load(FOLDER / "embedding.onnx").run(None, {"power": _padded(power[::2], BINS)})
     return embeddings[0], speech[0]
 
 

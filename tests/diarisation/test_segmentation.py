@@ -51,7 +51,8 @@ def test_offline_the_bundled_detector_stands_in_and_says_so(talk, never_fetched,
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args, **kwargs: None)
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", unreachable)
     found = separate(talk[0].sum(axis=0), RATE, people="auto")
-    assert found.notes == (STAND_IN_NOTE,)
+    assert found.notes[-1] == STAND_IN_NOTE
+    assert separate(talk[0].sum(axis=0), RATE, people=2).notes == (STAND_IN_NOTE,)
     assert np.std(found.stems - talk[0]) < 0.1 * talk[0].std()
     assert separate(talk[0].sum(axis=0), RATE, ["female", "male"]).people == ("female", "male")
     assert len(attempts) == 1

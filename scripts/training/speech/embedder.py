@@ -1,14 +1,21 @@
-"""The network that detects speech, and gives each step of 32 ms a speaker embedding."""
+"""The network that detects speech, and gives each step of 64 ms a speaker embedding.
+
+It is a small residual network over time and mel bands. Its weights are shared along the bands, so it cannot
+easily learn the training speakers by heart.
+"""
 
 import librosa
 import torch
 from torch import Tensor, nn
 
-from scripts.training.speech.network import FINE_BINS, POOL, pool
+from scripts.training.speech.network import FINE_BINS, POOL, GridConv, TrunkLayer, pool
 from sepcore.stft import MODEL_FFT, MODEL_RATE
 
 BANDS, LOWEST_HZ, HIGHEST_HZ = 112, 50, 7600
-WIDTH, HIDDEN, LAYERS, WIDEST, EMBEDDING = 160, 256, 5, 512, 96
+STRIDE = 2  # frames that are read for each that is answered
+FIRST_WIDTH = 32
+STAGES = ((32, 1), (64, 2), (96, 1))  # each halves the bands, and has this width and this many blocks
+WIDTH, HIDDEN, WIDEST, EMBEDDING = 160, 256, 512, 128
 
 
 def mel_weights() -> Tensor:
@@ -21,39 +28,45 @@ def mel_weights() -> Tensor:
     return weights.contiguous()
 
 
-class Layer(nn.Module):
-    def __init__(self) -> None:
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(WIDTH, WIDTH, (1, 5), padding=(0, 2), groups=WIDTH)
+        self.first, self.second = GridConv(widths=(width, width)), GridConv(widths=(width, width))
         with torch.no_grad():
-            self.conv.weight.mul_(0.5)[..., 2] += 1  # starts near the identity
-        self.norm = nn.LayerNorm(WIDTH)
-        self.gate, self.value = nn.Linear(WIDTH, HIDDEN), nn.Linear(WIDTH, HIDDEN, bias=False)
-        self.out = nn.Linear(HIDDEN, WIDTH, bias=False)
+            self.second.weight *= 0.3  # starts near the identity
 
-    def forward(self, x: Tensor) -> Tensor:
-        local = self.norm(self.conv(x[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).reshape(x.shape))
-        return x + self.out(self.gate(local).relu() * self.value(local))
+    def forward(self, grid: Tensor) -> Tensor:
+        return (grid + self.second(self.first(grid).relu())).relu()
 
 
 class Embedder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("mel", mel_weights(), persistent=False)
-        self.encode = nn.Linear(2 * BANDS, WIDTH)
-        self.layers = nn.Sequential(*(Layer() for _ in range(LAYERS)), nn.LayerNorm(WIDTH))
+        self.first = GridConv(widths=(2, FIRST_WIDTH), size=4, stride=(STRIDE, 2))
+        self.band_codes = nn.Parameter(torch.zeros(BANDS // 2 * FIRST_WIDTH))
+        self.stages, width = nn.Sequential(nn.ReLU()), FIRST_WIDTH
+        for wider, blocks in STAGES:
+            self.stages.extend([GridConv(widths=(width, wider), stride=(1, 2)), nn.ReLU()])
+            self.stages.extend(Block(wider) for _ in range(blocks))
+            width = wider
+        self.encode = nn.Linear(width * BANDS // 2 ** (1 + len(STAGES)), WIDTH)
+        self.layer, self.norm = TrunkLayer(WIDTH, HIDDEN, reach=2), nn.LayerNorm(WIDTH)
         self.describe = nn.Sequential(nn.Linear(WIDTH, WIDEST), nn.ReLU(), nn.Linear(WIDEST, EMBEDDING))
         self.speech = nn.Linear(WIDTH, 1)
+        with torch.no_grad():
+            for conv in (each for each in self.modules() if isinstance(each, GridConv)):
+                conv.weight *= 2  # or the signal fades, as no norm follows
 
     def from_bands(self, bands: Tensor) -> tuple[Tensor, Tensor]:
-        """Return each step's embedding and logit of speech, from mel power (batch, steps, BANDS)."""
+        """Return each step's embedding and logit of speech, from mel power (batch, STRIDE × steps, BANDS)."""
         relative = bands / (bands.mean(dim=(1, 2), keepdim=True) + 1e-20)
         level = torch.log(relative + 1e-5)
         # The spectrum's shape, which no gain changes, beside its loud parts.
-        features = torch.cat(
-            [(level - level.mean(dim=2, keepdim=True)) / 2, torch.exp(0.2 * level) * 2 - 1], dim=2
-        )
-        hidden = self.layers(self.encode(features))
+        features = [(level - level.mean(dim=2, keepdim=True)) / 2, torch.exp(0.2 * level) * 2 - 1]
+        grid = self.first(torch.stack(features, dim=3))
+        grid = self.stages(grid + self.band_codes.view(-1, FIRST_WIDTH).to(grid.dtype))
+        hidden = self.norm(self.layer(self.encode(grid.flatten(2))))
         return self.describe(hidden).float(), self.speech(hidden)[..., 0].float()
 
     def forward(self, power: Tensor) -> tuple[Tensor, Tensor]:

@@ -31,25 +31,33 @@ from scripts.training.speech.conditions import (
     uniform,
 )
 from scripts.training.speech.corpus import BACKGROUNDS, STRANGERS
-from scripts.training.speech.embedder import BANDS, EMBEDDING, HIGHEST_HZ, LOWEST_HZ, Embedder, mel_weights
+from scripts.training.speech.embedder import (
+    BANDS,
+    EMBEDDING,
+    HIGHEST_HZ,
+    LOWEST_HZ,
+    STRIDE,
+    Embedder,
+    mel_weights,
+)
 from scripts.training.speech.network import pool
 from sepcore.networks.speech import BINS, FOLDER
 from sepcore.stft import MODEL_RATE
 
 HOP = 512
-TURN, SPANS = 48, (48, 16)  # in steps
+TURN, SPANS = 48, (48, 16)  # in frames of 32 ms
 ROWS, TURNS_A_ROW = 40, 4
 SPEEDS = (0.88, 1, 1.13)
 MARGIN, SCALE = 0.2, 26.0
 PAIR_MARGIN, PAIR_SCALE = 0.1, 15.0
 NAMED_SECONDS = 20  # a speaker with less is drawn too seldom for a class's centre to keep up
-LEAST_SPOKEN = 8  # steps
+LEAST_SPOKEN = 8  # frames
 ROOM_SHARE, TELEPHONE_SHARE = 0.35, 0.2
 TRIALS = 800  # turns in each validation set
 
 
 class Talk(NamedTuple):
-    """Mel power (rows, steps, BANDS), whether each step is speech, and each turn's speaker."""
+    """Mel power (rows, frames, BANDS), whether each frame is speech, and each turn's speaker."""
 
     power: Tensor
     speech: Tensor
@@ -79,7 +87,7 @@ class Talkers:
         self.background_weights = torch.tensor([clip.length for clip in backgrounds]) ** 0.5
 
     def mel_power(self, audio: Tensor) -> Tensor:
-        """Return (..., steps, BANDS), in which speech of unit power adds up to about 1 a band."""
+        """Return (..., frames, BANDS), in which speech of unit power adds up to about 1 a band."""
         parts = torch.view_as_real(spectra(functional.pad(audio, (HOP // 2, HOP // 2)), HOP)).square_()
         return (parts[..., :BINS, 0] + parts[..., :BINS, 1]) @ self.mel / 2000
 
@@ -116,7 +124,7 @@ class Talkers:
         return Talk(self.record(turns.view(ROWS, TURNS_A_ROW, -1), loud_noise=True), speech, labels)
 
     def record(self, turns: Tensor, *, loud_noise: bool = False) -> Tensor:
-        """Return the mel power (rows, steps, BANDS) of audio (rows, turns, samples) in random conditions.
+        """Return the mel power (rows, frames, BANDS) of audio (rows, turns, samples) in random conditions.
 
         With `loud_noise`, some noise drowns the talk, and some takes a turn, as hold music does.
         """
@@ -130,11 +138,11 @@ class Talkers:
         talk = (talk * 10 ** (1.5 * colour_db(rows, count) / 10)).flatten(1, 2)
 
         chosen = torch.multinomial(self.background_weights, rows, replacement=True).tolist()
-        steps = torch.arange(count * TURN) + torch.randint(10**6, (rows, 1))
+        frames = torch.arange(count * TURN) + torch.randint(10**6, (rows, 1))
         noise = torch.stack(
             [
                 self.backgrounds[each][own % len(self.backgrounds[each])]
-                for each, own in zip(chosen, steps, strict=True)
+                for each, own in zip(chosen, frames, strict=True)
             ]
         )
         level_db = uniform(-45, -6, rows)
@@ -192,7 +200,7 @@ class Trials(NamedTuple):
 def _spoken_means(embeddings: Tensor, talk: Talk, span: int) -> tuple[Tensor, Tensor]:
     """Return the unit mean of each span that holds speech, and the number of its turn."""
     spoken = (talk.speech.view(-1, span).sum(dim=1) >= LEAST_SPOKEN).nonzero()[:, 0]
-    means = embeddings.view(-1, span, EMBEDDING).mean(dim=1)[spoken]
+    means = embeddings.view(-1, span // STRIDE, EMBEDDING).mean(dim=1)[spoken]
     return functional.normalize(means, dim=1), spoken // (TURN // span)
 
 
@@ -205,9 +213,9 @@ def _pairing_loss(cosines: Tensor, same: Tensor, others: Tensor) -> Tensor:
 
 class EmbeddingRecipe(Recipe):
     path = FOLDER / "embedding.onnx"
-    inputs = {"power": {1: "steps"}}
+    inputs = {"power": {1: "frames"}}
     outputs = {"embeddings": {1: "steps"}, "speech": {1: "steps"}}
-    peak_rate = 7e-4
+    peak_rate, weight_decay, widest_preconditioned = 1.5e-3, 0.12, 900
 
     def __init__(self) -> None:
         super().__init__()
@@ -247,7 +255,9 @@ class EmbeddingRecipe(Recipe):
         talk = self.talkers.draw()
         with mixed_precision():
             embeddings, logits = self.network.from_bands(talk.power)
-        loss = 2 * functional.binary_cross_entropy_with_logits(logits, talk.speech)
+        loss = 2 * functional.binary_cross_entropy_with_logits(
+            logits.repeat_interleave(STRIDE, 1), talk.speech
+        )
         whole, whole_turns = _spoken_means(embeddings, talk, TURN)
         for span in SPANS:
             means, turns = _spoken_means(embeddings, talk, span)
@@ -266,10 +276,12 @@ class EmbeddingRecipe(Recipe):
         return functional.cross_entropy(scores, classes, reduction="sum") / max(1, len(classes))
 
     def validate(self) -> dict[str, float]:
-        """Return equal error rates, and the share of steps that the detector gets wrong, in per cent."""
+        """Return equal error rates, and the share of frames that the detector gets wrong, in per cent."""
         embed = self.network.from_bands
-        wrong = [((embed(talk.power)[1] > 0) != talk.speech).float().mean() for talk in self.detection]
+        wrong = [
+            (embed(talk.power)[1].repeat_interleave(STRIDE, 1) > 0) != talk.speech for talk in self.detection
+        ]
         rates = {
             name: trials.equal_error_rate(embed(trials.power)[0]) for name, trials in self.trials.items()
         }
-        return rates | {"speech missed or invented": 100 * float(np.mean(wrong))}
+        return rates | {"speech missed or invented": 100 * float(torch.stack(wrong).float().mean())}

@@ -46,21 +46,21 @@ def harmonic_combs() -> Tensor:
 
 
 class TrunkLayer(nn.Module):
-    def __init__(self, *, attends: bool) -> None:
+    def __init__(self, width: int, hidden: int, *, reach: int, attends: bool = False) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(WIDTH, WIDTH, (1, 7), padding=(0, 3), groups=WIDTH)
+        self.conv = nn.Conv2d(width, width, (1, 2 * reach + 1), padding=(0, reach), groups=width)
         with torch.no_grad():
-            self.conv.weight.mul_(0.5)[..., 3] += 1  # starts near the identity
-        self.norm = nn.LayerNorm(WIDTH)
-        self.gate = nn.Linear(WIDTH, HIDDEN)
-        self.value = nn.Linear(WIDTH, HIDDEN, bias=False)
-        self.out = nn.Linear(HIDDEN, WIDTH, bias=False)
+            self.conv.weight.mul_(0.5)[..., reach] += 1  # starts near the identity
+        self.norm = nn.LayerNorm(width)
+        self.gate = nn.Linear(width, hidden)
+        self.value = nn.Linear(width, hidden, bias=False)
+        self.out = nn.Linear(hidden, width, bias=False)
         self.attends = attends
         if attends:
-            self.ask = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * HEADS * HEAD_WIDTH))
-            self.answer = nn.Linear(HEADS * HEAD_WIDTH, WIDTH)
+            self.ask = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * HEADS * HEAD_WIDTH))
+            self.answer = nn.Linear(HEADS * HEAD_WIDTH, width)
 
-    def forward(self, x: Tensor, scale: Tensor) -> Tensor:
+    def forward(self, x: Tensor, scale: Tensor | float = 1.0) -> Tensor:
         batch, steps, _ = x.shape
         local = self.norm(self.conv(x[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).reshape(x.shape))
         x = x + self.out(self.gate(local).relu() * self.value(local) * scale)
@@ -74,16 +74,25 @@ class TrunkLayer(nn.Module):
 
 
 class GridConv(nn.Linear):
-    """A 3 × 3 convolution over (batch, steps, places, GRID_WIDTH), kept as a matrix for the optimiser."""
+    """A convolution over (batch, steps, places, width), kept as a matrix for the optimiser.
 
-    def __init__(self, gap: int) -> None:
-        super().__init__(9 * GRID_WIDTH, GRID_WIDTH)
-        self.gap = gap
+    `gap` is its dilation in time, and `stride` is in steps and places.
+    """
+
+    def __init__(
+        self,
+        gap: int = 1,
+        widths: tuple[int, int] = (GRID_WIDTH, GRID_WIDTH),
+        size: int = 3,
+        stride: tuple[int, int] = (1, 1),
+    ) -> None:
+        super().__init__(size**2 * widths[0], widths[1])
+        self.reach, self.size, self.stride = (gap, 1), size, stride
 
     def forward(self, grid: Tensor) -> Tensor:
-        kernel = self.weight.view(GRID_WIDTH, 3, 3, GRID_WIDTH).permute(0, 3, 1, 2)
-        reach = (self.gap, 1)
-        planes = functional.conv2d(grid.permute(0, 3, 1, 2), kernel, self.bias, padding=reach, dilation=reach)
+        kernel = self.weight.view(self.out_features, self.size, self.size, -1).permute(0, 3, 1, 2)
+        planes = grid.permute(0, 3, 1, 2)
+        planes = functional.conv2d(planes, kernel, self.bias, self.stride, self.reach, dilation=self.reach)
         return planes.permute(0, 2, 3, 1)
 
 
@@ -95,7 +104,7 @@ class Stage(nn.Module):
         self.wide, self.near = GridConv(gap), nn.Linear(GRID_WIDTH, GRID_WIDTH)
         self.scatter = nn.Linear(WIDTH, NOTES * SUMMARY)
         self.gather = nn.Linear(NOTES * SUMMARY, WIDTH)
-        self.layer = TrunkLayer(attends=attends)
+        self.layer = TrunkLayer(WIDTH, HIDDEN, reach=3, attends=attends)
         with torch.no_grad():
             self.scatter.weight *= 0.3
 
