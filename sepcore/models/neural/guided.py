@@ -67,7 +67,7 @@ def walk(codebook: Codebook) -> np.ndarray:
     sizes = np.linalg.norm(codebook.codewords, axis=1)
     loudness = np.minimum(sizes, codebook.priors @ sizes / 2, dtype=float)
     chances = (codebook.transitions + 1e-3 * codebook.priors) * loudness
-    random, path = np.random.default_rng(0), [np.argmax(codebook.priors * sizes)]
+    random, path = np.random.default_rng(0), [int(np.argmax(codebook.priors * sizes))]
     for _ in range(SAMPLE):
         chances[:, path[-1]] *= _RETURNING
         path.append(random.choice(codebook.size, p=chances[path[-1]] / chances[path[-1]].sum()))
