@@ -15,8 +15,8 @@ _BINS = 192  # up to 3 kHz, where harmonics tell voices apart
 _CONTEXT = np.array([-2, 0, 2])  # frames that a codeword spans
 _LEAST_CODEWORDS = 100
 _COMPRESSION = 0.7  # of the power
-_ITERATIONS = 12
-_SPARSITY = 1.04
+_ITERATIONS = 4
+_SPARSITY = 1.15
 _NETWORK_EXPONENT, _CODEBOOK_EXPONENT = 0.78, 0.45
 _LEAST_MASK = 0.002
 _TINY = np.float32(1e-12)
@@ -60,7 +60,8 @@ def decompose(frames: np.ndarray, codebooks: Sequence[np.ndarray], allowed: np.n
     frames = frames / (frames.sum(axis=1, keepdims=True) + np.float32(1e-30)) + _TINY
     activations = np.repeat((allowed.T / sizes).astype(np.float32), sizes, axis=1)
     for _ in range(_ITERATIONS):
-        activations *= frames / (activations @ codewords) @ codewords.T
+        # Squaring an update doubles its stride, which saves most of the iterations.
+        activations *= (frames / (activations @ codewords) @ codewords.T) ** 2
         activations = (activations + _TINY) ** np.float32(_SPARSITY)
     parts = np.split(activations, np.cumsum(sizes)[:-1], axis=1)
     return np.stack([own @ each for own, each in zip(parts, codebooks, strict=True)])
