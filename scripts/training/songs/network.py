@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from scripts.training.speech.network import GridConv
 from sepcore.models.song.network import BIN_HZ, CELLS, FINE_BINS
 
 BANDS, BAND_CELLS, BAND_WIDTH = CELLS // 8, 8, 48
@@ -38,15 +39,11 @@ class GridStep(nn.Module):
 
     def __init__(self, width: int, news: int, gap: int) -> None:
         super().__init__()
-        self.wide = nn.Linear(9 * (width + news), width)  # a matrix, for the optimiser
+        self.wide = GridConv(gap, (width + news, width))
         self.near = nn.Linear(width, width, bias=False)
-        self.reach = (gap, 1)
 
     def forward(self, grid: Tensor, *news: Tensor) -> Tensor:
-        heard = torch.cat([grid, *news], dim=-1).permute(0, 3, 1, 2)
-        kernel = self.wide.weight.view(self.wide.out_features, 3, 3, -1).permute(0, 3, 1, 2)
-        planes = functional.conv2d(heard, kernel, self.wide.bias, padding=self.reach, dilation=self.reach)
-        return grid + self.near(planes.permute(0, 2, 3, 1).relu())
+        return grid + self.near(self.wide(torch.cat([grid, *news], dim=-1)).relu())
 
 
 class TrunkStep(nn.Module):
