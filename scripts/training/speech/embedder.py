@@ -1,7 +1,6 @@
 """The network that detects speech, and gives each step of 64 ms a speaker embedding.
 
-It is a small residual network over time and mel bands. Its weights are shared along the bands, so it cannot
-easily learn the training speakers by heart.
+It is a small residual network over time and mel bands.
 """
 
 import librosa
