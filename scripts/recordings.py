@@ -46,6 +46,8 @@ HELD_OUT_SONGS = {
     "reno_project-system": "test",
     "muldjord/armygeddon": "validation",
     "manolo_camp-morning_coffee": "validation",
+    # Soundtracks whose lead instrument is easily taken for a singer.
+    **dict.fromkeys(("Along_the_Nile", "Celtica", "Highland_Mist", "Upstart_King", "track_09"), "validation"),
 }
 
 NOT_SPEECH = re.compile(r"silence/.*|.*2tone|beep.*|confbridge-(join|leave)|tt-monkeys|vm-intro")

@@ -37,6 +37,7 @@ def parser() -> argparse.ArgumentParser:
     train.add_argument("banks", type=Path)
     train.add_argument("checkpoint", type=Path)
     train.add_argument("--minutes", type=float, required=True, help="of processor time, for the whole run")
+    train.add_argument("--rate", type=float, help="the highest learning rate; by default, the recipe's")
     train.add_argument("--afresh", action="store_true", help="begin from random weights")
     export = commands.add_parser("export", help="write a checkpoint as an ONNX file")
     export.add_argument("name", choices=RECIPES)
@@ -62,7 +63,9 @@ def main(words: list[str] | None = None) -> None:
     recipe = recipe_named(given.name)
     if given.command == "train":
         start = None if given.afresh else recipe.path
-        loop.train(recipe, given.banks, given.checkpoint, given.minutes, start=start)
+        loop.train(
+            recipe, given.banks, given.checkpoint, given.minutes, given.rate or recipe.peak_rate, start
+        )
     else:
         progress = loop.read_checkpoint(recipe, given.checkpoint)
         weights.export(recipe, progress.total_minutes, given.out or recipe.path)

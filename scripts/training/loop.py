@@ -38,8 +38,10 @@ def read_checkpoint(recipe: Recipe, checkpoint: Path) -> Progress:
     return Progress(**saved["progress"])
 
 
-def train(recipe: Recipe, banks: Path, checkpoint: Path, minutes: float, *, start: Path | None) -> None:
-    """Train for `minutes` of processor time. The learning rate follows the clock, and so ends at zero.
+def train(
+    recipe: Recipe, banks: Path, checkpoint: Path, minutes: float, rate: float, start: Path | None
+) -> None:
+    """Train for `minutes` of processor time. The learning rate falls by the clock, from `rate` to zero.
 
     The run resumes from `checkpoint` if that exists. Otherwise it begins from the ONNX file `start`, or from
     random weights.
@@ -52,7 +54,7 @@ def train(recipe: Recipe, banks: Path, checkpoint: Path, minutes: float, *, star
         progress = Progress(weights.load(recipe, start) if start else 0)
     seed = round(60 * progress.total_minutes)  # a later run must not draw the same mixtures again
     recipe.prepare(banks, seed)
-    optimisers = _optimisers(recipe)
+    optimisers = _optimisers(recipe, rate)
     if resumes:
         saved = torch.load(checkpoint)
         recipe.load_state_dict(saved["recipe"])
@@ -93,21 +95,21 @@ def _tune_process() -> None:
         ctypes.CDLL(None).mallopt(mmap_max, 0)
 
 
-def _optimisers(recipe: Recipe) -> list[torch.optim.Optimizer]:
+def _optimisers(recipe: Recipe, rate: float) -> list[torch.optim.Optimizer]:
     """SOAP for the linear layers' weights, and Adam at twice the rate for the rest."""
     matrices = [layer.weight for layer in recipe.modules() if isinstance(layer, nn.Linear)]
     others = [each for each in recipe.parameters() if all(each is not matrix for matrix in matrices)]
     return [
         SOAP(
             matrices,
-            recipe.peak_rate,
+            rate,
             betas=(0.93, 0.99),
             shampoo_beta=0.98,
             weight_decay=recipe.weight_decay,
             precondition_frequency=30,
             max_precondition_dim=recipe.widest_preconditioned,
         ),
-        torch.optim.Adam(others, 2 * recipe.peak_rate, betas=(0.9, 0.99), fused=True),
+        torch.optim.Adam(others, 2 * rate, betas=(0.9, 0.99), fused=True),
     ]
 
 

@@ -20,7 +20,7 @@ class Recipe(nn.Module):
     Attributes:
         path: The ONNX file that a run starts from, and that an export replaces.
         inputs, outputs: The names in that file, each with its axes of free length.
-        peak_rate: The highest learning rate.
+        peak_rate: The highest learning rate, for a long run.
         weight_decay, widest_preconditioned: For SOAP, which whitens no wider side of a matrix.
     """
 

@@ -11,10 +11,12 @@ from scripts.training import loop  # noqa: E402
 from scripts.training.bank import Bank, Sound, add_to_bank  # noqa: E402
 from scripts.training.songs import bank as song_bank  # noqa: E402
 from scripts.training.songs import recipe as song_recipe  # noqa: E402
+from scripts.training.songs import singer  # noqa: E402
 from scripts.training.songs.effects import CLIP  # noqa: E402
 from scripts.training.speech import bank as speech_bank  # noqa: E402
-from scripts.training.speech import conditions, embedding, masks, phase  # noqa: E402
+from scripts.training.speech import conditions, embedding, masks, phase, tasks  # noqa: E402
 from scripts.training.speech.corpus import as_sound  # noqa: E402
+from scripts.training.speech.mixer import Mixer  # noqa: E402
 from sepcore.networks import sessions  # noqa: E402
 from sepcore.networks.speech import VOICES  # noqa: E402
 from sepcore.sources.examples import utterances  # noqa: E402
@@ -88,6 +90,32 @@ def test_a_run_adds_to_the_shipped_weights_and_to_its_checkpoint(name, banks, sm
     )
     assert 1e-4 < change < 0.3
     assert after.get_modelmeta().custom_metadata_map == before.get_modelmeta().custom_metadata_map
+
+
+def test_the_rate_sets_how_far_a_step_moves_the_weights(banks, small_steps, tmp_path):
+    moved = []
+    for rate in (0, 1e-4, 1e-3):
+        recipe = training.recipe_named("voices")
+        loop.train(recipe, banks, tmp_path / f"{rate}.pt", 1.5 / 60, rate, recipe.path)
+        moved.append(torch.nn.utils.parameters_to_vector(recipe.parameters()).detach())
+    assert (moved[2] - moved[0]).norm() / (moved[1] - moved[0]).norm() == pytest.approx(10, rel=0.2)
+
+
+@pytest.mark.parametrize("absent_share", [0, 1])
+def test_a_voice_is_faint_or_missing_only_when_that_is_asked_for(banks, absent_share):
+    torch.manual_seed(0)
+    bank = Bank(banks / "speech/train")
+    mixer = Mixer(bank, tasks.draw_casts(bank, {(tasks.FEMALE, tasks.MALE): 1}, 50, seed=0), 40, 128)
+    first, second = mixer.augmented(absent_share=absent_share).energy[:, :2].T
+    lead_db = 10 * torch.log10(first / second)
+    for side in (lead_db, -lead_db):
+        assert (side > 25).float().mean() == pytest.approx(0.4 * absent_share, abs=0.2 * absent_share)
+
+
+def test_a_harmony_stays_in_the_scale():
+    tune = np.repeat([60.0, 62, 64, 65, 67], 100)
+    third = singer._in_harmony(singer.Voice(tune, None, None), 2, np.random.default_rng(0)).pitch
+    assert third.reshape(5, -1).mean(axis=1).round().tolist() == [64, 65, 67, 69, 71]
 
 
 def test_playing_a_clip_faster_raises_its_pitch_and_loops():

@@ -18,7 +18,7 @@ from scripts.training.songs.effects import CLIP, RATE, read
 
 VALIDATION_SONG = "caesium"
 ARRANGEMENTS = {"train": 300, "validation": 8}
-SUNG_SPEECH = 1200
+SUNG_SPEECH, CHOIRS = 1200, 250
 
 # A song, a role and audio. A song's tracks are in time with each other. A role is a stem's name, or "backing"
 # for any blend of drums, bass and other.
@@ -95,8 +95,9 @@ def instrumentals(data: Path, split: str, random: Generator) -> Iterator[Track]:
 
 
 def soundtracks(data: Path, split: str, random: Generator) -> Iterator[Track]:
-    for path in sorted((data / "more/instrumentals").rglob("*.ogg")) if split == "train" else ():
-        yield from _cut(path.stem, "backing", read(path))
+    for path in sorted((data / "more/instrumentals").rglob("*.ogg")):
+        if HELD_OUT_SONGS.get(path.stem, "train") == split:
+            yield from _cut(path.stem, "backing", read(path))
 
 
 def band(data: Path, split: str, random: Generator) -> Iterator[Track]:
@@ -178,6 +179,15 @@ def revoiced(data: Path, split: str, random: Generator) -> Iterator[Track]:
 
 
 def sung_speech(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    return _sung(data, split, random, [1] * SUNG_SPEECH)
+
+
+def choirs(data: Path, split: str, random: Generator) -> Iterator[Track]:
+    """Voices in harmony, which are easily taken for an instrument's chords."""
+    return _sung(data, split, random, random.integers(2, 5, CHOIRS).tolist())
+
+
+def _sung(data: Path, split: str, random: Generator, part_counts: list[int]) -> Iterator[Track]:
     from scripts.training.songs import singer
 
     speakers = []
@@ -193,12 +203,16 @@ def sung_speech(data: Path, split: str, random: Generator) -> Iterator[Track]:
             ):
                 speakers.append(sorted((folder / f"SPEAKER{row['speaker']}").iterdir()))
     speakers = [paths for paths in speakers if paths]
-    for number in range(SUNG_SPEECH if speakers else 0):
+    for number, parts in enumerate(part_counts if speakers else ()):
         paths = speakers[number % len(speakers)]
         path = paths[random.integers(len(paths))]
         audio = _quick_read(path, singer.ANALYSIS_RATE)[singer.ANALYSIS_RATE // 3 : 5 * singer.ANALYSIS_RATE]
         if voice := singer.analyse(audio):
-            yield path.stem, "vocals", effects.produce(singer.sing(voice, random), "vocals", random)
+            yield (
+                path.stem,
+                "vocals",
+                effects.produce(singer.sing(voice, random, parts=parts), "vocals", random),
+            )
 
 
 SHELVES: list[Callable[[Path, str, Generator], Iterator[Track]]] = [
@@ -215,6 +229,7 @@ SHELVES: list[Callable[[Path, str, Generator], Iterator[Track]]] = [
     solfege,
     chant,
     soloists,
+    choirs,
 ]
 
 

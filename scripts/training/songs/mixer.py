@@ -12,9 +12,10 @@ from scripts.training.bank import UNIT, Bank, Clip
 from scripts.training.songs.effects import RATE, log_uniform
 from sepcore.models.song.stems import FOUR_STEMS
 
-BACKINGS = {"band": 0.64, "album_backing": 0.10, "rock": 0.11, "instrumentals": 0.04, "soundtracks": 0.11}
+BACKINGS = {"band": 0.56, "album_backing": 0.09, "rock": 0.10, "instrumentals": 0.02, "soundtracks": 0.23}
 VOICES = {
-    "sung_speech": 0.3,
+    "sung_speech": 0.22,
+    "choirs": 0.08,
     "revoiced": 0.12,
     "album_vocals": 0.15,
     "singers": 0.12,

@@ -38,10 +38,9 @@ class SongRecipe(Recipe):
     def prepare(self, banks: Path, seed: int) -> None:
         mixer = Mixer(banks / "songs/validation", 0, backings=VALIDATION_BACKINGS)
         mixer.voices = {"singers": 1}  # the album's singer is heard in training
-        self.held_out = [
-            batches.analyse([mixer.draw(batches.samples_for(128), singer=True) for _ in range(6)])
-            for _ in range(VALIDATION_BATCHES)
-        ]
+        self.held_out = [_held_out(mixer, singer=True) for _ in range(VALIDATION_BATCHES)]
+        mixer.backings = {"soundtracks": 1}
+        self.instrumentals = [_held_out(mixer, singer=False) for _ in range(VALIDATION_BATCHES // 3 + 1)]
         self.mixer = Mixer(banks / "songs/train", seed)
 
     def loss(self, step: int) -> Tensor:
@@ -54,16 +53,27 @@ class SongRecipe(Recipe):
         return (decibels * _known_stems(batch) * STEM_WEIGHTS).sum(dim=1).mean()
 
     def validate(self) -> dict[str, float]:
-        """Return each stem's mean SNR in dB, over the songs in which it is known and sounds."""
-        scores = []
-        for batch in self.held_out:
+        """Return each stem's mean SNR where it is known and sounds, and the vocals' level with no singer."""
+        error, energy = self._errors(self.held_out)
+        share = energy / energy.sum(dim=1, keepdim=True)
+        counts = (share > 0.02) & (share < 0.9) & torch.cat(list(map(_known_stems, self.held_out)))
+        snr = torch.where(counts, 10 * torch.log10(energy / error), torch.nan).nanmean(dim=0)
+        error, energy = self._errors(self.instrumentals)
+        leak = 10 * torch.log10((error[:, 0] / energy.sum(dim=1)).mean())
+        return dict(zip(FOUR_STEMS, snr.tolist(), strict=True)) | {"no singer": float(leak)}
+
+    def _errors(self, held_out: list[Batch]) -> tuple[Tensor, Tensor]:
+        results = []
+        for batch in held_out:
             with mixed_precision():
                 shares = self.network(batch.middle, batch.side)
-            error, energy = batches.errors(shares, batch, torch.ones_like(batch.middle))
-            share = energy / energy.sum(dim=1, keepdim=True)
-            counts = (share > 0.02) & (share < 0.9) & _known_stems(batch)
-            scores.append(torch.where(counts, 10 * torch.log10(energy / error), torch.nan))
-        return dict(zip(FOUR_STEMS, torch.cat(scores).nanmean(dim=0).tolist(), strict=True))
+            results.append(batches.errors(shares, batch, torch.ones_like(batch.middle)))
+        error, energy = map(torch.cat, zip(*results, strict=True))
+        return error, energy
+
+
+def _held_out(mixer: Mixer, *, singer: bool) -> Batch:
+    return batches.analyse([mixer.draw(batches.samples_for(128), singer=singer) for _ in range(6)])
 
 
 def _known_stems(batch: Batch) -> Tensor:

@@ -20,6 +20,7 @@ FRAMES_A_SECOND = 100
 FRAME = RATE // FRAMES_A_SECOND
 HERTZ = np.linspace(0, RATE / 2, FRAME + 1)  # of the envelopes that are sung
 SCALE = np.array([octave * 12 + step for octave in range(11) for step in (0, 2, 4, 5, 7, 9, 11)])
+HARMONIES = (-7, -5, -3, -2, 0, 0, 2, 2, 4, 7)  # in degrees of the scale; 0 doubles the lead
 
 
 class Voice(NamedTuple):
@@ -92,7 +93,8 @@ def _melody(lengths: list[int], centre: float, random: Generator) -> np.ndarray:
     return path + looseness * (0.16 * _wander(random, frames, 9) + 0.09 * _wander(random, frames, 2))
 
 
-def sing(speech: Voice, random: Generator) -> np.ndarray:
+def sing(speech: Voice, random: Generator, *, parts: int = 1) -> np.ndarray:
+    """Set speech to a tune. Each further part follows it at a fixed number of the scale's degrees."""
     spoken = float(np.median(speech.pitch[speech.voiced]))
     if random.random() < 0.07:  # rap
         return revoice(speech, random)
@@ -109,7 +111,18 @@ def sing(speech: Voice, random: Generator) -> np.ndarray:
     voiced = speech.voiced[before]
     lift = np.clip(np.percentile(level, 80) - level, -3, 4) * voiced * random.uniform(0.3, 0.85)
     lift = ndimage.gaussian_filter1d(lift, 2) + 0.25 * _wander(random, len(lift), 4)
-    return _synthesise(Voice(pitch, voiced, envelope + lift[:, None]), random.uniform(0.94, 1.12), random)
+    lead = Voice(pitch, voiced, envelope + lift[:, None])
+    audio = _synthesise(lead, random.uniform(0.94, 1.12), random)
+    for degrees in random.choice(HARMONIES, parts - 1):
+        part = _synthesise(_in_harmony(lead, degrees, random), random.uniform(0.9, 1.2), random)
+        audio += np.roll(part, random.integers(RATE // 30)) * np.float32(random.uniform(0.4, 1))
+    return audio
+
+
+def _in_harmony(lead: Voice, degrees: int, random: Generator) -> Voice:
+    steps = np.arange(len(SCALE))
+    pitch = np.interp(np.interp(lead.pitch, SCALE, steps) + degrees, steps, SCALE)
+    return lead._replace(pitch=pitch + random.uniform(0.05, 0.2) * _wander(random, len(pitch), 8))
 
 
 def revoice(voice: Voice, random: Generator) -> np.ndarray:

@@ -18,6 +18,7 @@ from scripts.training.speech.conditions import ROOM_SAMPLES
 from sepcore.stft import Transform, power
 
 CODED_SHARE, WHISPERED_SHARE = 0.15, 0.02  # of the speech's clips, which are added again in that form
+LAYERED_SHARE, INTERVALS = 0.3, (-7, -5, -4, -3, -0.1, 0.1, 3, 4, 5, 7)  # of the singing; in semitones
 MADE_UP_NOISES = 24  # of each sort
 # Container, codec, sample rate, and the range of bits a second.
 CODECS = (
@@ -51,7 +52,7 @@ def singing(corpora: Path, split: str) -> Iterator[Sound]:
 def song_vocals(corpora: Path, split: str) -> Iterator[Sound]:
     """Singers as a record has them, with echoes and effects, which must not pass for noise."""
     random = np.random.default_rng(0)
-    for shelf in (songs.album_vocals, songs.solfege, songs.chant):
+    for shelf in (songs.album_vocals, songs.solfege, songs.chant, songs.sung_speech, songs.choirs):
         for _, _, piece in shelf(corpora, split, random):
             yield corpus.as_sound(shelf.__name__, "singing", soxr.resample(piece, songs.RATE, RATE))
 
@@ -81,6 +82,19 @@ def whispers(bank: Bank, random: Generator) -> Iterator[Sound]:
             )
 
 
+def layered_singers(bank: Bank, random: Generator) -> Iterator[Sound]:
+    """Singing with copies of itself at other pitches, and some of it overdriven, as backing vocals are."""
+    for clip in bank.clips:
+        if clip.role == "singing" and clip.group != "choirs" and random.random() < LAYERED_SHARE:
+            audio = bank.audio(clip)
+            for semitones in random.choice(INTERVALS, random.integers(3)):
+                copy = soxr.resample(bank.audio(clip), RATE * 2 ** (semitones / 12), RATE)
+                audio = audio + np.resize(copy, clip.length) * np.float32(random.uniform(0.4, 1))
+            if random.random() < 0.4:
+                audio = np.tanh(audio * np.float32(random.uniform(0.5, 3)))
+            yield corpus.as_sound("layered", "singing", audio)
+
+
 def made_up_noises(bank: Bank, random: Generator) -> Iterator[Sound]:
     """Hiss, hum, beeps and babble, which real rooms and lines have and the recorded noises lack."""
     length = 8 * RATE
@@ -104,7 +118,7 @@ def made_up_noises(bank: Bank, random: Generator) -> Iterator[Sound]:
 
 
 RECORDED = [*corpus.SHELVES, rooms, singing, song_vocals]
-DERIVED = [coded, whispers, made_up_noises]
+DERIVED = [coded, whispers, made_up_noises, layered_singers]
 
 
 def build(corpora: Path, folder: Path, split: str) -> None:

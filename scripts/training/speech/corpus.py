@@ -158,7 +158,8 @@ def bursts(corpora: Path, split: str) -> Iterator[Sound]:
 
 def soundtracks(corpora: Path, split: str) -> Iterator[Sound]:
     for path in sorted(corpora.glob("more/instrumentals/**/*.ogg")) if split == "train" else ():
-        yield as_sound(path.stem, "music", recordings.read(path))
+        if path.stem not in recordings.HELD_OUT_SONGS:
+            yield as_sound(path.stem, "music", recordings.read(path))
 
 
 def bundled_voices(corpora: Path, split: str) -> Iterator[Sound]:
@@ -175,7 +176,7 @@ def backgrounds(corpora: Path, split: str) -> Iterator[Sound]:
     for path in paths:
         if split == ("validation" if path.stem.rsplit("-", 1)[0] == last[path.parent] else "train"):
             yield as_sound(path.stem, "noise", recordings.read(path))
-    for path in sorted(corpora.glob("large/noise/**/*")):
+    for path in sorted(corpora.glob("*/noise/**/*")):
         if path.suffix in AUDIO_SUFFIXES and split == ("validation" if "berlin" in path.parts else "train"):
             yield as_sound(path.stem, "noise", recordings.read(path))
     for name, song in recordings.music_clips(packages, split):

@@ -18,6 +18,7 @@ from sepcore.networks.speech import BINS, FOLDER, ROLES, SLOTS
 SHORT, MEDIUM, LONG = (18, 128), (9, 256), (6, 384)
 NAMED_SHARE = 0.03  # how often a bundled voice stands in for a stranger
 HINTED_SHARE = 0.7
+ABSENT_SHARE = 0.07  # without it, a network that is asked for two voices splits a lone one
 OVERLAP_WEIGHT = 3.0
 CASTS, VALIDATION_MIXTURES = 60_000, 80
 
@@ -85,6 +86,11 @@ class MaskRecipe(Recipe):
                 self.validation["hinted turns"] = Mixer(held_out, casts, VALIDATION_MIXTURES // 2, 512).plain(
                     in_turns=True
                 )
+        if self.converses:
+            casts = draw_casts(held_out, {VALIDATION_TASKS["woman+man"]: 1}, 500, seed=0)
+            self.validation["one absent"] = Mixer(held_out, casts, VALIDATION_MIXTURES, 256).augmented(
+                absent_share=1
+            )
         self.mixers = [
             Mixer(bank, draw_casts(bank, own, CASTS, seed=each, named_share=NAMED_SHARE), *shape, seed=each)
             for each, (own, shape) in enumerate(self.lessons, seed * len(self.lessons))
@@ -93,7 +99,11 @@ class MaskRecipe(Recipe):
     def loss(self, step: int) -> Tensor:
         number = step % len(self.lessons)
         own = self.lessons[number][0]
-        batch = self.mixers[number].augmented(in_turns=own is tasks.CONVERSATIONS, hinted_share=HINTED_SHARE)
+        batch = self.mixers[number].augmented(
+            in_turns=own is tasks.CONVERSATIONS,
+            hinted_share=HINTED_SHARE,
+            absent_share=ABSENT_SHARE if own is tasks.ALL_AT_ONCE else 0,
+        )
         masks, overlap_logits = self._predict(batch)
         loss = errors(masks, batch, floor=0.004)
         if own is tasks.OVER_A_BACKGROUND:

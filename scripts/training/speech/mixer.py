@@ -66,8 +66,11 @@ class Mixer:
             return _batch(sources * gain, roles, orders, hiss=0)
         return _hinted(_batch(turns.taken(sources * gain), roles, orders, hiss=0), 1)
 
-    def augmented(self, *, in_turns: bool = False, hinted_share: float = 0) -> Batch:
-        """`in_turns` makes a conversation of the first two slots; `hinted_share` of those come with hints."""
+    def augmented(self, *, in_turns: bool = False, hinted_share: float = 0, absent_share: float = 0) -> Batch:
+        """`in_turns` makes a conversation of the first two slots; `hinted_share` of those come with hints.
+
+        In `absent_share` of the mixtures, one of the first two slots' voices is faint or missing.
+        """
         sources, roles, orders = self._pick(varied=True)
         asked = (roles > 0)[..., None, None]
         voice = asked & (roles != ROLES.index("background"))[..., None, None]
@@ -83,6 +86,9 @@ class Mixer:
         response = _gain(own_colour + 2 * self.microphones.colour_db(self.size, 1) * self._chance(0.4, 1))
         response *= self.microphones.band_limits(self.size, 1, telephone_share=TELEPHONE_SHARE).sqrt()
         voice_db = self._uniform(-1, 1) * (2 + 6 * self._chance(0.2, 1))
+        if absent_share:
+            one = functional.one_hot(torch.randint(2, (self.size,)), SLOTS)[..., None, None]
+            voice_db -= one * self._chance(absent_share, 1) * self._uniform(10, 80, 1)
         background_db = self._uniform(-6, 5) - self._uniform(0, 50) * self._chance(0.2)
         level = torch.where(
             asked,
