@@ -19,6 +19,7 @@ from sepcore.settings import Settings
 from sepcore.sources.bundled import load_source
 from sepcore.sources.examples import load_example, utterances
 from sepcore.sources.mixing import mix
+from sepcore.stft import model_transform
 
 RATE = 16_000
 
@@ -71,6 +72,14 @@ def test_general_sources_find_their_voices(pair, sources):
 
 def test_two_strangers_are_separated_in_some_order(pair):
     assert max(sdr(order, ["speech", "speech"]).min() for order in (pair, pair[::-1])) > 6
+
+
+@pytest.mark.parametrize("voice", speech_networks.VOICES)
+def test_a_lone_voice_is_not_split_between_two_strangers(voice):
+    spectrum = model_transform(RATE, window="hann").forward(np.concatenate(utterances(voice)[:2]))
+    power = np.abs(spectrum[:, : speech_networks.BINS]) ** 2
+    masks = speech_networks.predict_masks(power, ("speech", "speech"))
+    assert (masks**2 * power).sum(axis=(1, 2)).min() < 0.003 * power.sum()
 
 
 def test_three_named_voices_gain_on_the_mixture():

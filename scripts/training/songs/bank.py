@@ -208,11 +208,8 @@ def _sung(data: Path, split: str, random: Generator, part_counts: list[int]) -> 
         path = paths[random.integers(len(paths))]
         audio = _quick_read(path, singer.ANALYSIS_RATE)[singer.ANALYSIS_RATE // 3 : 5 * singer.ANALYSIS_RATE]
         if voice := singer.analyse(audio):
-            yield (
-                path.stem,
-                "vocals",
-                effects.produce(singer.sing(voice, random, parts=parts), "vocals", random),
-            )
+            sung = singer.sing(voice, random, parts=parts)
+            yield path.stem, "vocals", effects.produce(sung, "vocals", random)
 
 
 SHELVES: list[Callable[[Path, str, Generator], Iterator[Track]]] = [

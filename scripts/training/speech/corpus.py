@@ -176,7 +176,7 @@ def backgrounds(corpora: Path, split: str) -> Iterator[Sound]:
     for path in paths:
         if split == ("validation" if path.stem.rsplit("-", 1)[0] == last[path.parent] else "train"):
             yield as_sound(path.stem, "noise", recordings.read(path))
-    for path in sorted(corpora.glob("*/noise/**/*")):
+    for path in sorted([*corpora.glob("large/noise/**/*"), *corpora.glob("more/noise/**/*")]):
         if path.suffix in AUDIO_SUFFIXES and split == ("validation" if "berlin" in path.parts else "train"):
             yield as_sound(path.stem, "noise", recordings.read(path))
     for name, song in recordings.music_clips(packages, split):
