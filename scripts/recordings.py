@@ -86,6 +86,11 @@ def music_clips(packages_root: Path, split: str) -> list[Clip]:
     return [(name, _disk_cache(root).cache(_read_song)(songs[name])) for name in chosen]
 
 
+def soundtrack_files(corpora: Path, split: str) -> list[Path]:
+    files = sorted((corpora / "more/instrumentals").rglob("*.ogg"))
+    return [path for path in files if HELD_OUT_SONGS.get(path.stem, "train") == split]
+
+
 def read(path: Path) -> np.ndarray:
     """Any audio file as mono float32 at RATE."""
     with av.open(

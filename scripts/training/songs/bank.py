@@ -11,7 +11,7 @@ import soxr
 from numpy.random import Generator
 from scipy import ndimage
 
-from scripts.recordings import HELD_OUT_SONGS, SONGS_FOLDER
+from scripts.recordings import HELD_OUT_SONGS, SONGS_FOLDER, soundtrack_files
 from scripts.training.bank import Sound, add_to_bank
 from scripts.training.songs import effects
 from scripts.training.songs.effects import CLIP, RATE, read
@@ -95,9 +95,8 @@ def instrumentals(data: Path, split: str, random: Generator) -> Iterator[Track]:
 
 
 def soundtracks(data: Path, split: str, random: Generator) -> Iterator[Track]:
-    for path in sorted((data / "more/instrumentals").rglob("*.ogg")):
-        if HELD_OUT_SONGS.get(path.stem, "train") == split:
-            yield from _cut(path.stem, "backing", read(path))
+    for path in soundtrack_files(data, split):
+        yield from _cut(path.stem, "backing", read(path))
 
 
 def band(data: Path, split: str, random: Generator) -> Iterator[Track]:

@@ -157,9 +157,8 @@ def bursts(corpora: Path, split: str) -> Iterator[Sound]:
 
 
 def soundtracks(corpora: Path, split: str) -> Iterator[Sound]:
-    for path in sorted(corpora.glob("more/instrumentals/**/*.ogg")) if split == "train" else ():
-        if path.stem not in recordings.HELD_OUT_SONGS:
-            yield as_sound(path.stem, "music", recordings.read(path))
+    for path in recordings.soundtrack_files(corpora, split) if split == "train" else ():
+        yield as_sound(path.stem, "music", recordings.read(path))
 
 
 def bundled_voices(corpora: Path, split: str) -> Iterator[Sound]:
