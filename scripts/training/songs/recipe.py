@@ -16,6 +16,7 @@ from sepcore.models.song.stems import FOUR_STEMS
 SHAPES = ((14, 56), (14, 56), (7, 128))  # (songs, frames) of successive steps
 STEM_WEIGHTS = torch.tensor([0.55, 0.15, 0.15, 0.15])
 FLOOR = 0.004  # of the mixture's energy: keeps easy and absent stems from taking over
+SILENCE_FLOOR, SILENCE_WEIGHT = 1e-6, 0.1  # but a silent stem should end far below that
 CUE_DROPOUT = 0.15  # so that it copes without a cue, and what each adds can be measured
 LOUD_CELLS_EXPONENT = -0.25  # lets the quiet cells count too
 VALIDATION_BATCHES = 24
@@ -49,7 +50,9 @@ class SongRecipe(Recipe):
             shares = self.network(batch.middle, batch.side, torch.rand(2, len(batch.middle)) > CUE_DROPOUT)
         weights = (batch.middle / batch.middle.mean(dim=(1, 2), keepdim=True) + 0.01) ** LOUD_CELLS_EXPONENT
         error, energy = batches.errors(shares, batch, weights)
-        decibels = 10 * torch.log10(error / (energy.sum(dim=1, keepdim=True) + 1e-6) + FLOOR)
+        error = error / (energy.sum(dim=1, keepdim=True) + 1e-6)
+        decibels = 10 * torch.log10(error + FLOOR)
+        decibels += SILENCE_WEIGHT * (energy == 0) * 10 * torch.log10(error + SILENCE_FLOOR)
         return (decibels * _known_stems(batch) * STEM_WEIGHTS).sum(dim=1).mean()
 
     def validate(self) -> dict[str, float]:
