@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.signal import correlate
 
 torch = pytest.importorskip("torch")
@@ -14,9 +15,8 @@ from scripts.training.songs import recipe as song_recipe  # noqa: E402
 from scripts.training.songs import singer  # noqa: E402
 from scripts.training.songs.effects import CLIP  # noqa: E402
 from scripts.training.speech import bank as speech_bank  # noqa: E402
-from scripts.training.speech import conditions, embedding, masks, phase, tasks  # noqa: E402
+from scripts.training.speech import conditions, embedding, masks, mixer, noises, phase, tasks  # noqa: E402
 from scripts.training.speech.corpus import as_sound  # noqa: E402
-from scripts.training.speech.mixer import Mixer  # noqa: E402
 from sepcore.networks import sessions  # noqa: E402
 from sepcore.networks.speech import VOICES  # noqa: E402
 from sepcore.sources.examples import utterances  # noqa: E402
@@ -105,11 +105,39 @@ def test_the_rate_sets_how_far_a_step_moves_the_weights(banks, small_steps, tmp_
 def test_a_voice_is_faint_or_missing_only_when_that_is_asked_for(banks, absent_share):
     torch.manual_seed(0)
     bank = Bank(banks / "speech/train")
-    mixer = Mixer(bank, tasks.draw_casts(bank, {(tasks.FEMALE, tasks.MALE): 1}, 50, seed=0), 40, 128)
-    first, second = mixer.augmented(absent_share=absent_share).energy[:, :2].T
+    pairs = mixer.Mixer(bank, tasks.draw_casts(bank, {(tasks.FEMALE, tasks.MALE): 1}, 50, seed=0), 40, 128)
+    first, second = pairs.augmented(absent_share=absent_share).energy[:, :2].T
     lead_db = 10 * torch.log10(first / second)
     for side in (lead_db, -lead_db):
         assert (side > 25).float().mean() == pytest.approx(0.4 * absent_share, abs=0.2 * absent_share)
+
+
+def test_the_start_of_a_stream_is_a_few_frames_and_their_mirror_images(banks, monkeypatch):
+    monkeypatch.setattr(mixer, "STREAM_START_SHARE", 1)
+    torch.manual_seed(0)
+    bank = Bank(banks / "speech/train")
+    batch = mixer.Mixer(
+        bank, tasks.draw_casts(bank, tasks.OVER_A_BACKGROUND, 50, seed=0), 20, 128
+    ).augmented()
+    for power in batch.power.numpy():
+        heard = len(np.unique(power, axis=0))
+        assert 10 <= heard < 80
+        np.testing.assert_array_equal(power, np.pad(power[-heard:], ((128 - heard, 0), (0, 0)), "reflect"))
+    assert 0 < (batch.energy[:, 0] == 0).sum() < 20
+
+
+def test_clatter_repeats_the_events_of_one_folder_and_only_for_training(tmp_path):
+    for hertz in (200, 3000):
+        (folder := tmp_path / f"more/events/{hertz}").mkdir(parents=True)
+        beep = np.hanning(800) * np.sin(2 * np.pi * hertz * np.arange(800) / 16_000)
+        soundfile.write(folder / "beep.ogg", beep / 2, 16_000)
+    sounds = list(noises.clatter(tmp_path, "train"))
+    assert len(sounds) == 2 * noises.CLATTERS
+    for sound in sounds:
+        peak = np.abs(np.fft.rfft(sound.audio)).argmax() / 8
+        assert 0.4 < peak / int(sound.group.split("/")[-1]) < 2.5
+        assert np.abs(sound.audio[16_000:]).max() > 1
+    assert not list(noises.clatter(tmp_path, "validation"))
 
 
 def test_a_harmony_stays_in_the_scale():

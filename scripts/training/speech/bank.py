@@ -13,13 +13,12 @@ from scipy import ndimage
 from scripts.recordings import RATE
 from scripts.training.bank import Bank, Sound, add_to_bank
 from scripts.training.songs import bank as songs
-from scripts.training.speech import corpus
+from scripts.training.speech import corpus, noises
 from scripts.training.speech.conditions import ROOM_SAMPLES
 from sepcore.stft import Transform, power
 
 CODED_SHARE, WHISPERED_SHARE = 0.15, 0.02  # of the speech's clips, which are added again in that form
 LAYERED_SHARE, INTERVALS = 0.3, (-7, -5, -4, -3, -0.1, 0.1, 3, 4, 5, 7)  # of the singing; in semitones
-MADE_UP_NOISES = 24  # of each sort
 # Container, codec, sample rate, and the range of bits a second.
 CODECS = (
     ("ogg", "libopus", 8000, (6_000, 16_000)),
@@ -95,30 +94,8 @@ def layered_singers(bank: Bank, random: Generator) -> Iterator[Sound]:
             yield corpus.as_sound("layered", "singing", audio)
 
 
-def made_up_noises(bank: Bank, random: Generator) -> Iterator[Sound]:
-    """Hiss, hum, beeps and babble, which real rooms and lines have and the recorded noises lack."""
-    length = 8 * RATE
-    hertz, seconds = np.fft.rfftfreq(length, 1 / RATE), np.arange(length) / RATE
-    speech = [clip for clip in bank.clips if clip.role in corpus.STRANGERS]
-    for number in range(MADE_UP_NOISES):
-        white = np.fft.rfft(random.standard_normal(length))
-        partials = (hertz % random.choice([50, 60, 100, 120, random.integers(40, 400)]) == 0) & (hertz > 0)
-        tones = np.sin(2 * np.pi * random.uniform(300, 2500, (random.integers(1, 3), 1)) * seconds).sum(
-            axis=0
-        )
-        talkers = random.integers(len(speech), size=random.integers(8, 20))
-        noises = {
-            "hiss": np.fft.irfft(white * (hertz + 50) ** -random.uniform(0, 1.2)),
-            "hum": np.fft.irfft(white * (partials + 0.003) * (hertz + 50) ** -random.uniform(0.3, 2)),
-            "beeps": tones * (seconds / random.uniform(0.2, 3) % 1 < random.uniform(0.2, 0.7)),
-            "babble": sum(np.resize(bank.audio(speech[index]), length) for index in talkers),
-        }
-        for sort, noise in noises.items():
-            yield corpus.as_sound(f"{sort}{number}", "noise", noise)
-
-
-RECORDED = [*corpus.SHELVES, rooms, singing, song_vocals]
-DERIVED = [coded, whispers, made_up_noises, layered_singers]
+RECORDED = [*corpus.SHELVES, rooms, singing, song_vocals, noises.clatter]
+DERIVED = [coded, whispers, noises.made_up_noises, layered_singers]
 
 
 def build(corpora: Path, folder: Path, split: str) -> None:

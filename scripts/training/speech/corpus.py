@@ -24,6 +24,7 @@ BACKGROUNDS = ("noise", "music")
 BRIEF_VALIDATION_SPEAKERS = 8  # of each sex
 VALIDATION_SHARE = 0.08  # of the Common Voice speakers with three clips or more
 VALIDATION_ROOMS = ("binaural_meeting", "phone_kitchen")  # no network is trained on these
+VALIDATION_NOISES = ("berlin", "esc-10-validation")  # folders
 OLDEST_CHILD = 13
 WORDS_A_CLIP, CLIPS_OF_BURSTS = 8, 5
 SCRATCH = "usr/share/scratch/Media/Sounds"
@@ -168,7 +169,7 @@ def bundled_voices(corpora: Path, split: str) -> Iterator[Sound]:
 
 
 def backgrounds(corpora: Path, split: str) -> Iterator[Sound]:
-    """ESC's fold 5 is the test set. Each class's last recording validates, and so do those of Berlin."""
+    """ESC's fold 5 is the test set. The last recording of each class in `noise` validates."""
     packages = corpora / "packages/root"
     paths = [path for path in sorted((corpora / "noise").glob("*/*")) if not path.name.startswith("5-")]
     last = {path.parent: path.stem.rsplit("-", 1)[0] for path in paths}
@@ -176,7 +177,8 @@ def backgrounds(corpora: Path, split: str) -> Iterator[Sound]:
         if split == ("validation" if path.stem.rsplit("-", 1)[0] == last[path.parent] else "train"):
             yield as_sound(path.stem, "noise", recordings.read(path))
     for path in sorted([*corpora.glob("large/noise/**/*"), *corpora.glob("more/noise/**/*")]):
-        if path.suffix in AUDIO_SUFFIXES and split == ("validation" if "berlin" in path.parts else "train"):
+        held_out = path.parent.name in VALIDATION_NOISES
+        if path.suffix in AUDIO_SUFFIXES and split == ("validation" if held_out else "train"):
             yield as_sound(path.stem, "noise", recordings.read(path))
     for name, song in recordings.music_clips(packages, split):
         yield as_sound(Path(name).name, "music", song)

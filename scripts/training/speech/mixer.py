@@ -22,6 +22,7 @@ SPEED_RANGE = 0.13
 ROOM_SHARE, TELEPHONE_SHARE = 0.25, 0.12
 FORMANT_SHIFT = 0.07  # at most, as a share of the frequency
 SWELL_DB = 2.5
+STREAM_START_SHARE = 0.12
 
 
 class Batch(NamedTuple):
@@ -78,7 +79,7 @@ class Mixer:
             sources *= self._new_delivery(sources, unnamed)
         sources = self._vary_backgrounds(sources, voice)
         if not voice[:, 1].any():
-            sources = self._vary_talk(sources)
+            sources = self._as_streams_start(self._vary_talk(sources))
         # Often the voices share one microphone, so that colour alone cannot tell them apart.
         own_colour = self.microphones.colour_db(self.size, SLOTS) * torch.where(
             voice, 2 * self._chance(0.3, 1), 5
@@ -89,7 +90,7 @@ class Mixer:
         if absent_share:
             one = functional.one_hot(torch.randint(2, (self.size,)), SLOTS)[..., None, None]
             voice_db -= one * self._chance(absent_share, 1) * self._uniform(10, 80, 1)
-        background_db = self._uniform(-6, 5) - self._uniform(0, 50) * self._chance(0.2)
+        background_db = self._uniform(-6, 5) - self._uniform(0, 50) * self._chance(0.3)
         level = torch.where(
             asked,
             _gain(torch.where(voice, voice_db, background_db)),
@@ -163,6 +164,15 @@ class Mixer:
         pause = (torch.arange(self.frames)[:, None] - self._uniform(0, self.frames, 1)).abs()
         reach = self.frames * (self._chance(0.15, 1) / 3 + self._chance(0.05, 1))
         sources[:, :1] *= (pause - reach + 4).clamp(0, 4) / 4
+        return sources
+
+    def _as_streams_start(self, sources: Tensor) -> Tensor:
+        """A live stream fills its context with mirror images of its first frames, which may lack speech."""
+        for mixture in sources:
+            if self.random.random() < STREAM_START_SHARE:
+                heard = self.random.integers(10, 80)
+                mixture[0, : self.random.integers(heard + 20)] = 0
+                mixture[:] = mixture[:, np.pad(np.arange(heard), (self.frames - heard, 0), "reflect")]
         return sources
 
 
