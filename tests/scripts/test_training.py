@@ -126,6 +126,17 @@ def test_the_start_of_a_stream_is_a_few_frames_and_their_mirror_images(banks, mo
     assert 0 < (batch.energy[:, 0] == 0).sum() < 20
 
 
+@pytest.mark.parametrize("share", [0, 1])
+def test_a_brightened_noise_loses_its_lows(banks, monkeypatch, share):
+    monkeypatch.setattr(mixer, "BRIGHT_NOISE_SHARE", share)
+    torch.manual_seed(0)
+    bank = Bank(banks / "speech/train")
+    backgrounds = mixer.Mixer(bank, tasks.draw_casts(bank, tasks.OVER_A_BACKGROUND, 50, seed=0), 20, 128)
+    spectra = backgrounds.augmented().overlap[:, 2].sum(dim=1)
+    lows = spectra[:, backgrounds.hertz < 1000].sum(dim=1) / spectra.sum(dim=1)
+    assert (lows.median() < 0.01) == bool(share)
+
+
 def test_clatter_repeats_the_events_of_one_folder_and_only_for_training(tmp_path):
     for hertz in (200, 3000):
         (folder := tmp_path / f"more/events/{hertz}").mkdir(parents=True)

@@ -22,7 +22,7 @@ SPEED_RANGE = 0.13
 ROOM_SHARE, TELEPHONE_SHARE = 0.25, 0.12
 FORMANT_SHIFT = 0.07  # at most, as a share of the frequency
 SWELL_DB = 2.5
-STREAM_START_SHARE = 0.12
+STREAM_START_SHARE, BRIGHT_NOISE_SHARE = 0.12, 0.08
 
 
 class Batch(NamedTuple):
@@ -79,7 +79,9 @@ class Mixer:
             sources *= self._new_delivery(sources, unnamed)
         sources = self._vary_backgrounds(sources, voice)
         if not voice[:, 1].any():
-            sources = self._as_streams_start(self._vary_talk(sources))
+            sources = self._vary_talk(sources)
+            self._cut_some_to_a_stream_start(sources)
+            self._brighten_some(sources[:, 2])
         # Often the voices share one microphone, so that colour alone cannot tell them apart.
         own_colour = self.microphones.colour_db(self.size, SLOTS) * torch.where(
             voice, 2 * self._chance(0.3, 1), 5
@@ -166,14 +168,22 @@ class Mixer:
         sources[:, :1] *= (pause - reach + 4).clamp(0, 4) / 4
         return sources
 
-    def _as_streams_start(self, sources: Tensor) -> Tensor:
+    def _brighten_some(self, noises: Tensor) -> None:
+        """Few recorded noises lie only in the highs, where a tick would pass for a consonant."""
+        hertz = torch.cat([self.hertz[:FINE_BINS], self.hertz])
+        for noise in noises:
+            if self.random.random() < BRIGHT_NOISE_SHARE:
+                power = noise.square().sum()
+                noise *= torch.sigmoid((hertz - self.random.uniform(1500, 6000)) / 400) + 0.01
+                noise *= (power / (noise.square().sum() + 1e-20)).sqrt()  # or it would count as nearly silent
+
+    def _cut_some_to_a_stream_start(self, sources: Tensor) -> None:
         """A live stream fills its context with mirror images of its first frames, which may lack speech."""
         for mixture in sources:
             if self.random.random() < STREAM_START_SHARE:
                 heard = self.random.integers(10, 80)
                 mixture[0, : self.random.integers(heard + 20)] = 0
                 mixture[:] = mixture[:, np.pad(np.arange(heard), (self.frames - heard, 0), "reflect")]
-        return sources
 
 
 def _gain(decibels: Tensor) -> Tensor:

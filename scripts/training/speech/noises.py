@@ -20,7 +20,7 @@ CLATTERS = 4  # of each sort of event
 
 
 def made_up_noises(bank: Bank, random: Generator) -> Iterator[Sound]:
-    """Hiss, hum, beeps, babble and motors."""
+    """Hiss, hum, beeps, babble, motors and rumble."""
     hertz, seconds = np.fft.rfftfreq(LENGTH, 1 / RATE), np.arange(LENGTH) / RATE
     speech = [clip for clip in bank.clips if clip.role in corpus.STRANGERS]
     for number in range(MADE_UP_NOISES):
@@ -30,12 +30,14 @@ def made_up_noises(bank: Bank, random: Generator) -> Iterator[Sound]:
             axis=0
         )
         talkers = random.integers(len(speech), size=random.integers(8, 20))
+        floor = 10 ** random.uniform(-3, -1.5) / (1 + hertz / 1000)
         noises = {
             "hiss": np.fft.irfft(white * (hertz + 50) ** -random.uniform(0, 1.2)),
             "hum": np.fft.irfft(white * (partials + 0.003) * (hertz + 50) ** -random.uniform(0.3, 2)),
             "beeps": tones * (seconds / random.uniform(0.2, 3) % 1 < random.uniform(0.2, 0.7)),
             "babble": sum(np.resize(bank.audio(speech[index]), LENGTH) for index in talkers),
             "motor": _motor(hertz, random),
+            "rumble": np.fft.irfft(white * (1 / (1 + (hertz / random.uniform(5, 40)) ** 4) + floor)),
         }
         for sort, noise in noises.items():
             yield corpus.as_sound(f"{sort}{number}", "noise", noise)

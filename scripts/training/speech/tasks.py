@@ -45,7 +45,7 @@ VALIDATION_TASKS: dict[str, Task] = {
     "one sex": (ANYONE, SAME_SEX),
     "background": (ANYONE, BACKGROUND),
 }
-VOICE_SHARES = {"anyone": 0.7, "singing": 0.22, "whisper": 0.04, "burst": 0.04}
+VOICE_SHARES = {"anyone": 0.62, "singing": 0.3, "whisper": 0.04, "burst": 0.04}
 BACKGROUND_SHARES = {"noise": 0.72, "music": 0.28}
 NOISIEST_TARGET = 1e-3  # a clip with more noise would teach the network that noise is speech
 SEXES = {"allison": "female", "june": "female", "ivr": "female", "carlo": "male", "nsh": "male"}
