@@ -10,7 +10,7 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from scripts import recordings
-from scripts.recordings import RATE
+from scripts.recordings import RATE, STEP
 from scripts.training.bank import Bank, Sound
 from scripts.training.speech import corpus
 
@@ -61,8 +61,8 @@ def clatter(corpora: Path, split: str) -> Iterator[Sound]:
 
 def _motor(hertz: np.ndarray, random: Generator) -> np.ndarray:
     """Uneven pulses whose pitch wanders as a voice's does, but through resonances that stay put."""
-    wander = ndimage.gaussian_filter1d(random.standard_normal(LENGTH // 160), random.uniform(10, 80))
-    pitch = random.uniform(40, 300) * np.exp(random.uniform(0.03, 0.35) * wander / wander.std()).repeat(160)
+    wander = ndimage.gaussian_filter1d(random.standard_normal(LENGTH // STEP), random.uniform(10, 80))
+    pitch = random.uniform(40, 300) * np.exp(random.uniform(0.03, 0.35) * wander / wander.std()).repeat(STEP)
     cycles = np.cumsum(pitch) / RATE
     strengths = random.lognormal(0, random.uniform(0, 0.5), int(cycles[-1]) + 1)[cycles.astype(int)]
     pulses = strengths * pitch * np.exp(random.uniform(5, 150) * (np.cos(2 * np.pi * (cycles - 0.5)) - 1))
