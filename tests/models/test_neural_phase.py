@@ -40,12 +40,25 @@ def test_the_low_band_alone_gives_the_masked_sound_its_phase(pair):
     assert power(heard - naive[:, :low])[:, :230].sum() < 1e-6 * power(naive).sum()
 
 
-def test_a_steady_tone_looks_the_same_in_every_frame():
-    mixture = TRANSFORM.forward(np.cos(2 * np.pi * 1020 * np.arange(RATE) / RATE).astype(np.float32))[:, :257]
+def test_a_steady_note_looks_the_same_in_every_frame():
+    note = np.cos(2 * np.pi * np.outer([510, 1020], np.arange(RATE)) / RATE).sum(axis=0)
+    mixture = TRANSFORM.forward(note.astype(np.float32))[:, :257]
     network = phase.PhaseNetwork(mixture, np.full(mixture.shape, 0.7, np.float32), 15.625)
     patches, _ = network.patches(np.arange(20, 30) * 257 + 65)
     assert patches.shape == (10, phase.FEATURES)
     assert np.ptp(patches, axis=0).max() < 0.01
+
+
+def test_a_hidden_harmonic_is_regenerated_with_its_glide():
+    time = np.arange(RATE) / RATE
+    harmonics = np.cos(np.arange(1, 7)[:, None] * 2 * np.pi * (200 * time + 40 * time**2), dtype=np.float32)
+    heard, hidden = TRANSFORM.forward(np.stack([harmonics.sum(axis=0) - harmonics[3], harmonics[3]]))[
+        ..., :257
+    ]
+    regenerated = phase.PhaseNetwork(heard, np.ones(heard.shape, np.float32), 15.625).regenerated()[0]
+    patch = np.s_[28:35, 58:65]
+    match = abs(np.vdot(regenerated[patch], hidden[patch]))
+    assert match > 0.99 * np.linalg.norm(regenerated[patch]) * np.linalg.norm(hidden[patch])
 
 
 def test_the_phase_is_the_default_and_beats_the_mask_which_kappa_zero_is(pair):
@@ -70,19 +83,31 @@ def test_the_patches_follow_their_formula():
     frames, bins = np.divmod(flat, 65)
     steps = np.mgrid[-3:4, -3:4].reshape(2, -1)
     nearest = np.abs(steps).max(axis=0) <= 1
-    around, source, masks = (
+    around, source, masks, *templates = (
         np.pad(each, 3)[3 + frames[:, None] + steps[0], 3 + bins[:, None] + steps[1]]
-        for each in (mixture, network.consistent, network.mask)
+        for each in (mixture, network.consistent, network.mask, *network.regenerated())
     )
     phasor, deviation = np.exp(1j * np.angle(mixture.flat[flat])), np.sqrt(network.variance.flat[flat])
     magnitude = np.sqrt((np.abs(around[:, nearest]) ** 2).mean(axis=1))
     side = np.where(network.mask.flat[flat] < 0.5, -1, 1)[:, None]
     turn = (-1j) ** (bins[:, None] * steps[0] % 4) * (-1.0) ** steps[1] / (phasor * magnitude)[:, None]
-    lead = side * (source - around / 2)
-    values = np.hstack([(around / 2 + lead) * turn, (around / 2 - lead) * turn])
+
+    def stronger_first(own, rest):
+        return np.where(side > 0, [own, rest], [rest, own])
+
+    values, templates = stronger_first(source, around - source) * turn, stronger_first(*templates) * turn
+    fitted = templates * (np.vecdot(templates, values) / np.vecdot(templates, templates))[..., None]
+    values = np.hstack([*values, *(fitted - values) * (magnitude / deviation)[:, None]])
     values /= (np.abs(values) ** 2 + 0.05) ** 0.25
+    means = [
+        np.transpose([each.mean(axis=0)[bins], each.mean(axis=1)[frames]])
+        for each in (power(network.consistent), power(mixture - network.consistent))
+    ]
+    levels = np.log(np.hstack(stronger_first(*means)) ** 0.5 / magnitude[:, None] + 0.03).clip(max=3.5) / 1.5
     context = np.log(deviation / magnitude).clip(-5, 2), np.log(bins * 15.625 + 30) - 6.5, bins * 0 - 1.3125
     patches, unit = network.patches(flat)
-    expected = np.hstack([values.view(float), side * (2 * masks[:, nearest] - 1), np.transpose(context)])
+    expected = np.hstack(
+        [values.view(float), side * (2 * masks[:, nearest] - 1), levels, np.transpose(context)]
+    )
     np.testing.assert_allclose(patches, expected, atol=2e-5)
     np.testing.assert_allclose(unit, side[:, 0] * phasor * deviation, atol=1e-5)

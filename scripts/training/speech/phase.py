@@ -19,12 +19,12 @@ from sepcore.networks.phase import FEATURES, PhaseNetwork, low_bins
 from sepcore.networks.speech import BINS, FOLDER, ROLES, predict_masks
 from sepcore.stft import MODEL_RATE, model_transform, power
 
-WIDTH, LAYERS = 112, 3
+WIDTH, LAYERS = 128, 3
 FRAMES, SONG_SECONDS, CASTS = 184, 6, 20_000
 TASKS = {(ANYONE, ANYONE): 0.56, (ANYONE, BACKGROUND): 0.44}
 BACKINGS = {"band": 0.6, "rock": 0.25, "instrumentals": 0.15}
 BINS_AN_EXAMPLE = 1500
-POOL, VALIDATION_EXAMPLES = 100, 100  # a batch is drawn from the latest POOL examples, and each step adds one
+POOL, VALIDATION_EXAMPLES = 600, 100  # a batch is drawn from the latest POOL examples, and each step adds one
 BATCH = 4096
 LARGEST_ERROR = 4.0  # in the network's unit; more is a mask's blunder, which no phase can mend
 
@@ -128,8 +128,8 @@ class PhaseRecipe(Recipe):
 
     def loss(self, step: int) -> Tensor:
         self.pool[step % POOL] = next(self.fresh)
-        rows = self.pool.flatten(0, 1)
-        error, variance = self._errors(rows[torch.multinomial(rows[:, -1], BATCH, replacement=True)])
+        examples = torch.multinomial(self.pool[:, 0, -1], BATCH, replacement=True)
+        error, variance = self._errors(self.pool[examples, torch.randint(BINS_AN_EXAMPLE, (BATCH,))])
         return error.mean() + 0.05 * (variance.log() + error.detach() / variance).mean()
 
     def validate(self) -> dict[str, float]:
