@@ -76,11 +76,13 @@ def follow_conversation(trial: Trial, seed: int) -> tuple[float, float]:
 
 
 def conversations(corpora: Path) -> None:
-    mixed = trials.woman_and_man(corpora)[:5]
+    mixed, trained = trials.woman_and_man(corpora)[:5], trials.trained_voices(corpora, seconds=30)[::5]
     rows = {
         "Woman + man, as `female` and `male`": mixed,
         "Woman + man, as `speech` twice": [trial.as_strangers() for trial in mixed],
         "One sex, as `speech` twice": trials.one_sex(corpora)[:20:2],
+        "Voices trained on 30 s each": trained,
+        "The same, then in a room": trials.in_a_room(trained),
     }
     lines = []
     for name, row in rows.items():

@@ -13,6 +13,7 @@ from sepcore.diarisation import tuning
 from sepcore.diarisation.features import Features
 from sepcore.diarisation.hmm import forward_backward
 from sepcore.diarisation.request import MAX_SPEAKERS
+from sepcore.networks.speech import unit_length
 
 _MOST_SEGMENTS = 1500  # Ward's method needs memory for every pair
 _FOLD_LENGTH, _FOLDS = 32, 6
@@ -121,7 +122,7 @@ class Clustering:
         segments = segments[:: len(segments) // _MOST_SEGMENTS + 1]
         weights = self.weights[segments][:, None]
         loud = weights * self.audible[segments][:, None]
-        voices = _normalised((weights @ self.voices[segments])[:, 0])
+        voices = unit_length((weights @ self.voices[segments])[:, 0])
         directions = (loud @ self.features.directions[segments])[:, 0] / (loud.sum(axis=2) + 1e-9)
         points = np.hstack([voices, tuning.DIRECTION_SCALE**0.5 * directions])
         labels = (
@@ -175,16 +176,12 @@ class Clustering:
         return np.float32(values @ self.weights / (self.weights.sum() + 1e-9) + 1e-30)
 
     def _mean_voices(self) -> np.ndarray:
-        return _normalised(self._memberships().T @ self.voices)
+        return unit_length(self._memberships().T @ self.voices)
 
     def _audible_means(self, values: np.ndarray) -> np.ndarray:
         """Return each cluster's mean of (steps, values), over the steps that rise above the background."""
         loud = self._memberships().T * self.audible + np.float32(1e-12)
         return loud @ values / loud.sum(axis=1, keepdims=True)
-
-
-def _normalised(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
 
 
 def _distances_from_blends(directions: np.ndarray) -> np.ndarray:

@@ -12,10 +12,9 @@ from sepcore.audio.signals import Signal
 from sepcore.diarisation.channels import mono, spatial_cues
 from sepcore.diarisation.segmentation import Segmentation, confirmed, corrected
 from sepcore.networks.segmentation import predict_activity, weights
-from sepcore.networks.speech import BINS, denoise, predict_embeddings, predict_overlap
+from sepcore.networks.speech import BINS, FRAMES_A_STEP, denoise, predict_embeddings, predict_overlap
 from sepcore.stft import MODEL_FFT, MODEL_RATE, Transform, model_transform, power
 
-FRAMES_A_STEP = 4
 CEPSTRA = 19
 
 _WINDOW, _HOP = 156, 112  # steps; the segmentation network was trained on 10 s

@@ -17,6 +17,7 @@ ROLES = ("none", *VOICES, "female", "male", "speech", "background")
 """What a network can be asked to put in each of its outputs. The weights depend on this order."""
 SLOTS = 3  # outputs
 BINS = 512  # up to 8 kHz
+FRAMES_A_STEP = 4  # a step has one embedding
 
 
 def predict_masks(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None = None) -> np.ndarray:
@@ -27,14 +28,12 @@ def predict_masks(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | N
     return _run(power, roles, hints)[0]
 
 
-def predict_after_samples(
-    samples: Sequence[np.ndarray], power: np.ndarray, hints: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return two voices' masks and their overlap. A sample of each is heard first, and sets their order."""
+def predict_after_samples(samples: Sequence[np.ndarray], power: np.ndarray, hints: np.ndarray) -> np.ndarray:
+    """Return two voices' masks. A sample of each is heard first, and sets their order."""
     sample_hints = np.repeat(np.eye(2), list(map(len, samples)), axis=0)
     heard = np.concatenate([*samples, power])
-    masks, overlap = _run(heard, ("speech", "speech"), np.concatenate([sample_hints, hints]))
-    return masks[:, len(sample_hints) :], overlap[0, len(sample_hints) : len(heard)]
+    masks = _run(heard, ("speech", "speech"), np.concatenate([sample_hints, hints]))[0]
+    return masks[:, len(sample_hints) :]
 
 
 def denoise(power: np.ndarray) -> np.ndarray:
@@ -48,9 +47,14 @@ def predict_overlap(power: np.ndarray) -> np.ndarray:
 
 
 def predict_embeddings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a speaker embedding and the probability of speech, for every fourth frame."""
+    """Return a speaker embedding and the probability of speech, for each step."""
     embeddings, speech = load(FOLDER / "embedding.onnx").run(None, {"power": _padded(power[::2], BINS)})
     return embeddings[0], speech[0]
+
+
+def unit_length(embeddings: np.ndarray) -> np.ndarray:
+    """Scale each embedding to a length of 1, so that their products are cosines."""
+    return embeddings / (np.linalg.norm(embeddings, axis=-1, keepdims=True) + 1e-9)
 
 
 def _run(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None) -> list[np.ndarray]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sepcore.diarisation.hmm import forward_backward
 from sepcore.filters import FILTERS
 from sepcore.models import MODELS
 from sepcore.pipeline.separating import separate
@@ -31,6 +32,7 @@ def warm_up(*, songs: bool = True) -> None:
     for model in built_in:
         if model.needs == "sources" and not model.for_songs:
             separate(mixture, MODEL_RATE, ["allison", "nsh"], model=model.name, size=50)
+    forward_backward(np.zeros((3, 2)), np.ones(3))
     for name in [name for name, each in FILTERS.items() if not each.plugin]:
         on_true_powers(filter=name)
     on_true_powers(filter="anisotropic", monotone=True, update_powers=True)

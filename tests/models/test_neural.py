@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import fftconvolve
 
 from sepcore import SepcoreError, separate, train
 from sepcore.audio import resample
@@ -190,8 +191,13 @@ def as_a_users(name, called="mine"):
 
 
 @pytest.fixture(scope="module")
-def briefly_trained():
-    return [train(utterances(voice)[4:], RATE, name=voice) for voice in ("allison", "nsh")]
+def trained():
+    return [train(utterances(voice)[4:], RATE, name=voice) for voice in speech_networks.VOICES]
+
+
+@pytest.fixture(scope="module")
+def briefly_trained(trained):
+    return [source for source in trained if source.name in ("allison", "nsh")]
 
 
 def test_trained_voices_guide_the_network_past_linear_vq(pair, briefly_trained):
@@ -208,8 +214,7 @@ def test_trained_instruments_lose_nothing_to_the_network():
     assert sdr(late, sources).mean() > sdr(late, sources, model="linear-vq").mean() - 0.3
 
 
-def test_a_trained_voice_that_speaks_alone_stays_in_its_stem():
-    trained = [train(utterances(voice)[4:], RATE, name=voice) for voice in speech_networks.VOICES]
+def test_a_trained_voice_that_speaks_alone_stays_in_its_stem(trained):
     leads_db = []
     for speaker, silent in itertools.permutations(trained, 2):
         own, other = separate(np.concatenate(utterances(speaker.name)[:2]), RATE, [speaker, silent]).stems
@@ -218,10 +223,22 @@ def test_a_trained_voice_that_speaks_alone_stays_in_its_stem():
     assert np.median(leads_db) > 30
 
 
+def test_most_trained_voices_keep_a_turn_each_even_in_a_room_that_they_were_not_trained_in(trained):
+    tail = np.exp(-np.arange(RATE // 2) / 1200) * np.random.default_rng(0).standard_normal(RATE // 2)
+    kept = []
+    for sources in itertools.combinations(trained, 2):
+        first, second = (fftconvolve(utterances(each.name)[0], np.r_[1, 0.05 * tail]) for each in sources)
+        references = np.stack([np.pad(first, (0, len(second))), np.pad(second, (len(first), 0))])
+        kept.append(sdr(references, sources).min() > 15)
+    assert np.mean(kept) >= 0.8
+
+
 def test_a_walk_through_a_codebook_tells_a_voice_from_a_background():
     for name in (*speech_networks.VOICES, "female", "male", "speech", "noise", "music"):
         source = load_source(name)
-        assert guided.is_voice(guided.walk(source.codebook("linear"))) != source.is_background, name
+        sample = guided.walk(source.codebook("linear"))
+        spoken_share = speech_networks.predict_embeddings(sample)[1].mean()
+        assert guided.is_voice(sample, spoken_share) != source.is_background, name
 
 
 @pytest.mark.parametrize(("level", "rate"), [(0, RATE), (1, 8_000), (1e-6, 44_100)])

@@ -25,7 +25,7 @@ TASKS = {(ANYONE, ANYONE): 0.56, (ANYONE, BACKGROUND): 0.44}
 BACKINGS = {"band": 0.6, "rock": 0.25, "instrumentals": 0.15}
 BINS_AN_EXAMPLE = 1500
 POOL, VALIDATION_EXAMPLES = 600, 100  # a batch is drawn from the latest POOL examples, and each step adds one
-BATCH = 4096
+BATCH = 2048  # more would draw each bin several times, and the network would learn it by heart
 LARGEST_ERROR = 4.0  # in the network's unit; more is a mask's blunder, which no phase can mend
 
 
@@ -110,7 +110,7 @@ class PhaseRecipe(Recipe):
     path = FOLDER / "phase.onnx"
     inputs = {"patches": {0: "bins"}}
     outputs = {"change": {0: "bins"}, "variance": {0: "bins"}}
-    peak_rate = 5e-4
+    peak_rate = 1e-4
 
     def __init__(self) -> None:
         super().__init__()

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from sepcore.diarisation.activity import alone
-from sepcore.diarisation.features import FRAMES_A_STEP, network_input, read_spectrum
+from sepcore.diarisation.features import network_input, read_spectrum
 from sepcore.diarisation.result import Diarisation
 from sepcore.models.base import Enrolment, WholeRecording
 from sepcore.models.neural import exemplars, spatial
 from sepcore.models.neural.tracking import enrol_by_tracking, in_windows, track
-from sepcore.networks.speech import predict_after_samples
+from sepcore.networks.speech import FRAMES_A_STEP, predict_after_samples
 
 # In frames of 16 ms.
 _WINDOW = 448
@@ -70,7 +70,7 @@ def _one_against_the_rest(
     power: np.ndarray, hints: np.ndarray, speaker: int, others: list[int], enrolments: Mapping[int, Enrolment]
 ) -> np.ndarray:
     sides = np.stack([hints[:, speaker], hints[:, others].any(axis=1)], axis=1)
-    return predict_after_samples([enrolments[speaker].sample, enrolments[others[0]].sample], power, sides)[0]
+    return predict_after_samples([enrolments[speaker].sample, enrolments[others[0]].sample], power, sides)
 
 
 def _from_turns(whole: WholeRecording, clarity: np.ndarray, denoised: bool) -> Enrolment:

@@ -1,8 +1,9 @@
 """A user's trained sources, which no network has heard: their codebooks guide the network.
 
-A walk through a codebook sounds like its source. The network hears one of each first, which tells it whether
-they are voices, and which output is whose. Linear-VQ errs elsewhere than it does, so their masks' odds are
-multiplied. The constants were chosen on validation speakers, singers and instruments.
+A walk through a codebook sounds like its source, so it tells whether that is a voice, and gives a speaker
+embedding. The network parts two voices as strangers, and the embeddings and linear-VQ say which is whose.
+Linear-VQ errs elsewhere than the network does, so their masks' odds are multiplied. The constants were chosen
+on validation speakers, singers and instruments.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,19 +12,21 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
+from sepcore.diarisation.hmm import forward_backward
 from sepcore.models.base import Estimate, ModelInput
 from sepcore.models.neural.phase import widened, with_phase, without_phase
 from sepcore.models.neural.tracking import SAMPLE
-from sepcore.networks.speech import BINS, predict_after_samples, predict_embeddings, predict_masks
+from sepcore.models.vq import LINEAR_VQ
+from sepcore.networks.speech import BINS, FRAMES_A_STEP, predict_embeddings, predict_masks, unit_length
 from sepcore.settings import Settings
 from sepcore.sources.source import Codebook, Source
 
-Network = Callable[[np.ndarray], np.ndarray]  # from power (frames, bins) to (outputs, frames, bins)
+Network = Callable[[np.ndarray], np.ndarray]  # from (inputs, frames, bins) to masks (stems, frames, bins)
 
 _RETURNING = 0.2  # a factor on the chance of a codeword at each visit, so that a walk hears many
-_WALK_POWER = 2  # times the mixture's mean, which its pauses lower; a quieter walk ties the outputs less well
-_NETWORK_WEIGHT, _VQ_WEIGHT = 0.7, 0.4  # on the logits of the two masks
-_LONE_VOICE_LOGIT, _NEARBY_FRAMES = 8, 24
+_NETWORK_WEIGHT, _VQ_WEIGHT = 0.9, 0.25  # on the logits of the two masks
+_VQ_EVIDENCE, _EMBEDDING_EVIDENCE = 0.2, 0.6  # of who is who, as log odds in a frame of mean loudness
+_SWITCHING = 2e-4  # the chance in each frame that the network's order is drawn anew
 _LARGEST_MASK = 0.998
 _TINY = 1e-30
 
@@ -31,37 +34,49 @@ _TINY = 1e-30
 class Guide:
     """Separates two sources. `vq` is linear-VQ's `estimate`, or what stands in for it on a stream."""
 
-    def __init__(self, sources: Sequence[Source], vq: Callable[[ModelInput], Estimate]) -> None:
-        self._vq, self._samples = vq, [walk(source.codebook("linear")) for source in sources]
-        self._roles = ["speech" if is_voice(sample) else "background" for sample in self._samples]
+    def __init__(
+        self, sources: Sequence[Source], vq: Callable[[ModelInput], Estimate] = LINEAR_VQ.estimate
+    ) -> None:
+        samples = [walk(source.codebook("linear")) for source in sources]
+        embeddings, speech = map(np.stack, zip(*map(predict_embeddings, samples), strict=True))
+        spoken_shares = speech.mean(axis=1)
+        voices = np.array(list(map(is_voice, samples, spoken_shares)))
+        self.has_two_voices = bool(voices.all())
+        self._vq, self._roles = vq, ["speech" if voice else "background" for voice in voices]
         # A guitar can pass for a singer, but the network is no help unless somebody speaks.
-        self._network_helps = any(
-            role == "speech" and _spoken_share(sample) > 0.5
-            for role, sample in zip(self._roles, self._samples, strict=True)
-        )
+        self._network_helps = (spoken_shares[voices] > 0.5).any()
+        first, second = unit_length((speech[..., None] * embeddings).sum(axis=1))
+        self._towards_first = first - second
 
-    def estimate(self, block: ModelInput, over_block: Callable[[Network], np.ndarray]) -> Estimate:
-        """`over_block` runs a network over the block's frames, with whatever context it has."""
+    def estimate(
+        self, block: ModelInput, over_block: Callable[[Network, np.ndarray], np.ndarray]
+    ) -> Estimate:
+        """`over_block` runs a network over inputs for the block's frames, with whatever context it has."""
         powers = self._vq(replace(block, settings=Settings())).powers + _TINY
         vq = powers / powers.sum(axis=0)
         if not self._network_helps:
             return without_phase(block, vq)
-        first = expit(_VQ_WEIGHT * _logit(vq[0, :, :BINS]) + _NETWORK_WEIGHT * over_block(self._logits)[0])
-        return with_phase(block, widened(np.stack([first, 1 - first]), block.band[:, :BINS] ** 2, block))
+        band, vq_mask = block.band[:, :BINS], vq[0, :, :BINS]
+        (mask,) = over_block(self._first_mask, np.stack([band, vq_mask]))
+        first = expit(_VQ_WEIGHT * _logit(vq_mask) + _NETWORK_WEIGHT * _logit(mask))
+        return with_phase(block, widened(np.stack([first, 1 - first]), band**2, block))
 
-    def _logits(self, power: np.ndarray) -> np.ndarray:
-        from scipy.ndimage import gaussian_filter1d  # slow to import, and bundled sources never come here
+    def likeness(self, embeddings: np.ndarray) -> np.ndarray:
+        """Return each embedding's cosine with the first source's, less that with the second's."""
+        return unit_length(embeddings) @ self._towards_first
 
-        if "background" in self._roles:
-            return _logit(predict_masks(power, self._roles)[:1])
-        mean = _WALK_POWER * power.mean()
-        samples = [each[:, : power.shape[1]] * mean / each.mean() for each in self._samples]
-        masks, overlap = predict_after_samples(samples, power, np.zeros((len(power), 2)))
-        # The network hedges on a voice that is unlike both samples. With no overlap, one person has it all.
-        lead, level, overlap = gaussian_filter1d(
-            [np.vecdot(masks[0] - masks[1], power), power.sum(axis=1), overlap], _NEARBY_FRAMES
-        )
-        return _logit(masks[:1]) + (_LONE_VOICE_LOGIT * (1 - overlap) ** 2 * lead / (level + _TINY))[:, None]
+    def _first_mask(self, inputs: np.ndarray) -> np.ndarray:
+        band, vq_mask = inputs
+        power = band**2
+        masks = predict_masks(power, self._roles)
+        if not self.has_two_voices:
+            return masks[:1]
+        # The network may give one output to two like voices in turn, so their order is followed over time.
+        lead = band * (masks[0] - masks[1]) / (band.sum(axis=1).mean() + _TINY)
+        likeness = np.repeat(self.likeness(predict_embeddings(power)[0]), FRAMES_A_STEP)[: len(power), None]
+        log_odds = np.vecdot(lead, _VQ_EVIDENCE * (2 * vq_mask - 1) + _EMBEDDING_EVIDENCE * likeness)
+        orders = forward_backward(np.outer(log_odds, [1, 0]), np.full(len(power), _SWITCHING))
+        return np.einsum("to,otf->tf", orders, masks)[None]
 
 
 def walk(codebook: Codebook) -> np.ndarray:
@@ -76,17 +91,14 @@ def walk(codebook: Codebook) -> np.ndarray:
     return codebook.codewords[path[1:], :BINS] ** 2
 
 
-def is_voice(power: np.ndarray) -> bool:
-    """Tell whether the denoiser keeps most of a sound, or else the detector is sure that it is speech.
+def is_voice(power: np.ndarray, spoken_share: float) -> bool:
+    """Tell whether the detector is sure that a sound is speech, or else the denoiser keeps most of it.
 
-    Only the first knows singing. But it can take a walk through many people's codewords for babble.
+    Only the second knows singing. But it can take a walk through many people's codewords for babble.
     """
-    kept = np.vdot(predict_masks(power, ("speech", "background"))[0], power) / power.sum()
-    return bool(kept > 0.5 or _spoken_share(power) > 0.9)
-
-
-def _spoken_share(power: np.ndarray) -> float:
-    return predict_embeddings(power)[1].mean()
+    return bool(
+        spoken_share > 0.9 or np.vdot(predict_masks(power, ("speech", "background"))[0] - 0.5, power) > 0
+    )
 
 
 def _logit(mask: np.ndarray) -> np.ndarray:

@@ -14,48 +14,52 @@ from sepcore.networks.speech import BINS, predict_masks
 from sepcore.sources.source import Source
 
 _CONTEXT_FRAMES, _MIRRORED_FRAMES = 160, 24
+_TWO_VOICES_FRAMES = 288  # trained voices are told apart anew at each step, which takes longer to hear
 
 
-class _RecentFrames:
-    """Joins overlapping blocks' values (frames, bins), leaving out those that a block's start cuts."""
+class _Context:
+    """Runs a network on the stream's last frames, which it joins from overlapping blocks."""
 
-    def __init__(self) -> None:
+    def __init__(self, frames: int) -> None:
+        self._frames, self._stop = frames, 0
         self._whole: np.ndarray | None = None
-        self._stop = 0
 
-    def extended(self, block: ModelInput, values: np.ndarray) -> np.ndarray:
-        """Return the context, which ends with the block's frames."""
+    def run(self, block: ModelInput, network: Network, inputs: np.ndarray) -> np.ndarray:
+        """Return the masks for the block's own `inputs`, (inputs, frames, bins).
+
+        The network errs where sound ends abruptly, so a mirror image stands in for what it has not heard.
+        """
+        heard = self._extended(block, inputs)
+        before = max(0, _CONTEXT_FRAMES - heard.shape[1])
+        # The block's end leaves the last frame nearly empty, so the mirror stands in for that too.
+        mirrored = np.pad(heard[:, :-1], ((0, 0), (before, 1 + _MIRRORED_FRAMES), (0, 0)), "reflect")
+        return network(mirrored)[:, -inputs.shape[1] - _MIRRORED_FRAMES : -_MIRRORED_FRAMES]
+
+    def _extended(self, block: ModelInput, inputs: np.ndarray) -> np.ndarray:
+        """Put earlier frames in front, and in place of those that the block's start cuts."""
         whole, cut = block.whole_frames, block.transform.cut_frames
         if self._whole is not None:
-            fresh = values[-cut - (whole.stop - self._stop) :]
-            values = np.concatenate([self._whole, fresh])[-max(_CONTEXT_FRAMES, len(values)) :]
-        self._whole, self._stop = values[:-cut], whole.stop
-        return values
-
-
-def _up_to_now(network: Network, power: np.ndarray, frames: int) -> np.ndarray:
-    """Return a network's answer for the last frames.
-
-    It errs where sound ends abruptly, so a mirror image stands in for what it has not heard.
-    """
-    before = max(0, _CONTEXT_FRAMES - len(power))
-    # The block's end leaves the last frame nearly empty, so the mirror stands in for that too.
-    mirrored = np.pad(power[:-1], ((before, 1 + _MIRRORED_FRAMES), (0, 0)), "reflect")
-    return network(mirrored)[:, -frames - _MIRRORED_FRAMES : -_MIRRORED_FRAMES]
+            fresh = inputs[:, -cut - (whole.stop - self._stop) :]
+            inputs = np.concatenate([self._whole, fresh], axis=1)[:, -max(self._frames, inputs.shape[1]) :]
+        self._whole, self._stop = inputs[:, :-cut], whole.stop
+        return inputs
 
 
 class _Follower:
     def __init__(self) -> None:
-        self._bands = _RecentFrames()
+        self._context = _Context(_CONTEXT_FRAMES)
         self._guide: Guide | None = None
 
     def __call__(self, block: ModelInput) -> Estimate:
-        power, frames = self._bands.extended(block, block.band[:, :BINS]) ** 2, block.spectrum.shape[1]
-        if not all(source.bundled for source in block.sources):
-            self._guide = self._guide or Guide(block.sources, VqFollower("linear"))
-            return self._guide.estimate(block, partial(_up_to_now, power=power, frames=frames))
-        masks = _up_to_now(partial(predict_masks, roles=roles_of(block.sources)), power, frames)
-        return with_phase(block, widened(masks, power[-frames:], block))
+        if all(source.bundled for source in block.sources):
+            power, roles = block.band[:, :BINS] ** 2, roles_of(block.sources)
+            masks = self._context.run(block, lambda heard: predict_masks(heard[0], roles), power[None])
+            return with_phase(block, widened(masks, power, block))
+        if not self._guide:
+            self._guide = Guide(block.sources, VqFollower("linear"))
+            if self._guide.has_two_voices:
+                self._context = _Context(_TWO_VOICES_FRAMES)
+        return self._guide.estimate(block, partial(self._context.run, block))
 
 
 def _check_sources(sources: Sequence[Source]) -> str | None:

@@ -6,13 +6,12 @@ from sepcore.diarisation.result import Diarisation
 from sepcore.models.base import Estimate, Model, ModelInput, Prepared, WholeRecording
 from sepcore.models.neural import spatial
 from sepcore.models.neural.conversation import enrol, speaker_masks
-from sepcore.models.neural.guided import Guide
+from sepcore.models.neural.guided import Guide, Network
 from sepcore.models.neural.live import LIVE
+from sepcore.models.neural.naming import is_woman_and_man, prepare_by_sex, prepare_by_voice
 from sepcore.models.neural.phase import widened, with_phase
 from sepcore.models.neural.roles import check_sources, roles_of
-from sepcore.models.neural.sexes import is_woman_and_man, prepare_by_sex
 from sepcore.models.neural.tracking import WINDOW, enrol_by_tracking, in_windows, track
-from sepcore.models.vq import LINEAR_VQ
 from sepcore.networks.speech import BINS
 from sepcore.stft import model_transform
 
@@ -24,7 +23,7 @@ def _prepare(whole: WholeRecording) -> Prepared:
         return prepare_by_sex(whole)
     if all(source.bundled for source in whole.sources):
         return Prepared(whole.sources, enrolments=enrol_by_tracking(whole, roles_of(whole.sources)))
-    return Prepared(whole.sources)
+    return prepare_by_voice(whole)
 
 
 def _estimate(block: ModelInput) -> Estimate:
@@ -32,11 +31,13 @@ def _estimate(block: ModelInput) -> Estimate:
     if block.prepared.diarisation:
         return _conversation(block, power, block.prepared.diarisation)
     if not all(source.bundled for source in block.sources):
-        return Guide(block.sources, LINEAR_VQ.estimate).estimate(
-            block, lambda network: in_windows(len(power), WINDOW, lambda span: network(power[span]))
-        )
+        return Guide(block.sources).estimate(block, _window_by_window)
     masks = track(power, roles_of(block.sources), block.prepared.enrolments)
     return with_phase(block, widened(masks, power, block))
+
+
+def _window_by_window(network: Network, inputs: np.ndarray) -> np.ndarray:
+    return in_windows(inputs.shape[1], WINDOW, lambda span: network(inputs[:, span]))
 
 
 def _conversation(block: ModelInput, power: np.ndarray, diarisation: Diarisation) -> Estimate:
