@@ -31,7 +31,7 @@ _FILTERS_IN_VIEW = ("binary", "continuous", "anisotropic")
 _LINES = {
     "people": "Give the number if you know it.",
     "background": "A sound behind the voices gets a stem of its own.",
-    "first": "The lab plays these sources at once, and then pulls them apart.",
+    "first": "Each source gets a stem. Under Mix, the lab first plays them at once.",
     "you": "A voice that you have trained is told apart better.",
     "take": "Each bundled voice has ten sentences.",
     "ratio_db": "A quieter source is harder to pull out.",
