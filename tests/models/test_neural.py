@@ -94,6 +94,14 @@ def test_speech_is_lifted_out_of_noise(sources):
     assert sdr(references, sources).min() > 6
 
 
+def test_the_denoisers_masks_are_sharpened_and_still_add_up(monkeypatch):
+    first = np.array([[-1e-7, 0.2, 0.5, 1 + 1e-7]], np.float32)
+    monkeypatch.setattr(speech_networks, "_run", lambda *_: [np.stack([first, 1 - first])])
+    speech, rest = speech_networks.predict_masks(np.ones(first.shape), ("speech", "background"))
+    np.testing.assert_allclose(speech, [[0, 1 / (1 + 4**1.3), 0.5, 1]], atol=1e-6)
+    np.testing.assert_allclose(speech + rest, 1, atol=1e-6)
+
+
 @pytest.mark.parametrize("gain", [1e-5, 3e4])
 def test_level_does_not_matter(pair, stems, gain):
     assert (
