@@ -22,13 +22,16 @@ FRAMES_A_STEP = 4  # a step has one embedding
 _DENOISING_EXPONENT = 1.3  # the masks of least squared error leave a haze of noise around the speech
 
 
-def predict_masks(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None = None) -> np.ndarray:
+def predict_masks(
+    power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None = None, *, sharpen: bool = True
+) -> np.ndarray:
     """Return a mask for each role, (roles, frames, bins). The masks add up to 1.
 
     For two strangers, `hints` (frames, 2) may mark where each speaks alone, which sets their order.
+    `sharpen` applies to one voice over a background.
     """
     masks = _run(power, roles, hints)[0]
-    if len(roles) == 2 and "background" in roles:
+    if sharpen and len(roles) == 2 and "background" in roles:
         masks = masks.clip(0) ** _DENOISING_EXPONENT  # rounding can leave a mask just below 0
         masks /= masks.sum(axis=0)
     return masks

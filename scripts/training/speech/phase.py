@@ -63,7 +63,7 @@ def speech_examples(folder: Path, seed: int) -> Iterator[Example]:
         roles = [ROLES[role] for role in asked[asked > 0]]
         sources = transform.forward(audio[asked > 0].numpy())[..., :BINS]
         mixture = sources.sum(axis=0)
-        mask = predict_masks(power(mixture), roles)[0]
+        mask = predict_masks(power(mixture), roles, sharpen=False)[0]  # or it would learn to undo that
         nearest = np.argmin(power(mask * mixture - sources).sum(axis=(1, 2))) if roles[1] == "speech" else 0
         yield mixture, mask, sources[nearest], MODEL_RATE / transform.n_fft
 
