@@ -135,9 +135,10 @@ LESSONS = (
         equation=r"\mu = \angle E \qquad c = \frac{|E|}{\sqrt{v}}",
         question="Does a guessed phase beat the mixture's? And is a steady tone a better guess?",
         answer="The last step shows the true scores of κ = 5: the network's phases beat “the same powers "
-        "with the continuous mask”, which is what κ = 0 gives. That gain is smaller than with true powers, "
-        "and too small for the estimated scores to tell. Forcing steady tones with τ = 10 loses: speech is "
-        "not that steady. Close the lesson, and try κ and τ on a recording of your own.",
+        "with the continuous mask”, which is what κ = 0 gives. The network knows these two voices, so it "
+        "gains about as much as the true powers did, though the estimated scores are too rough to tell. On "
+        "strangers it gains less. Forcing steady tones with τ = 10 loses: speech is not that steady. Close "
+        "the lesson, and try κ and τ on a recording of your own.",
         steps=(
             _step("κ = 0", **_NO_TRUTH, kappa=0, tau=0),
             _step("κ = 5", **_NO_TRUTH, kappa=5, tau=0),

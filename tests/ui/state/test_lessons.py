@@ -76,7 +76,7 @@ def test_phase_without_the_true_sources(steps, visitor):
     revealed = visitor.change(lesson=[number, 3])
     assert sdr(revealed) == trusting
     assert mask == pytest.approx(sdr(revealed, "baseline"), abs=0.01)
-    assert 0.2 < trusting - mask < true_gain - 0.3
+    assert trusting - mask == pytest.approx(true_gain, abs=0.4)
     assert steady < trusting - 0.5
     visitor.change(lesson=[number, 0], pin=True)
     visitor.change(lesson=[number, 1])
