@@ -22,15 +22,12 @@ FRAMES_A_STEP = 4  # a step has one embedding
 _DENOISING_EXPONENT = 1.3  # the masks of least squared error leave a haze of noise around the speech
 
 
-def predict_masks(
-    power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None = None, *, sharpen: bool = True
-) -> np.ndarray:
+def predict_masks(power: np.ndarray, roles: Sequence[str], *, sharpen: bool = True) -> np.ndarray:
     """Return a mask for each role, (roles, frames, bins). The masks add up to 1.
 
-    For two strangers, `hints` (frames, 2) may mark where each speaks alone, which sets their order.
     `sharpen` applies to one voice over a background.
     """
-    masks = _run(power, roles, hints)[0]
+    masks = _run(power, roles)[0]
     if sharpen and len(roles) == 2 and "background" in roles:
         masks = masks.clip(0) ** _DENOISING_EXPONENT  # rounding can leave a mask just below 0
         masks /= masks.sum(axis=0)
@@ -38,7 +35,10 @@ def predict_masks(
 
 
 def predict_after_samples(samples: Sequence[np.ndarray], power: np.ndarray, hints: np.ndarray) -> np.ndarray:
-    """Return two voices' masks. A sample of each is heard first, and sets their order."""
+    """Return two voices' masks. A sample of each is heard first, and sets their order.
+
+    `hints` (frames, 2) marks where each is thought to speak alone.
+    """
     sample_hints = np.repeat(np.eye(2), list(map(len, samples)), axis=0)
     heard = np.concatenate([*samples, power])
     masks = _run(heard, ("speech", "speech"), np.concatenate([sample_hints, hints]))[0]
@@ -52,7 +52,7 @@ def denoise(power: np.ndarray) -> np.ndarray:
 
 def predict_overlap(power: np.ndarray) -> np.ndarray:
     """Return the probability that two people speak at once, (frames,)."""
-    return _run(power, ("speech", "speech"), None)[1][0, : len(power)]
+    return _run(power, ("speech", "speech"))[1][0, : len(power)]
 
 
 def predict_embeddings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +66,7 @@ def unit_length(embeddings: np.ndarray) -> np.ndarray:
     return embeddings / (np.linalg.norm(embeddings, axis=-1, keepdims=True) + 1e-9)
 
 
-def _run(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None) -> list[np.ndarray]:
+def _run(power: np.ndarray, roles: Sequence[str], hints: np.ndarray | None = None) -> list[np.ndarray]:
     # The network learnt its voices in the order of ROLES, with any background in the last slot.
     order = np.argsort([ROLES.index(role) for role in roles], kind="stable")
     slots = np.where(np.array(roles) == "background", SLOTS - 1, np.argsort(order))

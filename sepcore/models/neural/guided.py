@@ -41,12 +41,15 @@ class Guide:
         embeddings, speech = map(np.stack, zip(*map(predict_embeddings, samples), strict=True))
         spoken_shares = speech.mean(axis=1)
         voices = np.array(list(map(is_voice, samples, spoken_shares)))
-        self.has_two_voices = bool(voices.all())
         self._vq, self._roles = vq, ["speech" if voice else "background" for voice in voices]
         # A guitar can pass for a singer, but the network is no help unless somebody speaks.
         self._network_helps = (spoken_shares[voices] > 0.5).any()
         first, second = unit_length((speech[..., None] * embeddings).sum(axis=1))
         self._towards_first = first - second
+
+    @property
+    def has_two_voices(self) -> bool:
+        return "background" not in self._roles
 
     def estimate(
         self, block: ModelInput, over_block: Callable[[Network, np.ndarray], np.ndarray]
