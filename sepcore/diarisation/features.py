@@ -12,7 +12,7 @@ from sepcore.audio.signals import Signal
 from sepcore.diarisation.channels import mono, spatial_cues
 from sepcore.diarisation.segmentation import Segmentation, confirmed, corrected
 from sepcore.networks.segmentation import predict_activity, weights
-from sepcore.networks.speech import BINS, FRAMES_A_STEP, denoise, predict_embeddings, predict_overlap
+from sepcore.networks.speech import BINS, FRAMES_A_STEP, denoise, predict_embeddings, predict_two_strangers
 from sepcore.stft import MODEL_FFT, MODEL_RATE, Transform, model_transform, power
 
 CEPSTRA = 19
@@ -68,7 +68,8 @@ def extract_features(
         spectrum = _spectrum(audio, transform, length * FRAMES_A_STEP)
         window = network_input(spectrum, rate, denoised)
         embeddings, speech = predict_embeddings(window)
-        bundled.append(np.stack([speech, _by_step(predict_overlap(window), length)], axis=1))
+        _, overlap = predict_two_strangers(window)
+        bundled.append(np.stack([speech, _by_step(overlap, length)], axis=1))
         if segmenter:
             clips.append(resample(mono(audio)[None], rate, MODEL_RATE)[0] if audio.size else audio[0])
             if len(clips) == _BATCH or stop == steps:

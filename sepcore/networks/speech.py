@@ -50,9 +50,10 @@ def denoise(power: np.ndarray) -> np.ndarray:
     return power * predict_masks(power, ("speech", "background"))[0] ** 2
 
 
-def predict_overlap(power: np.ndarray) -> np.ndarray:
-    """Return the probability that two people speak at once, (frames,)."""
-    return _run(power, ("speech", "speech"))[1][0, : len(power)]
+def predict_two_strangers(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return two voices' masks, in either order, and the probability in each frame that both speak."""
+    masks, overlap = _run(power, ("speech", "speech"))
+    return masks, overlap[0, : len(power)]
 
 
 def predict_embeddings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

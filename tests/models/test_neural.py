@@ -231,22 +231,22 @@ def test_a_trained_voice_that_speaks_alone_stays_in_its_stem(trained):
     assert np.median(leads_db) > 30
 
 
-def test_most_trained_voices_keep_a_turn_each_even_in_a_room_that_they_were_not_trained_in(trained):
+@pytest.mark.parametrize("echo", [0, 0.05])
+def test_most_trained_voices_keep_a_turn_each_even_in_a_room_that_they_were_not_trained_in(trained, echo):
     tail = np.exp(-np.arange(RATE // 2) / 1200) * np.random.default_rng(0).standard_normal(RATE // 2)
-    kept = []
+    lower_sdrs = []
     for sources in itertools.combinations(trained, 2):
-        first, second = (fftconvolve(utterances(each.name)[0], np.r_[1, 0.05 * tail]) for each in sources)
+        first, second = (fftconvolve(utterances(each.name)[0], np.r_[1, echo * tail]) for each in sources)
         references = np.stack([np.pad(first, (0, len(second))), np.pad(second, (len(first), 0))])
-        kept.append(sdr(references, sources).min() > 15)
-    assert np.mean(kept) >= 0.8
+        lower_sdrs.append(sdr(references, sources).min())
+    assert np.mean(np.greater(lower_sdrs, 15)) >= 0.8
+    assert np.median(lower_sdrs) > 40
 
 
 def test_a_walk_through_a_codebook_tells_a_voice_from_a_background():
     for name in (*speech_networks.VOICES, "female", "male", "speech", "noise", "music"):
         source = load_source(name)
-        sample = guided.walk(source.codebook("linear"))
-        spoken_share = speech_networks.predict_embeddings(sample)[1].mean()
-        assert guided.is_voice(sample, spoken_share) != source.is_background, name
+        assert guided.sound_of(source).is_voice != source.is_background, name
 
 
 @pytest.mark.parametrize(("level", "rate"), [(0, RATE), (1, 8_000), (1e-6, 44_100)])
