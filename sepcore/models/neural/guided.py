@@ -36,7 +36,7 @@ _RETURNING = 0.6  # a factor on the chance of a codeword at each visit, so that 
 _NETWORK_WEIGHT, _VQ_WEIGHT = 0.9, 0.25  # on the logits of the two masks
 _VQ_EVIDENCE, _EMBEDDING_EVIDENCE = 0.2, 0.6  # of who is who, as log odds in a frame of mean loudness
 _SWITCHING = 2e-4  # the chance in each frame that the network's order is drawn anew
-_LONE_VOICE_WEIGHT, _NEARBY_FRAMES = 20, 20  # on the likeness where one speaks alone, and its smoothing
+_LONE_VOICE_WEIGHT, _NEARBY_FRAMES = 30, 20  # on the likeness where one speaks alone, and its smoothing
 _LARGEST_MASK = 0.998
 _TINY = 1e-30
 
@@ -100,7 +100,7 @@ class Guide:
         orders = forward_backward(np.outer(log_odds, [1, 0]), np.full(len(power), _SWITCHING))
         # It can also split a voice that is alone, which the embedding then names.
         overlap, likeness = gaussian_filter1d([overlap[:, None], likeness], _NEARBY_FRAMES, axis=1)
-        lone = _LONE_VOICE_WEIGHT * (1 - overlap) ** 2 * likeness
+        lone = _LONE_VOICE_WEIGHT * (1 - overlap) ** 10 * likeness  # steep, to spare a faint second voice
         return _logit(np.einsum("to,otf->tf", orders, masks))[None] + lone
 
 
