@@ -66,7 +66,6 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
         notes = doubts.about_the_count(speakers, clusters, fixed, features)
     elif not (notes or all_fixed):
         notes = doubts.about_the_speakers(speakers, clusters, in_turn)
-    clarity = alone(active) * clusters.posteriors * features.segmentation.speech[:, None]
     return Diarisation(
         speakers=speakers,
         turns=as_turns(speakers, in_turn, features),
@@ -79,8 +78,7 @@ def diarise(features: Features, request: SpeakerRequest) -> Diarisation:
         in_turn=in_turn,
         active=active,
         fixed=fixed,
-        clarity=clarity,
-        embeddings=features.embeddings.T @ clarity,
+        clarity=alone(active) * clusters.posteriors * features.segmentation.speech[:, None],
     )
 
 

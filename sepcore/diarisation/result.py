@@ -10,7 +10,7 @@ from sepcore.diarisation.activity import alone
 from sepcore.diarisation.request import MAX_SPEAKERS
 from sepcore.diarisation.turns import Turn, runs
 
-_BY_SPEAKER = ("posteriors", "in_turn", "active", "fixed", "clarity", "embeddings")
+_BY_SPEAKER = ("posteriors", "in_turn", "active", "fixed", "clarity")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,6 @@ class Diarisation:
             a turn if the speaker's own microphone shows it.
         fixed: Whether the user said so.
         clarity: The probability that each speaks alone.
-        embeddings: The sum of each one's embeddings where they do. Its rows are dimensions, not steps.
     """
 
     speakers: tuple[str, ...]
@@ -45,7 +44,6 @@ class Diarisation:
     active: np.ndarray
     fixed: np.ndarray
     clarity: np.ndarray
-    embeddings: np.ndarray
     stands_in: bool = False
 
     def steps_at(self, times: np.ndarray) -> np.ndarray:

@@ -81,10 +81,6 @@ class Guide:
         first = expit(_VQ_WEIGHT * _logit(vq_mask) + _NETWORK_WEIGHT * logits)
         return with_phase(block, widened(np.stack([first, 1 - first]), band**2, block))
 
-    def likeness(self, embeddings: np.ndarray) -> np.ndarray:
-        """Return each embedding's cosine with the first source's, less that with the second's."""
-        return unit_length(embeddings) @ self._towards_first
-
     def _first_logits(self, inputs: np.ndarray) -> np.ndarray:
         from scipy.ndimage import gaussian_filter1d  # slow to import, and bundled sources never come here
 
@@ -93,9 +89,11 @@ class Guide:
         if not self.has_two_voices:
             return _logit(predict_masks(power, self._roles)[:1])
         masks, overlap = predict_two_strangers(power)
+        # A step's cosine with the first source's embedding, less that with the second's.
+        by_step = unit_length(predict_embeddings(power)[0]) @ self._towards_first
+        likeness = np.repeat(by_step, FRAMES_A_STEP)[: len(power), None]
         # The network may give one output to two like voices in turn, so their order is followed over time.
         lead = band * (masks[0] - masks[1]) / (band.sum(axis=1).mean() + _TINY)
-        likeness = np.repeat(self.likeness(predict_embeddings(power)[0]), FRAMES_A_STEP)[: len(power), None]
         log_odds = np.vecdot(lead, _VQ_EVIDENCE * (2 * vq_mask - 1) + _EMBEDDING_EVIDENCE * likeness)
         orders = forward_backward(np.outer(log_odds, [1, 0]), np.full(len(power), _SWITCHING))
         # It can also split a voice that is alone, which the embedding then names.

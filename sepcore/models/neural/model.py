@@ -8,9 +8,9 @@ from sepcore.models.neural import spatial
 from sepcore.models.neural.conversation import enrol, speaker_masks
 from sepcore.models.neural.guided import Guide, Network
 from sepcore.models.neural.live import LIVE
-from sepcore.models.neural.naming import is_woman_and_man, prepare_by_sex, prepare_by_voice
 from sepcore.models.neural.phase import widened, with_phase
 from sepcore.models.neural.roles import check_sources, roles_of
+from sepcore.models.neural.sexes import is_woman_and_man, prepare_by_sex
 from sepcore.models.neural.tracking import WINDOW, enrol_by_tracking, in_windows, track
 from sepcore.networks.speech import BINS
 from sepcore.stft import model_transform
@@ -23,7 +23,7 @@ def _prepare(whole: WholeRecording) -> Prepared:
         return prepare_by_sex(whole)
     if all(source.bundled for source in whole.sources):
         return Prepared(whole.sources, enrolments=enrol_by_tracking(whole, roles_of(whole.sources)))
-    return prepare_by_voice(whole)
+    return Prepared(whole.sources)
 
 
 def _estimate(block: ModelInput) -> Estimate:

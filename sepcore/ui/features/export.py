@@ -158,7 +158,7 @@ def _write_inputs(run: Run, folder: Path) -> dict[str, Any]:
         "remix_db": levels if any(level != 0 for level in levels) else None,
         "command": shlex.join(_command(run, files)),
         "score_command": shlex.join(_score_command(run, files["reference"])) if files["reference"] else None,
-    } | (_write_conversation(run, folder, files["source"]) if prepared_file.is_needed(job.prepared) else {})
+    } | (_write_conversation(run, folder) if prepared_file.is_needed(job.prepared) else {})
 
 
 def _write_sources(job: Job, folder: Path) -> list[str]:
@@ -171,18 +171,17 @@ def _write_sources(job: Job, folder: Path) -> list[str]:
     return names
 
 
-def _write_conversation(run: Run, folder: Path, sources: list[str]) -> dict[str, Any]:
+def _write_conversation(run: Run, folder: Path) -> dict[str, Any]:
     """Write what was learnt from the whole recording, and return its part of settings.json."""
     job, speakers, file = run.job, run.request.speakers, run.setup.file
     prepared_file.save(job.prepared, run.mixture.start, run.mixture.seconds, folder / prepared_file.NAME)
     command = ["sepcore", "separate", "RECORDING", "--out", "whole", *_flagged("plugin", _plugin_files(job))]
     if speakers:
         command += ["--people", str(speakers.count or "auto")]
-        sources = [source.name for source in run.request.sources]  # the speakers' own are found anew
     if speakers and speakers.turns:
         (folder / _MARKS).write_text(as_labels(speakers.turns), "utf-8")
         command += ["--turns", _MARKS]
-    command += _flagged("source", sources)
+    command += _flagged("source", (source.name for source in run.request.sources))
     if file and len(file.tracks) > 1:
         command += ["--track", str(file.track)]
     stems = list(map(_shell_safe, captions.stem_titles(run)))

@@ -67,7 +67,6 @@ def load(path: Path, sources: Sequence[Source]) -> Prepared:
             times=saved["times"],
             in_turn=saved.get("in_turn", saved["active"]),
             clarity=np.zeros(saved["odds"].shape),
-            embeddings=np.zeros((0, len(saved["people"]))),
             **{field: saved[name] for name, field in _STEPS.items()},
         )
         return Prepared(tuple(sources), diarisation, by_speaker)

@@ -18,7 +18,7 @@ from sepcore.ui.features import figures
 from sepcore.ui.lab import run
 from sepcore.ui.replay import replay
 from sepcore.ui.server.packets import unpack
-from tests.ui.helpers import RATE, made, read, train, unpack_export, upload
+from tests.ui.helpers import RATE, made, read, unpack_export, upload
 
 TURN = 3  # seconds
 
@@ -244,26 +244,9 @@ def test_a_person_is_kept_as_a_voice_that_can_be_mixed(visitor, opened):
 def test_an_export_reproduces_the_excerpt_and_the_whole_file(
     visitor, opened, gestures, tmp_path, monkeypatch
 ):
-    visitor.change(start=7, marks=[mark([3.5, 5.5, "Nick O'Neil"], [12, 13, "Nick O'Neil"])], **gestures)
-    check_export(visitor, tmp_path, monkeypatch)
-
-
-def test_trained_voices_go_by_their_turns_on_the_page_and_in_its_export(
-    visitor, opened, tmp_path, monkeypatch
-):
-    his, hers = train(visitor, "nsh", "Nick"), train(visitor, "allison", "Ada")
-    result = visitor.change(kind="known", first=his["id"], second=hers["id"], start=7)["result"]
-    assert result["names"] == ["Nick", "Ada"]
-    truth = interview()[::-1, 7 * RATE :][:, : 10 * RATE]
-    assert (
-        min(np.corrcoef(*pair)[0, 1] for pair in zip(visitor.sounds(result)[1:], truth, strict=True)) > 0.99
-    )
-    check_export(visitor, tmp_path, monkeypatch)
-
-
-def check_export(visitor, folder, monkeypatch):
     monkeypatch.setattr(figures, "save_figure", lambda *_: None)
-    monkeypatch.chdir(folder)
+    visitor.change(start=7, marks=[mark([3.5, 5.5, "Nick O'Neil"], [12, 13, "Nick O'Neil"])], **gestures)
+    monkeypatch.chdir(folder := tmp_path)
     record = unpack_export(visitor, folder)
     assert (record["version"], record["command"]) == (3, "python -m sepcore.ui.replay .")
     replay(folder)
