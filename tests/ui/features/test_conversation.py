@@ -18,7 +18,7 @@ from sepcore.ui.features import figures
 from sepcore.ui.lab import run
 from sepcore.ui.replay import replay
 from sepcore.ui.server.packets import unpack
-from tests.ui.helpers import RATE, made, read, unpack_export, upload
+from tests.ui.helpers import RATE, made, read, train, unpack_export, upload
 
 TURN = 3  # seconds
 
@@ -216,6 +216,16 @@ def test_vq_shows_the_codewords_that_the_recording_trained(visitor, opened):
 
 def test_what_the_whole_recording_does_not_get_is_said(visitor, opened):
     assert "without the added noise" in " ".join(visitor.change(snr_db=10)["result"]["notes"])
+
+
+def test_trained_voices_keep_their_turns_on_the_page(visitor, opened):
+    his, hers = train(visitor, "nsh", "Nick"), train(visitor, "allison", "Ada")
+    result = visitor.change(kind="known", first=his["id"], second=hers["id"], start=7)["result"]
+    assert result["names"] == ["Nick", "Ada"]
+    truth = interview()[::-1, 7 * RATE :][:, : 10 * RATE]
+    assert (
+        min(np.corrcoef(*pair)[0, 1] for pair in zip(visitor.sounds(result)[1:], truth, strict=True)) > 0.99
+    )
 
 
 def test_a_person_is_kept_as_a_voice_that_can_be_mixed(visitor, opened):
