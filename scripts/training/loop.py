@@ -8,11 +8,11 @@ from pathlib import Path
 from time import perf_counter, process_time
 
 import torch
+from pytorch_optimizer import SOAP
 from torch import nn
 
 from scripts.training import weights
 from scripts.training.recipe import Recipe
-from scripts.training.soap import Soap
 
 WARM_UP_STEPS = 100
 DECAY_SHARE = 0.8  # the rate falls to zero over this much of a run
@@ -84,8 +84,7 @@ def train(
         progress.steps += 1
         share = min(progress.steps / WARM_UP_STEPS, 1, (1 - done) / DECAY_SHARE)
         for optimiser in optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = share * optimiser.defaults["lr"]
+            optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
             optimiser.step()
         losses.append(loss.item())  # only now, as it waits for a GPU
         if not math.isfinite(losses[-1] + gradient.item()):
@@ -114,7 +113,15 @@ def _optimisers(recipe: Recipe, rate: float) -> list[torch.optim.Optimizer]:
     matrices = [layer.weight for layer in recipe.modules() if isinstance(layer, nn.Linear)]
     others = [each for each in recipe.parameters() if all(each is not matrix for matrix in matrices)]
     return [
-        Soap(matrices, rate, recipe.weight_decay, recipe.widest_preconditioned),
+        SOAP(
+            matrices,
+            rate,
+            betas=(0.93, 0.99),
+            shampoo_beta=0.98,
+            weight_decay=recipe.weight_decay,
+            precondition_frequency=80,
+            max_precondition_dim=recipe.widest_preconditioned,
+        ),
         torch.optim.Adam(others, 2 * rate, betas=(0.9, 0.99), fused=True),
     ]
 

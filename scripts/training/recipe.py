@@ -7,7 +7,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-GPU_BATCH_SCALE = 48  # a smaller batch would leave a large GPU waiting for Python
+GPU_BATCH_SCALE = 32  # a smaller batch would leave a large GPU waiting for Python
 _HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

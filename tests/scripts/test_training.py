@@ -103,7 +103,7 @@ def test_the_rate_sets_how_far_a_step_moves_the_weights(banks, small_steps, tmp_
 
 def test_a_loss_that_is_not_a_number_ends_the_run_before_it_is_saved(banks, small_steps, tmp_path):
     recipe = training.recipe_named("voices")
-    recipe.loss = lambda step: sum(each.sum() for each in recipe.parameters()) * torch.nan
+    recipe.loss = lambda step: recipe.network.norm.weight.sum() * torch.nan
     with pytest.raises(SystemExit, match="Step 1 gave a loss of nan"):
         loop.train(recipe, banks, tmp_path / "run.pt", 0.5 / 60, 1e-4, recipe.path)
     assert not (tmp_path / "run.pt").exists()
