@@ -23,6 +23,8 @@ RECIPES = {
     "phase": "speech.phase:PhaseRecipe",
     "songs": "songs.recipe:SongRecipe",
 }
+# Weights from a GPU's large batches get worse in a core's small ones, unless the steps are this gentle.
+GENTLE_BATCHES, GENTLE_RATE_SHARE = 6, 0.25
 
 
 def parser() -> argparse.ArgumentParser:
@@ -37,7 +39,9 @@ def parser() -> argparse.ArgumentParser:
     train.add_argument("banks", type=Path)
     train.add_argument("checkpoint", type=Path)
     train.add_argument("--minutes", type=float, required=True, help="for the whole run")
-    train.add_argument("--rate", type=float, help="the highest learning rate; by default, the recipe's")
+    train.add_argument(
+        "--rate", type=float, help="the highest learning rate; by default, one that suits the run"
+    )
     train.add_argument("--afresh", action="store_true", help="begin from random weights")
     train.add_argument("--gpu", action="store_true", help="train on a GPU, in larger batches")
     export = commands.add_parser("export", help="write a checkpoint as an ONNX file")
@@ -65,8 +69,17 @@ def main(words: list[str] | None = None) -> None:
     if given.command == "train":
         if given.gpu and not recipe.uses_gpu:
             raise SystemExit(f"The {given.name} recipe draws its batches on the processor; leave out --gpu.")
-        start, rate = None if given.afresh else recipe.path, given.rate or recipe.peak_rate
-        loop.train(recipe, given.banks, given.checkpoint, given.minutes, rate, start, gpu=given.gpu)
+        gentle = recipe.uses_gpu and not (given.gpu or given.afresh)
+        loop.train(
+            recipe,
+            given.banks,
+            given.checkpoint,
+            given.minutes,
+            given.rate or recipe.peak_rate * (GENTLE_RATE_SHARE if gentle else 1),
+            None if given.afresh else recipe.path,
+            batches=GENTLE_BATCHES if gentle else 1,
+            gpu=given.gpu,
+        )
     else:
         progress = loop.read_checkpoint(recipe, given.checkpoint)
         weights.export(recipe, progress.total_minutes, given.out or recipe.path)

@@ -9,7 +9,7 @@ from time import perf_counter, process_time
 
 import torch
 from pytorch_optimizer import SOAP
-from torch import nn
+from torch import Tensor, nn
 
 from scripts.training import weights
 from scripts.training.recipe import Recipe
@@ -47,12 +47,13 @@ def train(
     rate: float,
     start: Path | None,
     *,
+    batches: int = 1,
     gpu: bool = False,
 ) -> None:
     """Train for `minutes` of one core's time, or of a GPU's, while the learning rate falls from `rate` to 0.
 
     The run resumes from `checkpoint` if that exists. Otherwise it begins from the ONNX file `start`, or from
-    random weights.
+    random weights. Each step follows the mean gradient of `batches` batches.
     """
     _tune_process()
     device, clock = (torch.device("cuda"), perf_counter) if gpu else (torch.device("cpu"), process_time)
@@ -76,10 +77,7 @@ def train(
     losses: list[float] = []
     while (done := progress.minutes / minutes) < 1:
         began = clock()
-        recipe.zero_grad()
-        with device:
-            loss = recipe.loss(progress.steps)
-        loss.backward()
+        loss = _backpropagate(recipe, range(progress.steps * batches, (progress.steps + 1) * batches), device)
         gradient = nn.utils.clip_grad_norm_(recipe.parameters(), LARGEST_GRADIENT)
         progress.steps += 1
         share = min(progress.steps / WARM_UP_STEPS, 1, (1 - done) / DECAY_SHARE)
@@ -95,6 +93,18 @@ def train(
             with device:
                 _report(recipe, progress, losses)
             losses = []
+
+
+def _backpropagate(recipe: Recipe, numbers: range, device: torch.device) -> Tensor:
+    """Return the mean loss of these batches, and leave its gradient on the weights."""
+    recipe.zero_grad()
+    losses = []
+    for number in numbers:
+        with device:
+            loss = recipe.loss(number) / len(numbers)
+        loss.backward()
+        losses.append(loss.detach())
+    return torch.stack(losses).sum()
 
 
 def _tune_process() -> None:

@@ -57,8 +57,8 @@ class Recipe(nn.Module):
         """Open the data. It is called once the weights are loaded, and before `loss` or `validate`."""
         raise NotImplementedError
 
-    def loss(self, step: int) -> Tensor:
-        """Draw a fresh batch, and return its loss."""
+    def loss(self, number: int) -> Tensor:
+        """Draw a fresh batch, and return its loss. `number` counts the run's batches."""
         raise NotImplementedError
 
     def validate(self) -> dict[str, float]:

@@ -77,12 +77,13 @@ def small_steps(monkeypatch):
 @pytest.mark.parametrize("name", training.RECIPES)
 def test_a_run_adds_to_the_shipped_weights_and_to_its_checkpoint(name, banks, small_steps, tmp_path, capsys):
     checkpoint, exported = str(tmp_path / "run.pt"), tmp_path / "new.onnx"
+    recipe = training.recipe_named(name)
     for seconds in (1.5, 3.5):
-        training.main(["train", name, str(banks), checkpoint, "--minutes", str(seconds / 60)])
+        options = ["--minutes", str(seconds / 60), "--rate", str(recipe.peak_rate)]
+        training.main(["train", name, str(banks), checkpoint, *options])
     training.main(["export", name, checkpoint, "--out", str(exported)])
     assert [line.split("step ")[1][0] for line in capsys.readouterr().out.splitlines()] == list("0224")
 
-    recipe = training.recipe_named(name)
     probe = dict(zip(recipe.inputs, map(np.asarray, recipe.example_inputs(32)), strict=True))
     before, after = (sessions.load(path) for path in (recipe.path, exported))
     change = np.std(after.run(None, probe)[0] - before.run(None, probe)[0]) / np.std(
@@ -101,9 +102,34 @@ def test_the_rate_sets_how_far_a_step_moves_the_weights(banks, small_steps, tmp_
     assert (moved[2] - moved[0]).norm() / (moved[1] - moved[0]).norm() == pytest.approx(10, rel=0.2)
 
 
+def test_a_step_follows_the_mean_gradient_of_its_own_batches(banks, small_steps, tmp_path):
+    recipe = training.recipe_named("voices")
+    weight = recipe.network.norm.weight
+    recipe.loss = lambda number: weight[number]
+    loop.train(recipe, banks, tmp_path / "run.pt", 1.5 / 60, 1e-4, recipe.path, batches=4)
+    assert weight.grad[:10].tolist() == [0] * 4 + [0.25] * 4 + [0] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "rate", "batches"),
+    [
+        ("songs", [], 2e-4, 6),
+        ("songs", ["--rate", "0.001"], 1e-3, 6),
+        ("songs", ["--afresh"], 8e-4, 1),
+        ("songs", ["--gpu"], 8e-4, 1),
+        ("phase", [], phase.PhaseRecipe.peak_rate, 1),
+    ],
+)
+def test_a_core_is_gentle_with_weights_from_a_gpu(name, options, rate, batches, monkeypatch):
+    runs = []
+    monkeypatch.setattr(loop, "train", lambda *given, **named: runs.append((given[4], named["batches"])))
+    training.main(["train", name, "banks", "run.pt", "--minutes", "1", *options])
+    assert runs == [(rate, batches)]
+
+
 def test_a_loss_that_is_not_a_number_ends_the_run_before_it_is_saved(banks, small_steps, tmp_path):
     recipe = training.recipe_named("voices")
-    recipe.loss = lambda step: recipe.network.norm.weight.sum() * torch.nan
+    recipe.loss = lambda number: recipe.network.norm.weight.sum() * torch.nan
     with pytest.raises(SystemExit, match="Step 1 gave a loss of nan"):
         loop.train(recipe, banks, tmp_path / "run.pt", 0.5 / 60, 1e-4, recipe.path)
     assert not (tmp_path / "run.pt").exists()

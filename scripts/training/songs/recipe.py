@@ -13,7 +13,7 @@ from scripts.training.songs.network import Network
 from sepcore.models.song.network import CELLS, PATH
 from sepcore.models.song.stems import FOUR_STEMS
 
-SHAPES = ((14, 56), (14, 56), (7, 128))  # (songs, frames) of successive steps
+SHAPES = ((14, 56), (14, 56), (7, 128))  # (songs, frames) of successive batches
 STEM_WEIGHTS = (0.55, 0.15, 0.15, 0.15)
 FLOOR = 0.004  # of the mixture's energy: keeps easy and absent stems from taking over
 SILENCE_FLOOR, SILENCE_WEIGHT = 1e-6, 0.1  # but a silent stem should end far below that
@@ -47,7 +47,7 @@ class SongRecipe(Recipe):
         self.batches = batches.fresh(Mixer(banks / "songs/train", seed), shapes, seed)
         self.batch_loss = compiled_on_gpu(self._batch_loss)
 
-    def loss(self, step: int) -> Tensor:
+    def loss(self, number: int) -> Tensor:
         return self.batch_loss(next(self.batches))
 
     def _batch_loss(self, batch: Batch) -> Tensor:

@@ -262,7 +262,7 @@ class EmbeddingRecipe(Recipe):
         embeddings, _ = self.network.from_bands(self.talkers.mel_power(audio.flatten(1)))
         return functional.normalize(embeddings.mean(dim=1), dim=1)
 
-    def loss(self, step: int) -> Tensor:
+    def loss(self, number: int) -> Tensor:
         talk = self.talkers.draw()
         with mixed_precision(talk.power.device):
             embeddings, logits = self.network.from_bands(talk.power)

@@ -61,7 +61,7 @@ class MaskRecipe(Recipe):
     outputs = {"masks": {2: "frames"}}
     peak_rate = 9e-4
     uses_gpu = True
-    lessons: tuple[tuple[dict[Task, float], tuple[int, int]], ...]  # the tasks and shape of successive steps
+    lessons: tuple[tuple[dict[Task, float], tuple[int, int]], ...]  # each batch's tasks and shape, in turn
     validated_on: tuple[str, ...]
     converses = False  # whether it learns turns, hints and overlaps
 
@@ -98,10 +98,10 @@ class MaskRecipe(Recipe):
             self.mixers.append(Mixer(bank, casts, size * batch_scale(), frames, seed=each))
         self.batch_loss = compiled_on_gpu(self._batch_loss)
 
-    def loss(self, step: int) -> Tensor:
-        number = step % len(self.lessons)
-        own = self.lessons[number][0]
-        batch = self.mixers[number].augmented(
+    def loss(self, number: int) -> Tensor:
+        lesson = number % len(self.lessons)
+        own = self.lessons[lesson][0]
+        batch = self.mixers[lesson].augmented(
             in_turns=own is tasks.CONVERSATIONS,
             hinted_share=HINTED_SHARE,
             absent_share=ABSENT_SHARE if own is tasks.ALL_AT_ONCE else 0,

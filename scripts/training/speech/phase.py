@@ -126,8 +126,8 @@ class PhaseRecipe(Recipe):
         self.fresh = patches(banks, "train", seed)
         self.pool = torch.stack(list(itertools.islice(self.fresh, POOL)))
 
-    def loss(self, step: int) -> Tensor:
-        self.pool[step % POOL] = next(self.fresh)
+    def loss(self, number: int) -> Tensor:
+        self.pool[number % POOL] = next(self.fresh)
         examples = torch.multinomial(self.pool[:, 0, -1], BATCH, replacement=True)
         error, variance = self._errors(self.pool[examples, torch.randint(BINS_AN_EXAMPLE, (BATCH,))])
         return error.mean() + 0.05 * (variance.log() + error.detach() / variance).mean()
