@@ -11,9 +11,9 @@ from scripts.training import __main__ as training  # noqa: E402
 from scripts.training import loop, playback  # noqa: E402
 from scripts.training.bank import Bank, Sound, add_to_bank  # noqa: E402
 from scripts.training.songs import bank as song_bank  # noqa: E402
-from scripts.training.songs import mimics, singer  # noqa: E402
 from scripts.training.songs import recipe as song_recipe  # noqa: E402
-from scripts.training.songs.effects import CLIP, RATE  # noqa: E402
+from scripts.training.songs import singer  # noqa: E402
+from scripts.training.songs.effects import CLIP  # noqa: E402
 from scripts.training.speech import bank as speech_bank  # noqa: E402
 from scripts.training.speech import conditions, embedding, masks, mixer, noises, phase, tasks  # noqa: E402
 from scripts.training.speech.corpus import as_sound  # noqa: E402
@@ -46,7 +46,6 @@ def banks(tmp_path_factory):
         [*others, Sound("office", "room", 20 * 0.99 ** np.arange(500) * random.uniform(-1, 1, 500))],
     )
     shelves = {"band": ("drums", "bass", "other"), "album_backing": ("drums",), "singers": ("vocals",)}
-    shelves |= dict.fromkeys(("soloists", "mimics"), ("other",))
     for shelf, roles in (
         shelves | dict.fromkeys(("rock", "instrumentals", "soundtracks"), ("backing", "other"))
     ).items():
@@ -195,18 +194,6 @@ def test_a_harmony_stays_in_the_scale():
     tune = np.repeat([60.0, 62, 64, 65, 67], 100)
     third = singer._in_harmony(singer.Voice(tune, None, None), 2, np.random.default_rng(0)).pitch
     assert third.reshape(5, -1).mean(axis=1).round().tolist() == [64, 65, 67, 69, 71]
-
-
-@pytest.mark.parametrize("semitones", [-5, 0, 7])
-def test_a_mimic_plays_its_note_at_the_pitch_of_the_melody(semitones, monkeypatch):
-    monkeypatch.setattr(
-        mimics, "melody", lambda lengths, centre, _: np.full(sum(lengths), centre + semitones)
-    )
-    note = np.sin(2 * np.pi * 220 * np.arange(CLIP) / RATE)
-    solo = mimics.phrase(note, 57, np.random.default_rng(0))
-    for half in solo.reshape(2, -1):
-        hertz = np.abs(np.fft.rfft(half)).argmax() * RATE / len(half)
-        assert hertz == pytest.approx(220 * 2 ** (semitones / 12), abs=2)
 
 
 @pytest.mark.parametrize("loops", [True, False])

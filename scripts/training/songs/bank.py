@@ -18,7 +18,7 @@ from scripts.training.songs.effects import CLIP, RATE, read
 
 VALIDATION_SONG = "caesium"
 ARRANGEMENTS = {"train": 300, "validation": 8}
-SUNG_SPEECH, CHOIRS, MIMICS_A_FONT = 1200, 250, 400
+SUNG_SPEECH, CHOIRS = 1200, 250
 
 # A song, a role and audio. A song's tracks are in time with each other. A role is a stem's name, or "backing"
 # for any blend of drums, bass and other.
@@ -164,13 +164,6 @@ def soloists(data: Path, split: str, random: Generator) -> Iterator[Track]:
         yield from _phrases(data / "more/instruments" / folder, "other", count, random)
 
 
-def mimics(data: Path, split: str, random: Generator) -> Iterator[Track]:
-    from scripts.training.songs.mimics import record
-
-    for number, solo in enumerate(record(data, MIMICS_A_FONT, random) if split == "train" else ()):
-        yield f"mimic-{number}", "other", effects.produce(solo, "other", random)
-
-
 def revoiced(data: Path, split: str, random: Generator) -> Iterator[Track]:
     from scripts.training.songs import singer
 
@@ -233,7 +226,6 @@ SHELVES: list[Callable[[Path, str, Generator], Iterator[Track]]] = [
     chant,
     soloists,
     choirs,
-    mimics,
 ]
 
 

@@ -24,8 +24,7 @@ VOICES = {
     "syllables": 0.02,
 }
 LEVELS_DB = {"vocals": -0.5, "drums": -2, "bass": -2, "other": -1, "backing": 1}
-NO_SINGER_SHARE = 0.12
-SOLO_SHARES = {"soloists": 0.12, "mimics": 0.08}  # with far more mimics, real singers pass for instruments
+NO_SINGER_SHARE, SOLOIST_SHARE = 0.12, 0.12
 MONO = (0, 0, 0, 0, 0)
 
 Part = tuple[Clip, float, float]  # a clip, its shift in semitones, and the moment at which it begins
@@ -79,9 +78,10 @@ class Mixer:
             parts.append((self._any("band", "other"), shift + detune, random.random()))
         if shelf == "album_backing" and all(clip.role != "bass" for clip in backing):
             parts.append((self._any("band", "bass"), shift + detune, random.random()))
-        for solos, share in SOLO_SHARES.items():
-            if self.shelves[solos, "other"] and random.random() < share:
-                parts.insert(0, (self._any(solos, "other"), random.integers(-3, 4) + detune, random.random()))
+        if self.shelves["soloists", "other"] and random.random() < SOLOIST_SHARE:
+            parts.insert(
+                0, (self._any("soloists", "other"), random.integers(-3, 4) + detune, random.random())
+            )
         if random.random() < 0.1:  # a sparse song
             parts = [part for part in parts if part[0].role == "other"][: random.integers(0, 3)]
         if not parts or (random.random() > NO_SINGER_SHARE if singer is None else singer):

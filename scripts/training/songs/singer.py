@@ -45,7 +45,7 @@ def analyse(audio: np.ndarray) -> Voice | None:
     return Voice(pitch, voiced | ((low > np.median(low[voiced]) - 2.5) & (low > high + 2)), envelope)
 
 
-def wander(random: Generator, frames: int, smoothing: float) -> np.ndarray:
+def _wander(random: Generator, frames: int, smoothing: float) -> np.ndarray:
     noise = ndimage.gaussian_filter1d(random.standard_normal(frames), smoothing)
     return noise / noise.std()
 
@@ -67,7 +67,7 @@ def _syllables(voice: Voice, random: Generator) -> list[np.ndarray]:
     return syllables
 
 
-def melody(lengths: list[int], centre: float, random: Generator) -> np.ndarray:
+def _melody(lengths: list[int], centre: float, random: Generator) -> np.ndarray:
     """A singer's path through a random tune, with scoops, falls, overshoot, vibrato and drift."""
     home = degree = int(np.abs(SCALE - centre).argmin())
     looseness, vibrato = random.uniform(0.2, 1.2), log_uniform(random, 0.08, 0.9)
@@ -88,9 +88,9 @@ def melody(lengths: list[int], centre: float, random: Generator) -> np.ndarray:
     pole = np.exp(random.uniform(0.3, 0.7) * np.exp(1j * random.uniform(2.1, 2.8)))
     feedback = np.poly([pole, pole.conjugate()]).real
     path = target[0] + signal.lfilter([feedback.sum()], feedback, target - target[0])
-    turns = np.cumsum(random.uniform(4.6, 6.8) + 0.4 * wander(random, frames, 20)) / FRAMES_A_SECOND
+    turns = np.cumsum(random.uniform(4.6, 6.8) + 0.4 * _wander(random, frames, 20)) / FRAMES_A_SECOND
     path += ndimage.gaussian_filter1d(np.concatenate(depths), 3) * np.sin(2 * np.pi * turns)
-    return path + looseness * (0.16 * wander(random, frames, 9) + 0.09 * wander(random, frames, 2))
+    return path + looseness * (0.16 * _wander(random, frames, 9) + 0.09 * _wander(random, frames, 2))
 
 
 def sing(speech: Voice, random: Generator, *, parts: int = 1) -> np.ndarray:
@@ -100,7 +100,7 @@ def sing(speech: Voice, random: Generator, *, parts: int = 1) -> np.ndarray:
         return revoice(speech, random)
     syllables = _syllables(speech, random)
     centre = np.clip(spoken + random.uniform(1, 19 if spoken < 52 else 15), 47, 73)
-    pitch = melody(list(map(len, syllables)), centre, random)[: CLIP_SECONDS * FRAMES_A_SECOND]
+    pitch = _melody(list(map(len, syllables)), centre, random)[: CLIP_SECONDS * FRAMES_A_SECOND]
     shown = np.concatenate(syllables)[: len(pitch)]
     before, share = shown.astype(int), (shown % 1).astype(np.float32)[:, None]
     inflection = np.clip(speech.pitch - ndimage.median_filter(speech.pitch, 15), -2, 2)
@@ -110,7 +110,7 @@ def sing(speech: Voice, random: Generator, *, parts: int = 1) -> np.ndarray:
     level = np.log(np.exp(envelope).sum(axis=1))
     voiced = speech.voiced[before]
     lift = np.clip(np.percentile(level, 80) - level, -3, 4) * voiced * random.uniform(0.3, 0.85)
-    lift = ndimage.gaussian_filter1d(lift, 2) + 0.25 * wander(random, len(lift), 4)
+    lift = ndimage.gaussian_filter1d(lift, 2) + 0.25 * _wander(random, len(lift), 4)
     lead = Voice(pitch, voiced, envelope + lift[:, None])
     audio = _synthesise(lead, random.uniform(0.94, 1.12), random)
     for degrees in random.choice(HARMONIES, parts - 1):
@@ -122,14 +122,14 @@ def sing(speech: Voice, random: Generator, *, parts: int = 1) -> np.ndarray:
 def _in_harmony(lead: Voice, degrees: int, random: Generator) -> Voice:
     steps = np.arange(len(SCALE))
     pitch = np.interp(np.interp(lead.pitch, SCALE, steps) + degrees, steps, SCALE)
-    return lead._replace(pitch=pitch + random.uniform(0.05, 0.2) * wander(random, len(pitch), 8))
+    return lead._replace(pitch=pitch + random.uniform(0.05, 0.2) * _wander(random, len(pitch), 8))
 
 
 def revoice(voice: Voice, random: Generator) -> np.ndarray:
     """The same performance, from a throat of another size and in another register."""
     middle = float(np.median(voice.pitch[voice.voiced]))
     shift = round(random.uniform(49, 71) - middle)
-    pitch = voice.pitch + shift + random.uniform(0, 0.15) * wander(random, len(voice.pitch), 5)
+    pitch = voice.pitch + shift + random.uniform(0, 0.15) * _wander(random, len(voice.pitch), 5)
     return _synthesise(voice._replace(pitch=pitch), 2 ** (shift / 80 + random.normal(0, 0.08)), random)
 
 
@@ -148,7 +148,7 @@ def _synthesise(voice: Voice, formant_ratio: float, random: Generator) -> np.nda
     audio = _harmonics(hertz, np.sqrt(power * (1 - noisy)), offsets) + _noise(np.sqrt(power * noisy), random)
     if random.random() < 0.15:  # a rasp: every other pulse is stronger
         frame = np.arange(len(audio)) / FRAME
-        depth = np.clip(0.4 * wander(random, len(hertz), 15), 0, 0.8)
+        depth = np.clip(0.4 * _wander(random, len(hertz), 15), 0, 0.8)
         frames = np.arange(len(hertz))
         audio *= 1 + np.interp(frame, frames, depth) * np.sin(
             np.pi / RATE * np.cumsum(np.interp(frame, frames, hertz))
