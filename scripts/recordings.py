@@ -16,6 +16,8 @@ import joblib
 import numpy as np
 import soxr
 
+from scripts.corpora import corpus_files
+
 RATE = 16_000
 SPLITS = ("train", "validation", "test")
 HELD_OUT = 10  # utterances a voice in each of the test and validation splits
@@ -80,14 +82,14 @@ def music_clips(packages_root: Path, split: str) -> list[Clip]:
     root = Path(packages_root)
     songs = {
         f"{guitar.parent.parent.name}/{guitar.parent.name}": [guitar, guitar.with_name("song.ogg")]
-        for guitar in (root / SONGS_FOLDER).glob("*/*/guitar.ogg")
-    } | {path.stem: [path] for path in (root / "usr/share/asterisk/moh").glob("*.g722")}
+        for guitar in corpus_files(root, f"{SONGS_FOLDER}/*/*/guitar.ogg")
+    } | {path.stem: [path] for path in corpus_files(root, "usr/share/asterisk/moh/*.g722")}
     chosen = sorted(name for name in songs if HELD_OUT_SONGS.get(name, "train") == split)
     return [(name, _disk_cache(root).cache(_read_song)(songs[name])) for name in chosen]
 
 
 def soundtrack_files(corpora: Path, split: str) -> list[Path]:
-    files = sorted((corpora / "more/instrumentals").rglob("*.ogg"))
+    files = corpus_files(corpora, "more/instrumentals/**/*.ogg")
     return [path for path in files if HELD_OUT_SONGS.get(path.stem, "train") == split]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from scripts.corpora import corpus_files
 from scripts.recordings import RATE, STEP
 from scripts.training.speech import corpus
 from sepcore.diarisation.turns import Turn
@@ -42,7 +43,7 @@ def talkers(corpora: Path, split: str) -> list[Talker]:
     ]
     for number, name in enumerate(("sf1", "sf2", "sm1", "sm2") if split == "test" else ()):
         # All four read the same sentences, so each takes other ones.
-        files = sorted((corpora / "studio" / name).glob("*/*.opus"))[number::4]
+        files = corpus_files(corpora, f"studio/{name}/*/*.opus")[number::4]
         found.append(
             Talker("studio", "female" if "f" in name else "male", corpus.joined(files, 2 * SECONDS_A_SPEAKER))
         )

@@ -11,6 +11,7 @@ from scipy import signal
 from scipy.ndimage import uniform_filter1d
 
 from scripts.benchmarks._conversations import Staged, Talker
+from scripts.corpora import corpus_files
 from scripts.recordings import RATE, STEP, music_clips, read
 from scripts.training.speech.corpus import VALIDATION_ROOMS, room_response
 from sepcore.diarisation.turns import Turn
@@ -28,12 +29,12 @@ class Surroundings:
 
     @classmethod
     def load(cls, corpora: Path, split: str) -> "Surroundings":
-        noises = corpora.glob("noise/*/5-*" if split == "test" else "large/noise/berlin/*")
+        noises = corpus_files(corpora, "noise/*/5-*" if split == "test" else "large/noise/berlin/*")
         return cls(
-            [read(path) for path in sorted(noises)],
+            [read(path) for path in noises],
             [audio for _, audio in music_clips(corpora / "packages/root", split)],
             [
-                list(map(response, sorted(corpora.glob(f"large/rooms/aachen/*{room}*"))))
+                list(map(response, corpus_files(corpora, f"large/rooms/aachen/*{room}*")))
                 for room in VALIDATION_ROOMS
             ],
         )

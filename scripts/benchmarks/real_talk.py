@@ -21,6 +21,7 @@ from scripts.benchmarks.conversations import (
     mean_sdr,
     time_right,
 )
+from scripts.corpora import corpus_files
 from scripts.recordings import RATE, read
 from sepcore import read_audio, read_turns, separate
 from sepcore.audio import resample
@@ -46,7 +47,7 @@ class Recording(NamedTuple):
 def recordings(corpora: Path, folder: str) -> list[Recording]:
     return [
         Recording(path.stem, resample(*read_audio(path), RATE), read_turns(path.with_suffix(".rttm")))
-        for path in sorted((corpora / folder).glob("*.flac"))
+        for path in corpus_files(corpora, f"{folder}/*.flac")
     ]
 
 

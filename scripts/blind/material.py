@@ -9,6 +9,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+from scripts.corpora import corpus_files
+from scripts.training.speech.corpus import listed_speakers
 from sepcore import Source, read_audio, train
 from sepcore.audio import find_audio, resample
 from sepcore.models.song.stems import FOUR_STEMS
@@ -89,7 +91,7 @@ def training_material(corpora: Path, bank: Path | None) -> Material:
 
 
 def held_out_material(corpora: Path) -> Material:
-    folders = [song for name in ("dsd100", "bands") for song in sorted((corpora / name).glob("*/"))]
+    folders = [song for name in ("dsd100", "bands") for song in corpus_files(corpora, f"{name}/*/")]
     songs = [Song(each.name, {part: [each / f"{part}.flac"] for part in FOUR_STEMS}) for each in folders]
     noises = [file for file in find_audio([corpora / "noise"]) if file.name.startswith("5-")]
     return Material(_speakers(corpora, "test"), noises, songs)
@@ -100,13 +102,7 @@ def _rows(path: Path) -> list[dict[str, str]]:
 
 
 def _speakers(corpora: Path, split: str) -> list[Speaker]:
-    speakers = []
-    for row in _rows(corpora / "large" / "speakers.csv"):
-        prefix = "SPEAKER" if row["corpus"] == "speechocean762" else ""
-        folder = corpora / "large" / "speech" / row["corpus"] / f"{prefix}{row['speaker']}"
-        if row["split"] == split and folder.is_dir():
-            speakers.append(Speaker(folder.name, row["sex"], find_audio([folder])))
-    return speakers
+    return [Speaker(each.name, each.sex, each.files) for each in listed_speakers(corpora, split)]
 
 
 def _mono(path: Path, rate: int) -> np.ndarray:

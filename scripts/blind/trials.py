@@ -168,7 +168,7 @@ def _people(speakers: list[Speaker], count: int, random: Random) -> list[Speaker
 
 
 def _names(speakers: list[Speaker], chance_by_sex: float, random: Random) -> tuple[str, ...]:
-    sexes = tuple({"F": "female", "M": "male"}[each.sex] for each in speakers)
+    sexes = tuple(each.sex for each in speakers)
     by_sex = len(set(sexes)) == len(sexes) and random.random() < chance_by_sex
     return sexes if by_sex else ("speech",) * len(sexes)
 

@@ -12,6 +12,7 @@ import mido
 import numpy as np
 from numpy.random import Generator
 
+from scripts.corpora import corpus_files
 from scripts.training.songs.effects import CLIP_SECONDS
 
 CHORDS = {"C": 0, "Dm": 2, "Em": 4, "F": 5, "G": 7, "Am": 9, "Bb": 10, "D": 2, "E": 4}
@@ -46,7 +47,7 @@ class Arrangement(NamedTuple):
 def grooves(packages_root: Path) -> list[tuple[str, str, float]]:
     """(file, name, weight) of the styles in 4/4. Each file weighs the same, and popular music more."""
     found = []
-    for path in sorted((packages_root / "usr/share/mma/lib").glob("*/*.mma")):
+    for path in corpus_files(packages_root, "usr/share/mma/lib/*/*.mma"):
         text = path.read_text("latin-1")
         names = re.findall(r"(?im)^DefGroove +(\S+)", text)
         names = [name for name in names if not re.search(r"(?i)intro|end|count|metronome|none", name)]

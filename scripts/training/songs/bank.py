@@ -11,6 +11,7 @@ import soxr
 from numpy.random import Generator
 from scipy import ndimage
 
+from scripts.corpora import corpus_files
 from scripts.recordings import HELD_OUT_SONGS, SONGS_FOLDER, soundtrack_files
 from scripts.training.bank import Sound, add_to_bank
 from scripts.training.songs import effects
@@ -53,7 +54,7 @@ def _without_rests(audio: np.ndarray) -> np.ndarray:
 
 def _album(data: Path, split: str) -> Iterator[tuple[str, str, Path]]:
     """(song, role, file) of the stems of Everything Is Free."""
-    files = {path.name: path for path in (data / "large/songs").glob("*/*/*.m4a")}
+    files = {path.name: path for path in corpus_files(data, "large/songs/*/*/*.m4a")}
     with (data / "large/stems.csv").open() as table:
         for row in csv.DictReader(table):
             if (row["song"] == VALIDATION_SONG) == (split == "validation") and "partly" not in row["note"]:
@@ -81,7 +82,7 @@ def album_vocals(data: Path, split: str, random: Generator) -> Iterator[Track]:
 
 
 def rock(data: Path, split: str, random: Generator) -> Iterator[Track]:
-    for guitar in sorted((data / "packages/root" / SONGS_FOLDER).glob("*/*/guitar.ogg")):
+    for guitar in corpus_files(data, f"packages/root/{SONGS_FOLDER}/*/*/guitar.ogg"):
         song = f"{guitar.parent.parent.name}/{guitar.parent.name}"
         if HELD_OUT_SONGS.get(song, "train") == split:
             yield from _cut(song, "other", read(guitar))
@@ -89,7 +90,7 @@ def rock(data: Path, split: str, random: Generator) -> Iterator[Track]:
 
 
 def instrumentals(data: Path, split: str, random: Generator) -> Iterator[Track]:
-    for path in sorted((data / "packages/root/usr/share/asterisk/moh").glob("*.g722")):
+    for path in corpus_files(data, "packages/root/usr/share/asterisk/moh/*.g722"):
         if HELD_OUT_SONGS.get(path.stem, "train") == split:
             yield from _cut(path.stem, "backing", read(path))
 
@@ -112,8 +113,8 @@ def _quick_read(path: Path, rate: int = RATE) -> np.ndarray:
 
 def singers(data: Path, split: str, random: Generator) -> Iterator[Track]:
     """The validation singers are heard nowhere in training."""
-    held_out = [*(data / "large/singing/nit-song070").rglob("*.wav"), *(data / "vocadito").glob("*.wav")]
-    for path in sorted((data / "large/singing/pjs").glob("*.wav") if split == "train" else held_out):
+    held_out = corpus_files(data, "large/singing/nit-song070/**/*.wav") + corpus_files(data, "vocadito/*.wav")
+    for path in corpus_files(data, "large/singing/pjs/*.wav") if split == "train" else held_out:
         for song, role, piece in list(_cut(path.stem, "vocals", _quick_read(path)))[:2]:
             for _ in range(2 if split == "train" else 6):
                 yield song, role, effects.produce(piece, role, random)
@@ -121,7 +122,7 @@ def singers(data: Path, split: str, random: Generator) -> Iterator[Track]:
 
 def solfege(data: Path, split: str, random: Generator) -> Iterator[Track]:
     """Amateurs of all ages, on their own microphones."""
-    for path in sorted((data / "more/singing/hust-solfege").rglob("*.flac")) if split == "train" else ():
+    for path in corpus_files(data, "more/singing/hust-solfege/**/*.flac") if split == "train" else ():
         for song, role, piece in _cut(path.stem, "vocals", _quick_read(path)):
             yield song, role, effects.produce(piece, role, random)
 
@@ -130,7 +131,7 @@ def chant(data: Path, split: str, random: Generator) -> Iterator[Track]:
     """The recordings end at 7 kHz, so half of them are synthesised anew, which gives them a treble."""
     from scripts.training.songs import singer
 
-    for path in sorted((data / "more/singing/pockettorah-wide").rglob("*.mp3")) if split == "train" else ():
+    for path in corpus_files(data, "more/singing/pockettorah-wide/**/*.mp3") if split == "train" else ():
         for number, (song, role, piece) in enumerate(
             _cut(path.stem, "vocals", read(path, start=5, seconds=50))
         ):
@@ -141,7 +142,7 @@ def chant(data: Path, split: str, random: Generator) -> Iterator[Track]:
 
 def _phrases(folder: Path, role: str, count: int, random: Generator) -> Iterator[Track]:
     """String a folder's single notes into phrases."""
-    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".wav", ".flac"))
+    paths = [path for path in corpus_files(folder, "**/*") if path.suffix in (".wav", ".flac")]
     for _ in range(count):
         notes = [
             _quick_read(paths[index])[: random.integers(RATE // 3, 2 * RATE)]
@@ -168,7 +169,7 @@ def revoiced(data: Path, split: str, random: Generator) -> Iterator[Track]:
     from scripts.training.songs import singer
 
     leads = [path for _, _, path in _album(data, split) if "LEAD" in path.name]
-    for path in leads + sorted((data / "large/singing/pjs").glob("*.wav")) * (split == "train"):
+    for path in leads + corpus_files(data, "large/singing/pjs/*.wav") * (split == "train"):
         for song, role, piece in _cut(
             path.stem, "vocals", _without_rests(read(path)) if path in leads else _quick_read(path)
         ):
@@ -194,7 +195,7 @@ def _sung(data: Path, split: str, random: Generator, part_counts: list[int]) -> 
         for row in csv.DictReader(table):
             folder = data / "large/speech" / row["corpus"]
             if row["split"] == split == "train" and "librispeech" in row["corpus"]:
-                speakers += [sorted((folder / row["speaker"]).rglob("*.flac"))] * 3
+                speakers += [corpus_files(folder / row["speaker"], "**/*.flac")] * 3
             elif (
                 row["split"] == split == "train"
                 and row["corpus"] == "speechocean762"

@@ -15,6 +15,7 @@ import soundfile
 import soxr
 from numpy.random import Generator
 
+from scripts.corpora import corpus_files
 from scripts.training.songs.arrangements import DRUM_CHANNEL, Note, Part
 from scripts.training.songs.effects import CLIP, CLIP_SECONDS, RATE
 
@@ -98,7 +99,7 @@ def _add_note(
 @cache
 def _pitched(folder: Path) -> dict[int, list[Path]]:
     recordings: dict[int, list[Path]] = {}
-    for path in sorted(folder.glob("*.wav")):
+    for path in corpus_files(folder, "*.wav"):
         if named := re.match(r"([a-g]b?)(\d)_", path.name):
             recordings.setdefault(NOTE_NAMES.index(named[1]) + 12 * int(named[2]) + 12, []).append(path)
     return recordings

@@ -10,6 +10,7 @@ import soxr
 from numpy.random import Generator
 from scipy import ndimage, signal
 
+from scripts.corpora import corpus_files
 from scripts.recordings import RATE
 from scripts.training.bank import Bank, Sound, add_to_bank
 from scripts.training.songs import bank as songs
@@ -32,7 +33,7 @@ CODECS = (
 
 def rooms(corpora: Path, split: str) -> Iterator[Sound]:
     """The Aachen responses, from just before the direct sound."""
-    for path in sorted(corpora.glob("large/rooms/aachen/*.mat")):
+    for path in corpus_files(corpora, "large/rooms/aachen/*.mat"):
         room = "_".join([word for word in path.stem.split("_") if word != "BT"][1:3])
         if split == ("validation" if room in corpus.VALIDATION_ROOMS else "train"):
             response = corpus.room_response(path)
@@ -44,7 +45,7 @@ def rooms(corpora: Path, split: str) -> Iterator[Sound]:
 def singing(corpora: Path, split: str) -> Iterator[Sound]:
     folders = ("pjs", "vowels") if split == "train" else ("nit-song070",)
     for folder in folders:
-        for path in sorted((corpora / "large/singing" / folder).rglob("*.wav")):
+        for path in corpus_files(corpora, f"large/singing/{folder}/**/*.wav"):
             yield corpus.as_sound(folder, "singing", corpus.joined([path], 0))
 
 

@@ -15,6 +15,7 @@ import scipy.io
 import soxr
 
 from scripts import recordings
+from scripts.corpora import corpus_files
 from scripts.recordings import RATE, STEP
 from scripts.training.bank import Sound
 
@@ -43,6 +44,7 @@ AUDIO_SUFFIXES = {".flac", ".m4a", ".mp3", ".ogg", ".wav"}
 class Speaker(NamedTuple):
     corpus: str
     name: str
+    sex: str
     role: str
     files: list[Path]
 
@@ -50,12 +52,16 @@ class Speaker(NamedTuple):
 def listed_speakers(corpora: Path, split: str) -> Iterator[Speaker]:
     """Yield the speakers that `speakers.csv` puts in this split."""
     for row in _table(corpora / "large/speakers.csv", ","):
-        folder, name = corpora / "large/speech" / row["corpus"], row["speaker"]
-        files = sorted([*folder.glob(f"SPEAKER{name}/*.WAV"), *folder.glob(f"{name}/*/*.flac")])
-        child = row["age"] and int(row["age"]) <= OLDEST_CHILD
-        if files and row["split"] == split:
-            role = "child" if child else {"F": "female", "M": "male"}[row["sex"]]
-            yield Speaker(row["corpus"], name if "libri" in row["corpus"] else f"ocean{name}", role, files)
+        corpus, number = row["corpus"], row["speaker"]
+        if row["split"] == split and corpus != "emodb":  # which is listed, but is not among the corpora
+            name, pattern = (
+                (number, f"{number}/*/*.flac")
+                if "libri" in corpus
+                else (f"ocean{number}", f"SPEAKER{number}/*.WAV")
+            )
+            sex = {"F": "female", "M": "male"}[row["sex"]]
+            role = "child" if row["age"] and int(row["age"]) <= OLDEST_CHILD else sex
+            yield Speaker(corpus, name, sex, role, corpus_files(corpora / "large/speech" / corpus, pattern))
 
 
 def room_response(path: Path) -> np.ndarray:
@@ -103,7 +109,7 @@ def read_speech(corpora: Path, split: str) -> Iterator[Sound]:
 
 def common_voice(corpora: Path, split: str) -> Iterator[Sound]:
     """Volunteers on their own microphones. Their anonymous ids serve as labels and as nothing else."""
-    folders = sorted(corpora.glob("*/speech/common-voice-*"))
+    folders = corpus_files(corpora, "*/speech/common-voice-*")
     tables = [
         row for folder in folders for path in sorted(folder.rglob("*.tsv")) for row in _table(path, "\t")
     ]
@@ -123,15 +129,15 @@ def short_phrases(corpora: Path, split: str) -> Iterator[Sound]:
     """Names, numbers, orders and short sentences, most of them on home microphones."""
     speech = corpora / "large/speech"
     if split == "train":
-        for folder in sorted(speech.glob("an4/*/*")):
+        for folder in corpus_files(speech, "an4/*/*"):
             sex = "female" if folder.name.startswith("f") else "male"
             yield from _utterances(f"an4-{folder.name}", sex, sorted(folder.glob("*.wav")))
-        for path in sorted(speech.glob("alphanumeric/*/*.wav")):
+        for path in corpus_files(speech, "alphanumeric/*/*.wav"):
             yield from _utterances(path.stem, "adult", [path])
-        yield from _utterances("", "adult", sorted(speech.glob("coffee-orders/*.wav")))
-        for table in corpora.glob("more/speech/malayalam/speech.tsv"):
+        yield from _utterances("", "adult", corpus_files(speech, "coffee-orders/*.wav"))
+        for table in corpus_files(corpora, "more/speech/malayalam/speech.tsv"):
             users = {Path(row["fileName"]).name: row["user"] for row in _table(table, "\t")}
-            for path in sorted(table.parent.glob("audio/*.webm")):
+            for path in corpus_files(table.parent, "audio/*.webm"):
                 yield from _utterances(users.get(path.name, ""), "adult", [path])
 
 
@@ -139,7 +145,8 @@ def words(corpora: Path, split: str) -> Iterator[Sound]:
     """Single words, which stand for short replies. A clip has several by one speaker."""
     speakers = defaultdict(list)
     for corpus, field in (("commands", -3), ("arabic-commands", 0), ("fsdd", 1)) if split == "train" else ():
-        takes = {path.parts[-2:]: path for path in corpora.glob(f"*/speech/{corpus}/**/*.wav")}  # each once
+        files = corpus_files(corpora, f"*/speech/{corpus}/**/*.wav")
+        takes = {path.parts[-2:]: path for path in files}  # each once
         for _, path in sorted(takes.items(), key=lambda take: _hash("/".join(take[0]))):
             speakers[f"{corpus}-{path.name.split('_')[field]}"].append(path)
     for speaker, paths in speakers.items():
@@ -150,7 +157,7 @@ def words(corpora: Path, split: str) -> Iterator[Sound]:
 def bursts(corpora: Path, split: str) -> Iterator[Sound]:
     """Laughs, sighs, breaths and grunts: the first take of each of EmoGator's emotions, several to a clip."""
     speakers = defaultdict(list)
-    for path in sorted(corpora.glob("more/voices/emogator/*-1.mp3")) if split == "train" else ():
+    for path in corpus_files(corpora, "more/voices/emogator/*-1.mp3") if split == "train" else ():
         speakers[f"emogator-{path.name[:6]}"].append(path)
     for speaker, paths in speakers.items():
         for first in range(CLIPS_OF_BURSTS):
@@ -171,19 +178,19 @@ def bundled_voices(corpora: Path, split: str) -> Iterator[Sound]:
 def backgrounds(corpora: Path, split: str) -> Iterator[Sound]:
     """ESC's fold 5 is the test set. The last recording of each class in `noise` validates."""
     packages = corpora / "packages/root"
-    paths = [path for path in sorted((corpora / "noise").glob("*/*")) if not path.name.startswith("5-")]
+    paths = [path for path in corpus_files(corpora, "noise/*/*") if not path.name.startswith("5-")]
     last = {path.parent: path.stem.rsplit("-", 1)[0] for path in paths}
     for path in paths:
         if split == ("validation" if path.stem.rsplit("-", 1)[0] == last[path.parent] else "train"):
             yield as_sound(path.stem, "noise", recordings.read(path))
-    for path in sorted([*corpora.glob("large/noise/**/*"), *corpora.glob("more/noise/**/*")]):
+    for path in corpus_files(corpora, "large/noise/**/*") + corpus_files(corpora, "more/noise/**/*"):
         held_out = path.parent.name in VALIDATION_NOISES
         if path.suffix in AUDIO_SUFFIXES and split == ("validation" if held_out else "train"):
             yield as_sound(path.stem, "noise", recordings.read(path))
     for name, song in recordings.music_clips(packages, split):
         yield as_sound(Path(name).name, "music", song)
     for role, patterns in SHORT_SOUNDS.items() if split == "train" else ():
-        for path in sorted(path for pattern in patterns for path in packages.glob(pattern)):
+        for path in sorted(path for pattern in patterns for path in corpus_files(packages, pattern)):
             if len(audio := recordings.read(path)) >= RATE:
                 yield as_sound(path.stem, role, audio)
 

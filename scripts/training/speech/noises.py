@@ -10,6 +10,7 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from scripts import recordings
+from scripts.corpora import corpus_files
 from scripts.recordings import RATE, STEP
 from scripts.training.bank import Bank, Sound
 from scripts.training.speech import corpus
@@ -46,7 +47,7 @@ def made_up_noises(bank: Bank, random: Generator) -> Iterator[Sound]:
 def clatter(corpora: Path, split: str) -> Iterator[Sound]:
     """Steps, doors, tools and blows. Each clip repeats one folder's events, in time or at random."""
     random, sorts = np.random.default_rng(0), defaultdict(list)
-    for path in sorted(corpora.glob("more/events/**/*.ogg")) if split == "train" else ():
+    for path in corpus_files(corpora, "more/events/**/*.ogg") if split == "train" else ():
         sorts[path.parent.relative_to(corpora).as_posix()].append(recordings.read(path))
     for sort, events in sorts.items():
         for _ in range(CLATTERS):
