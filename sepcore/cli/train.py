@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from sepcore.cli.console import limit_threads
 from sepcore.cli.inputs import TrackOption, audio_files
 from sepcore.cli.output import printable, progress_bar, report
 from sepcore.errors import SepcoreError
@@ -34,7 +33,6 @@ def train(
     if out.suffix.lower() != ".npz":
         raise SepcoreError(f"A trained source is an .npz file, so --out cannot be {out.name!r}.")
     check_writable(out, overwrite=overwrite)
-    limit_threads()
     clipped = []
 
     def clips() -> Iterator[Any]:

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.compiled import kernel
+from sepcore._numerics.parallel import in_parallel
 from sepcore.filters.base import Filter, Filtered
 
 _TINY = np.finfo(np.float32).tiny

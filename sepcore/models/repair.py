@@ -11,7 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.compiled import kernel
+from sepcore._numerics.parallel import in_parallel
 from sepcore.stft import power
 
 _SAMPLED_FRAMES = 128

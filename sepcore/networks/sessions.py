@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sepcore._numerics.compiled import WORKERS
+from sepcore._numerics.parallel import WORKERS
 from sepcore.errors import SepcoreError
 
 if TYPE_CHECKING:

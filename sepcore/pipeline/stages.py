@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel
+from sepcore._numerics.parallel import in_parallel
 from sepcore.filters import FILTERS, apply_filter, get_filter
 from sepcore.filters.base import Filter, Filtered, FilterInput
 from sepcore.lazy import cached_property

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from sepcore._numerics.parallel import in_parallel
 from sepcore._numerics.spool import open_spool, rows_of
 from sepcore.sources.source import Codebook, Domain, to_domain
 
@@ -11,6 +12,7 @@ _MAX_CLUSTERED_FRAMES = 50_000  # about as many as the paper's 490 utterances gi
 _SEEDING_FRAMES_PER_CODEWORD = 10
 _LLOYD_ITERATIONS = 25
 _BATCH_FRAMES = 2048
+_BLOCK_FRAMES = 192
 
 
 def learn_codebook(magnitudes: Iterable[np.ndarray], domain: Domain, size: int, *, seed: int = 0) -> Codebook:
@@ -41,8 +43,19 @@ def learn_codebook(magnitudes: Iterable[np.ndarray], domain: Domain, size: int, 
 
 
 def _nearest(frames: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Find the index of the centre that is nearest to each frame."""
-    return (0.5 * np.einsum("kf,kf->k", centres, centres) - frames @ centres.T).argmin(axis=1)
+    """Find the index of the centre that is nearest to each frame.
+
+    A product's rounding depends on its shape, so the blocks are the same on any number of cores.
+    """
+    half_norms, labels = 0.5 * np.einsum("kf,kf->k", centres, centres), np.empty(len(frames), np.intp)
+
+    def label(start: int, stop: int) -> None:
+        for first in range(start, stop, _BLOCK_FRAMES):
+            block = slice(first, first + _BLOCK_FRAMES)
+            labels[block] = (half_norms - frames[block] @ centres.T).argmin(axis=1)
+
+    in_parallel(label, len(frames), grain=_BLOCK_FRAMES)
+    return labels
 
 
 def _k_means(

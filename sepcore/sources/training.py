@@ -6,6 +6,7 @@ from numbers import Integral
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sepcore._numerics.factorisation import cluster_spectra
 from sepcore._numerics.spool import Spool, open_spool, rows_of
@@ -68,7 +69,8 @@ def train(
     for size in sizes:
         check_type("Each of sizes", size, Integral, "a whole number")
         check_range("The codebook size", size, 2, MAX_CODEBOOK_SIZE)
-    with open_spool() as runs:
+    # BLAS rounds differently on several threads, and k-means would turn that into other codewords.
+    with open_spool() as runs, threadpool_limits(1, "blas"):
         frames = 0
         for clip in [clips] if isinstance(clips, np.ndarray) else each_of("clips", clips):
             if len(run := _active_frames(clip, rate, trim_pauses=trim_pauses)):

@@ -37,7 +37,7 @@ def test_workers_follow_a_limit_on_the_cores():
     code = """
 import os
 os.cpu_count, os.sched_getaffinity = lambda: 64, lambda _: range(64)
-from sepcore._numerics.compiled import WORKERS
+from sepcore._numerics.parallel import WORKERS
 print(WORKERS)
 """
     env = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}

@@ -2,8 +2,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from sklearn.cluster import kmeans_plusplus
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from sepcore import SepcoreError, evaluate, mix, separate, train
+from sepcore._numerics import parallel
 from sepcore.audio import resample
 from sepcore.sources.examples import utterances
 from sepcore.sources.kmeans import learn_codebook, lloyd
@@ -67,6 +70,34 @@ def test_training_is_seeded():
     first, again, other = (train(speech("june", 0, 3), RATE, name="a", seed=seed) for seed in (1, 1, 2))
     np.testing.assert_array_equal(first.codebook("log").codewords, again.codebook("log").codewords)
     assert not np.array_equal(first.codebook("log").codewords, other.codebook("log").codewords)
+
+
+def test_the_number_of_threads_does_not_change_what_is_learnt(monkeypatch):
+    # A steady tone's frames are so alike that rounding decides which codeword is nearest.
+    clips = [speech("june", 0, 3), np.sin(0.3 * np.arange(20 * RATE)) * np.linspace(1, 1.01, 20 * RATE)]
+    sources = []
+    for threads in (1, 2):
+        monkeypatch.setattr(parallel, "WORKERS", threads)
+        with threadpool_limits(threads):
+            sources.append(train(clips, RATE, name="a", sizes=[100]))
+    for key, codebook in sources[0].codebooks.items():
+        np.testing.assert_array_equal(codebook.codewords, sources[1].codebooks[key].codewords)
+        np.testing.assert_array_equal(codebook.transitions, sources[1].codebooks[key].transitions)
+    np.testing.assert_array_equal(sources[0].dictionary, sources[1].dictionary)
+
+
+def test_the_first_centres_are_chosen_on_one_thread_too(monkeypatch):
+    # Rounding seldom changes them, and only on more audio than a quick test can train on.
+    threads = set()
+
+    def watched(*arguments, **options):
+        threads.update(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+        return kmeans_plusplus(*arguments, **options)
+
+    monkeypatch.setattr("sklearn.cluster.kmeans_plusplus", watched)
+    with threadpool_limits(2):
+        train(speech("june", 0, 3), RATE, name="a", sizes=[2])
+    assert threads == {1}
 
 
 def test_half_a_minute_of_each_voice_separates_them():

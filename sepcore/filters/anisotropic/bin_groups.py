@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel
+from sepcore._numerics.parallel import in_parallel
 from sepcore._numerics.simd import LANES, aligned
 from sepcore.filters.base import FilterInput
 from sepcore.filters.frequencies import FrequencyEstimator, phase_advances

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel
+from sepcore._numerics.parallel import in_parallel
 from sepcore._numerics.simd import LANES, aligned
 from sepcore.filters.anisotropic import kernels
 from sepcore.filters.anisotropic.bin_groups import BinGroups, from_groups

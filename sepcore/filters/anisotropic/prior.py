@@ -10,7 +10,8 @@ from functools import partial
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.compiled import kernel
+from sepcore._numerics.parallel import in_parallel
 from sepcore._numerics.simd import aligned
 from sepcore.filters.anisotropic import kernels
 from sepcore.filters.anisotropic.bin_groups import cached_bin_groups, from_groups, to_groups

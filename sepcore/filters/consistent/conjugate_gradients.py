@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.compiled import kernel
+from sepcore._numerics.parallel import in_parallel
 from sepcore.filters.consistent.projection import inconsistency
 from sepcore.stft import Transform
 

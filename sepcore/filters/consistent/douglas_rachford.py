@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.compiled import kernel
+from sepcore._numerics.parallel import in_parallel
 from sepcore.filters.consistent.projection import inconsistency
 from sepcore.stft import Transform
 

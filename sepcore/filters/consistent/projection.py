@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel
+from sepcore._numerics.parallel import in_parallel
 from sepcore.stft import Transform
 
 _CHUNK = 2**18  # samples of frames that are transformed together

@@ -10,7 +10,8 @@ from functools import partial
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.compiled import kernel
+from sepcore._numerics.parallel import in_parallel
 from sepcore.models.base import Estimate
 from sepcore.stft import power
 

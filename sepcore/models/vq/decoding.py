@@ -9,8 +9,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel, inlined, kernel
+from sepcore._numerics.compiled import inlined, kernel
 from sepcore._numerics.intrinsics import inverse_sqrt, load, reduce_sum, splat
+from sepcore._numerics.parallel import in_parallel
 from sepcore._numerics.simd import LANES, aligned, padded
 from sepcore.models.vq.codebooks import Conditions, priors_with_silence
 from sepcore.models.vq.shortlist import Shortlist

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel, kernel
+from sepcore._numerics.compiled import kernel
 from sepcore._numerics.intrinsics import less_bits, load, minimum, splat, store
+from sepcore._numerics.parallel import in_parallel
 from sepcore._numerics.simd import LANES, aligned, padded
 from sepcore.models.vq.candidates import append_cheaper, empty_candidates, prune, to_shortlist
 from sepcore.models.vq.shortlist import FixedSource, SearchCodebook, Shortlist

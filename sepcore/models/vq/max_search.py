@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sepcore._numerics.compiled import in_parallel
+from sepcore._numerics.parallel import in_parallel
 from sepcore._numerics.simd import LANES, aligned, padded
 from sepcore.models.vq import max_kernels
 from sepcore.models.vq.candidates import empty_candidates, to_shortlist

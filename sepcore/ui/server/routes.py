@@ -14,7 +14,7 @@ from starlette.responses import FileResponse, JSONResponse, Response, StreamingR
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from sepcore._numerics.compiled import WORKERS
+from sepcore._numerics.parallel import WORKERS
 from sepcore.audio import safe_name
 from sepcore.errors import SepcoreError
 from sepcore.paths import ASSETS
