@@ -1,17 +1,17 @@
 """The speakers corpus for benchmarks: trained sources and test mixtures."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
-from sepcore import Source, read_source
+from sepcore import Source, train
 from sepcore.audio import find_audio
-from sepcore.cli import run
+from sepcore.sources.training import read_clips
+from sepcore.stft import MODEL_RATE
 from sepcore.studies.vq.corpus import read_utterance
-
-_CACHE = Path("build/speakers")
 
 Case = tuple[list[Source | str], list[np.ndarray]]
 
@@ -20,15 +20,15 @@ def speaker_folders(corpora: Path) -> list[Path]:
     return sorted(folder for folder in (corpora / "speakers").iterdir() if folder.is_dir())
 
 
-def trained_speakers(corpora: Path) -> dict[str, Source]:
-    """Each speaker as `sepcore train` learns it, kept under build/."""
-    sources = {}
-    for folder in speaker_folders(corpora):
-        path = _CACHE / f"{folder.name}.npz"
-        if not path.exists():
-            run(["train", str(folder / "train"), "--out", str(path), "--size", "500"])
-        sources[folder.name] = read_source(path)
-    return sources
+@cache
+def trained_speakers(corpora: Path) -> Mapping[str, Source]:
+    """Each speaker as `sepcore train` learns it. A copy on disk would outlive changes to the training."""
+    return {
+        folder.name: train(
+            read_clips(find_audio([folder / "train"])), MODEL_RATE, name=folder.name, sizes=[500]
+        )
+        for folder in speaker_folders(corpora)
+    }
 
 
 def speaker_cases(corpora: Path, sources: Mapping[str, Source]) -> Iterator[Case]:

@@ -1,6 +1,6 @@
 """Why published linear-VQ loses its lead over max-VQ in white noise, against the paper's finding."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -55,7 +55,7 @@ def main(corpora: Path) -> None:
     }
     levels = (None, 20, 10)
 
-    def cell(variant: dict[str, Source], snr_db: float | None) -> str:
+    def cell(variant: Mapping[str, Source], snr_db: float | None) -> str:
         cases, mixer = list(speaker_cases(corpora, variant)), partial(mix, snr_db=snr_db)
         return " / ".join(f"{medians(cases, ['sdr'], mixer, model=m, published=True)[0]:.1f}" for m in MODELS)
 
