@@ -1,5 +1,6 @@
 """Train the bundled networks. docs/training.md explains each step.
 
+python -m scripts.training gather DOWNLOADS CORPORA
 python -m scripts.training bank speech CORPORA BANKS
 python -m scripts.training train embedding BANKS RUN.pt --minutes 60
 python -m scripts.training export embedding RUN.pt
@@ -12,6 +13,7 @@ from pathlib import Path
 import torch
 
 from scripts.training import loop, weights
+from scripts.training.gather import gather
 from scripts.training.recipe import Recipe
 
 # They are imported only when named, as a song bank needs programs that the others do not.
@@ -30,6 +32,9 @@ GENTLE_BATCHES, GENTLE_RATE_SHARE = 6, 0.25
 def parser() -> argparse.ArgumentParser:
     main = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = main.add_subparsers(dest="command", required=True)
+    more = commands.add_parser("gather", help="download what more.tsv lists, and lay it out")
+    more.add_argument("downloads", type=Path)
+    more.add_argument("corpora", type=Path)
     bank = commands.add_parser("bank", help="decode the corpora, once")
     bank.add_argument("name", choices=BANKS)
     bank.add_argument("corpora", type=Path)
@@ -57,6 +62,9 @@ def recipe_named(name: str) -> Recipe:
 
 def main(words: list[str] | None = None) -> None:
     given = parser().parse_args(words)
+    if given.command == "gather":
+        gather(given.downloads, given.corpora)
+        return
     if given.command == "bank":
         build = pkgutil.resolve_name(f"scripts.training.{BANKS[given.name]}")
         for split in ("validation", "train"):
