@@ -56,7 +56,7 @@ def _repository(downloads: Path, name: str, commit: str, root: str) -> Files:
 def _package(downloads: Path, name: str, version: str, root: str) -> Files:
     if not (unpacked := downloads / f"{name}_{version}").exists():
         downloads.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=downloads) as part:
+        with TemporaryDirectory(dir=downloads.resolve()) as part:
             subprocess.run(["apt-get", "download", f"{name}={version}"], cwd=part, check=True)
             subprocess.run(["dpkg", "-x", *Path(part).glob("*.deb"), "root"], cwd=part, check=True)
             for archive in list(Path(part).rglob("*.zip")):
